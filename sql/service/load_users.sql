@@ -1,0 +1,5 @@
+-- The rows of some users in a period, whatever their groups.
+SELECT s.user_id, s.points, u.profile::text, u.hidden
+FROM weekboard.scores s
+LEFT JOIN weekboard.users u USING (user_id)
+WHERE s.period_id = $1 AND s.user_id = ANY ($2)

@@ -1,0 +1,79 @@
+//! A login provider's public keys, fetched seldom and kept through its outages.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, RwLock},
+    time::Duration,
+};
+
+use anyhow::{Context, ensure};
+use chrono::{DateTime, TimeDelta, Utc};
+use jsonwebtoken::{DecodingKey, jwk::Jwk};
+use reqwest::Url;
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use crate::error::{Error, Result};
+
+/// Keys are fetched again after this long, so that a withdrawn one stops working.
+const MAX_AGE: TimeDelta = TimeDelta::minutes(10);
+/// However many unknown key ids arrive, fetches are at least this far apart.
+const FETCH_GAP: TimeDelta = TimeDelta::seconds(10);
+const FETCH_TIME_LIMIT: Duration = Duration::from_secs(3);
+
+struct Fetched {
+    at: DateTime<Utc>,
+    keys: HashMap<String, Arc<DecodingKey>>,
+}
+
+pub struct KeySet {
+    url: Url,
+    client: reqwest::Client,
+    fetched: RwLock<Option<Fetched>>,
+    last_attempt: Mutex<Option<DateTime<Utc>>>,
+}
+
+impl KeySet {
+    pub fn new(url: &str) -> anyhow::Result<Self> {
+        let url: Url = url.parse().context("WEEKBOARD_JWKS_URL is not a URL")?;
+        ensure!(matches!(url.scheme(), "http" | "https"), "WEEKBOARD_JWKS_URL must start with https:// or http://");
+        let client = reqwest::Client::builder().timeout(FETCH_TIME_LIMIT).build()?;
+        Ok(Self { url, client, fetched: RwLock::new(None), last_attempt: Mutex::new(None) })
+    }
+
+    pub async fn key(&self, id: &str, now: DateTime<Utc>) -> Result<Option<Arc<DecodingKey>>> {
+        let look_up =
+            || self.fetched.read().unwrap().as_ref().map(|fetched| (fetched.at, fetched.keys.get(id).cloned()));
+        let turn = match look_up() {
+            Some((at, Some(key))) if now - at < MAX_AGE => return Ok(Some(key)),
+            // One caller refreshes an old key while the others go on using it.
+            Some((_, Some(_))) => self.last_attempt.try_lock().ok(),
+            _ => Some(self.last_attempt.lock().await),
+        };
+        if let Some(mut last_attempt) = turn
+            && last_attempt.is_none_or(|at| (now - at).abs() >= FETCH_GAP)
+        {
+            *last_attempt = Some(now);
+            match self.fetch().await {
+                Ok(keys) => *self.fetched.write().unwrap() = Some(Fetched { at: now, keys }),
+                Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot fetch the keys of player tokens"),
+            }
+        }
+        look_up().map(|(_, key)| key).ok_or(Error::KeysUnavailable)
+    }
+
+    async fn fetch(&self) -> anyhow::Result<HashMap<String, Arc<DecodingKey>>> {
+        #[derive(Deserialize)]
+        struct Document {
+            keys: Vec<serde_json::Value>,
+        }
+        let response = self.client.get(self.url.clone()).send().await.and_then(reqwest::Response::error_for_status);
+        let document: Document = response.map_err(reqwest::Error::without_url)?.json().await?;
+        // A key of a type that is not supported must not spoil the others.
+        let usable = document.keys.into_iter().filter_map(|key| {
+            let jwk: Jwk = serde_json::from_value(key).ok()?;
+            Some((jwk.common.key_id.clone()?, Arc::new(DecodingKey::from_jwk(&jwk).ok()?)))
+        });
+        Ok(usable.collect())
+    }
+}

@@ -1,0 +1,158 @@
+//! Player tokens: JWTs signed with a shared secret, or by a login provider.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use chrono::{DateTime, TimeDelta, Utc};
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation, errors::ErrorKind};
+use moka::sync::Cache;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::KeySet;
+use crate::{
+    clock::Clock,
+    error::{Error, Result},
+    rules::text::check_id,
+};
+
+/// A provider's clock may run a little ahead of ours.
+const NOT_BEFORE_LEEWAY: TimeDelta = TimeDelta::seconds(60);
+/// Checking a public-key signature costs more than the rest of a request, so the result is kept.
+const REMEMBERED_BYTES: u64 = 32 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Player {
+    pub user_id: String,
+    pub expires_at: DateTime<Utc>,
+}
+
+#[derive(Deserialize)]
+struct Claims {
+    #[serde(default)]
+    sub: Value,
+    exp: Option<f64>,
+    nbf: Option<f64>,
+}
+
+pub struct Tokens {
+    secrets: Vec<(EncodingKey, DecodingKey)>,
+    provider: Option<KeySet>,
+    issuer: Option<String>,
+    audience: Option<String>,
+    by_secret: Validation,
+    /// Each with the key that signed it, so that it is forgotten when that key is withdrawn.
+    remembered: Cache<String, (Player, Arc<DecodingKey>)>,
+    clock: Clock,
+}
+
+impl Tokens {
+    pub fn new<'a>(
+        secrets: impl Iterator<Item = &'a str>,
+        provider: Option<KeySet>,
+        issuer: Option<&str>,
+        audience: Option<&str>,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        let keys = |secret: &str| {
+            Ok((EncodingKey::from_secret(secret.as_bytes())?, DecodingKey::from_secret(secret.as_bytes())?))
+        };
+        let mut by_secret = Validation::new(Algorithm::HS256);
+        // Times are checked in `player`, on the injected clock.
+        (by_secret.validate_exp, by_secret.validate_aud) = (false, audience.is_some());
+        by_secret.set_required_spec_claims(
+            &[issuer.map(|_| "iss"), audience.map(|_| "aud")].into_iter().flatten().collect::<Vec<_>>(),
+        );
+        issuer.inspect(|issuer| by_secret.set_issuer(&[issuer]));
+        audience.inspect(|audience| by_secret.set_audience(&[audience]));
+        Ok(Self {
+            secrets: secrets.map(keys).collect::<anyhow::Result<_>>()?,
+            provider,
+            issuer: issuer.map(str::to_owned),
+            audience: audience.map(str::to_owned),
+            by_secret,
+            remembered: Cache::builder()
+                .max_capacity(REMEMBERED_BYTES)
+                .weigher(|token: &String, _| token.len() as u32 + 400)
+                .build(),
+            clock,
+        })
+    }
+
+    pub fn sign(&self, user_id: &str, lifetime: TimeDelta) -> anyhow::Result<String> {
+        let (key, _) = self.secrets.first().context("WEEKBOARD_JWT_SECRET is not set")?;
+        let mut claims = json!({"sub": user_id, "exp": (self.clock.now() + lifetime).timestamp()});
+        for (name, value) in [("iss", &self.issuer), ("aud", &self.audience)] {
+            if let Some(value) = value {
+                claims[name] = value.as_str().into();
+            }
+        }
+        Ok(jsonwebtoken::encode(&Header::default(), &claims, key)?)
+    }
+
+    pub async fn verify(&self, token: &str) -> Result<Player> {
+        let header = jsonwebtoken::decode_header(token).map_err(|_| refuse("is not a JWT"))?;
+        // The algorithm picks the family of keys, so a public key can never pass for a secret.
+        let player = match (header.alg, &self.provider) {
+            (Algorithm::HS256, _) if !self.secrets.is_empty() => self.verify_by_secret(token)?,
+            (Algorithm::RS256 | Algorithm::ES256, Some(provider)) => {
+                Box::pin(self.verify_by_provider(token, &header, provider)).await?
+            }
+            (algorithm, _) => {
+                return Err(refuse(&format!("is signed with {algorithm:?}, for which no key is configured")));
+            }
+        };
+        if player.expires_at <= self.clock.now() { Err(refuse("has expired")) } else { Ok(player) }
+    }
+
+    fn verify_by_secret(&self, token: &str) -> Result<Player> {
+        let mut attempts = self.secrets.iter().map(|(_, key)| jsonwebtoken::decode(token, key, &self.by_secret));
+        let signed =
+            attempts.find(|attempt| !attempt.as_ref().is_err_and(|error| *error.kind() == ErrorKind::InvalidSignature));
+        self.player(signed.unwrap_or_else(|| Err(ErrorKind::InvalidSignature.into())).map_err(explain)?.claims)
+    }
+
+    async fn verify_by_provider(&self, token: &str, header: &Header, provider: &KeySet) -> Result<Player> {
+        let key_id = header.kid.as_deref().ok_or_else(|| refuse("has no kid in its header"))?;
+        let key = provider
+            .key(key_id, self.clock.now())
+            .await?
+            .ok_or_else(|| refuse("names a key that its issuer does not list"))?;
+        if let Some((player, _)) = self.remembered.get(token).filter(|(_, signer)| Arc::ptr_eq(signer, &key)) {
+            return Ok(player);
+        }
+        let mut validation = self.by_secret.clone();
+        validation.algorithms = vec![header.alg];
+        let player = self.player(jsonwebtoken::decode(token, &key, &validation).map_err(explain)?.claims)?;
+        self.remembered.insert(token.to_owned(), (player.clone(), key));
+        Ok(player)
+    }
+
+    fn player(&self, claims: Claims) -> Result<Player> {
+        let user_id = match claims.sub {
+            Value::String(text) => text,
+            Value::Number(number) if !number.is_f64() => number.to_string(),
+            _ => return Err(refuse("needs a sub that is text or an integer")),
+        };
+        check_id(&user_id).map_err(|cause| refuse(&format!("has a bad sub: it {cause}")))?;
+        let time = |seconds: f64| DateTime::from_timestamp(seconds as i64, 0);
+        if claims.nbf.and_then(time).is_some_and(|start| start > self.clock.now() + NOT_BEFORE_LEEWAY) {
+            return Err(refuse("is not valid yet"));
+        }
+        Ok(Player { user_id, expires_at: claims.exp.and_then(time).ok_or_else(|| refuse("needs an exp"))? })
+    }
+}
+
+fn refuse(cause: &str) -> Error {
+    Error::Unauthenticated(format!("the player token {cause}"))
+}
+
+fn explain(error: jsonwebtoken::errors::Error) -> Error {
+    match error.kind() {
+        ErrorKind::InvalidIssuer => refuse("has the wrong issuer"),
+        ErrorKind::InvalidAudience => refuse("has the wrong audience"),
+        ErrorKind::MissingRequiredClaim(claim) => refuse(&format!("has no {claim}")),
+        ErrorKind::Json(_) | ErrorKind::InvalidClaimFormat(_) => refuse("has claims of the wrong type"),
+        _ => refuse("has a wrong signature"),
+    }
+}

@@ -1,0 +1,98 @@
+//! Everything that can go wrong, in words fit for the caller.
+
+use std::sync::Arc;
+
+use crate::rules::Fault;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// `Display` is what a caller is told. Inner causes are only ever logged.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{0}")]
+    BadParameter(Fault),
+    #[error("{}", summarize(.0))]
+    Invalid(Vec<Fault>),
+    #[error("{0}")]
+    Unauthenticated(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("this route does not take that method")]
+    MethodNotAllowed,
+    #[error("{0}")]
+    SlowBody(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("the scores of {0} were dropped by the board's keep_periods")]
+    Dropped(String),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{0}")]
+    RateLimited(String),
+    #[error("{0}")]
+    Overloaded(&'static str),
+    #[error("the keys that sign player tokens could not be fetched")]
+    KeysUnavailable,
+    #[error("the database is unreachable or did not answer in time")]
+    DatabaseUnavailable(#[source] Arc<sqlx::Error>),
+    #[error("the database refused a statement")]
+    Database(#[source] Arc<sqlx::Error>),
+}
+
+impl Error {
+    pub fn parameter(name: &str, detail: impl Into<String>) -> Self {
+        Self::BadParameter(Fault::new(name, detail))
+    }
+
+    pub fn no_board(name: &str) -> Self {
+        Self::NotFound(format!("there is no board named {name:?}"))
+    }
+
+    /// Whether the same call may succeed later without anyone's help.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::Overloaded(_) | Self::DatabaseUnavailable(_))
+    }
+
+    /// The message with its inner cause, for operators.
+    pub fn with_cause(&self) -> String {
+        match std::error::Error::source(self) {
+            Some(cause) => format!("{self}: {cause}"),
+            None => self.to_string(),
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Invalid(vec![fault])
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
+        // SQLSTATE classes: connection, read-only standby or idle timeout, rollback,
+        // resources, not accepting connections, shutdown.
+        const TRANSIENT: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
+        let transient = match &error {
+            Database(refusal) => {
+                refusal.code().is_some_and(|code| TRANSIENT.iter().any(|class| code.starts_with(class)))
+            }
+            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => true,
+            _ => false,
+        };
+        if transient { Self::DatabaseUnavailable(error.into()) } else { Self::Database(error.into()) }
+    }
+}
+
+fn summarize(faults: &[Fault]) -> String {
+    match faults {
+        [] => "the input is invalid".to_owned(),
+        [only] => only.to_string(),
+        [first, rest @ ..] => format!("{first} (and {} more)", rest.len()),
+    }
+}

@@ -1,0 +1,90 @@
+//! Reading from the projection.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use redis::{FromRedisValue, Script, ToRedisArgs};
+use serde_json::value::RawValue;
+
+use super::{Redis, keys::GROUP_SECONDS};
+use crate::{
+    rules::ranking::{Excerpt, Paging, Score},
+    store::{changes::Snapshot, periods::GroupKey, scores::Rows},
+};
+
+static WHOLE_GROUP: LazyLock<Script> =
+    LazyLock::new(|| Script::new(concat!(include_str!("lua/find.lua"), include_str!("lua/whole_group.lua"))));
+static PAGE: LazyLock<Script> =
+    LazyLock::new(|| Script::new(concat!(include_str!("lua/find.lua"), include_str!("lua/page.lua"))));
+
+/// Something read from Redis, which includes at least every commit in `position`.
+pub struct Found<T> {
+    pub position: Snapshot,
+    pub value: T,
+}
+
+impl Redis {
+    pub async fn position(&self) -> Option<Snapshot> {
+        let mut connection = self.connection.read().unwrap().clone()?;
+        let reading =
+            redis::cmd("HGET").arg(&self.keys.state).arg("position").query_async::<String>(&mut connection).await;
+        reading.ok()?.parse().ok()
+    }
+
+    /// A group's rows, or `None` in their place if it has more than `max_players`.
+    pub async fn whole_group(&self, group: GroupKey, max_players: usize) -> Option<Found<Option<Rows>>> {
+        type Reply = (String, bool, Vec<(String, f64)>, HashMap<String, String>);
+        let (position, is_small, ranks, extras): Reply = self.read(&WHOLE_GROUP, group, max_players).await?;
+        let with_profile =
+            |user_id: &str, negated| score(user_id, negated, extras.get(&format!("p{user_id}")).cloned());
+        let visible = ranks.iter().filter(|(user_id, _)| !user_id.is_empty());
+        let hidden = extras
+            .iter()
+            .filter_map(|(field, negated)| Some(with_profile(field.strip_prefix('h')?, negated.parse().ok()?)));
+        let rows = Rows {
+            visible: visible.map(|(user_id, negated)| with_profile(user_id, *negated)).collect(),
+            hidden: hidden.collect(),
+        };
+        Some(Found { position: position.parse().ok()?, value: is_small.then_some(rows) })
+    }
+
+    pub async fn page(&self, group: GroupKey, caller: Option<&str>, paging: Paging) -> Option<Found<Excerpt>> {
+        type Reply = (String, usize, usize, usize, String, Option<f64>, Option<usize>, Vec<Option<String>>);
+        let arguments = (caller.unwrap_or_default(), paging.limit, paging.offset, paging.around);
+        let (position, players, first_position, first_rank, page, my_score, my_rank, profiles): Reply =
+            self.read(&PAGE, group, arguments).await?;
+
+        let mut profiles = profiles.into_iter();
+        let my_profile = profiles.next().flatten();
+        let me = caller.zip(my_score).map(|(user_id, negated)| (score(user_id, negated, my_profile), my_rank));
+        let (mut words, mut scores) = (page.split('\n'), Vec::with_capacity(paging.limit.min(players)));
+        while let (Some(user_id), Some(negated)) = (words.next(), words.next()) {
+            scores.push(score(user_id, negated.parse().ok()?, profiles.next().flatten()));
+        }
+        Some(Found {
+            position: position.parse().ok()?,
+            value: Excerpt { players, first_position, first_rank, scores, me },
+        })
+    }
+
+    async fn read<T: FromRedisValue>(
+        &self,
+        script: &Script,
+        group: GroupKey,
+        arguments: impl ToRedisArgs,
+    ) -> Option<T> {
+        let mut connection = self.connection.read().unwrap().clone()?;
+        let keys = &self.keys;
+        let mut call = script.key((&keys.state, keys.ranks(group), keys.extras(group), &keys.wanted));
+        let reply = call.arg(GROUP_SECONDS).arg(arguments).invoke_async::<Option<T>>(&mut connection).await;
+        reply.inspect_err(|error| tracing::debug!(%error, "Redis gave no answer")).ok().flatten()
+    }
+}
+
+fn score(user_id: &str, negated_points: f64, profile: Option<String>) -> Score {
+    // Subtracting, unlike negating, never gives -0.
+    Score {
+        user_id: user_id.into(),
+        points: 0.0 - negated_points,
+        profile: profile.and_then(|json| RawValue::from_string(json).ok()),
+    }
+}

@@ -1,0 +1,162 @@
+//! Follows the change log into Redis, and builds the groups that readers ask for.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    convert::Infallible,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Context;
+
+use sqlx::postgres::PgConnectOptions;
+use tokio::time::sleep;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{
+    RETRY, Redis,
+    term::{Term, USERS_PER_WRITE, Write},
+};
+use crate::{
+    rules::ranking::Score,
+    store::{
+        Db,
+        changes::{self, Change, Position},
+        periods::{self, GroupKey},
+        scores,
+    },
+};
+
+const TURN: Duration = Duration::from_millis(100);
+const GROUPS_PER_BUILD: usize = 200;
+const DATABASE_TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// Groups that are being copied to Redis beside the projector's turns.
+struct Build {
+    groups: Vec<GroupKey>,
+    /// The copies include everything up to here; later changes are applied again at the end.
+    since: Position,
+    copying: AbortOnDropHandle<anyhow::Result<()>>,
+}
+
+/// Stands for election, and projects while elected, for as long as it is polled.
+pub async fn project(redis: Arc<Redis>, database: PgConnectOptions) {
+    let db = Db::new(&database, 2, DATABASE_TIME_LIMIT);
+    loop {
+        if let Ok(term) = Term::win(&redis).await {
+            tracing::info!("this instance now projects to Redis");
+            let Err(error) = serve(Arc::new(term), &db).await;
+            tracing::warn!(error = format!("{error:#}"), "this instance no longer projects to Redis");
+        }
+        sleep(RETRY).await;
+    }
+}
+
+async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
+    let mut position = db.run(async |conn| changes::since(conn, None).await).await?.position;
+    let mut build: Option<Build> = None;
+    loop {
+        let mut built = Vec::new();
+        if let Some(Build { groups, since, copying }) = build.take_if(|build| build.copying.is_finished()) {
+            copying.await??;
+            (built, position) = (groups, since);
+        }
+
+        let news = db.run(async |conn| changes::since(conn, Some(&position)).await).await?;
+        position = news.position;
+        let touched = touched_users(db, news.changes.context("the change log has moved on too far")?).await?;
+        refresh(&term, db, &touched, &built).await?;
+        let completions = built.iter().map(|group| term.complete(*group));
+        term.write(completions.chain([term.advance(&position.snapshot)]).collect()).await?;
+
+        if build.is_none() {
+            let groups = term.take_wanted(GROUPS_PER_BUILD).await?;
+            build = (!groups.is_empty()).then(|| Build {
+                copying: AbortOnDropHandle::new(tokio::spawn(copy(term.clone(), db.clone(), groups.clone()))),
+                groups,
+                since: position.clone(),
+            });
+        }
+        sleep(TURN).await;
+    }
+}
+
+/// The users whose rows may have changed, by group. A rebuild or regroup needs no handling:
+/// it raises the period's revision, and readers ask for groups under new keys.
+async fn touched_users(db: &Db, changes: Vec<Change>) -> anyhow::Result<HashMap<GroupKey, BTreeSet<String>>> {
+    let (mut rows, mut everywhere) = (Vec::new(), Vec::new());
+    for change in changes {
+        match change {
+            Change::Scores { period_ids, user_ids } => rows.extend(period_ids.into_iter().zip(user_ids)),
+            Change::Users(user_ids) => everywhere.extend(user_ids),
+            Change::Periods(_) | Change::Boards => {}
+        }
+    }
+    if !everywhere.is_empty() {
+        rows.extend(db.run(async |conn| scores::periods_of_users(conn, &everywhere).await).await?);
+    }
+    let mut touched: HashMap<GroupKey, BTreeSet<String>> = HashMap::new();
+    if rows.is_empty() {
+        return Ok(touched);
+    }
+    let period_ids: Vec<i32> =
+        rows.iter().map(|(period_id, _)| *period_id).collect::<BTreeSet<_>>().into_iter().collect();
+    let periods = db.run(async |conn| periods::by_ids(conn, &period_ids).await).await?;
+    let periods: HashMap<i32, _> = periods.iter().map(|period| (period.id, period)).collect();
+    for (period_id, user_id) in rows {
+        if let Some(period) = periods.get(&period_id) {
+            touched.entry(period.key(period.group_of(&user_id))).or_default().insert(user_id);
+        }
+    }
+    Ok(touched)
+}
+
+/// Copies the present rows of touched users into those groups that Redis has. It copies state,
+/// not differences, so doing it twice is harmless.
+async fn refresh(
+    term: &Term,
+    db: &Db,
+    touched: &HashMap<GroupKey, BTreeSet<String>>,
+    built: &[GroupKey],
+) -> anyhow::Result<()> {
+    let groups: Vec<GroupKey> = touched.keys().copied().collect();
+    let mut by_period: HashMap<i32, Vec<(GroupKey, &str)>> = HashMap::new();
+    for (group, completed) in groups.iter().zip(term.completed(&groups).await?) {
+        if completed || built.contains(group) {
+            by_period
+                .entry(group.period_id)
+                .or_default()
+                .extend(touched[group].iter().map(|user_id| (*group, user_id.as_str())));
+        }
+    }
+    for (period_id, users) in by_period {
+        for users in users.chunks(USERS_PER_WRITE) {
+            let user_ids: Vec<&str> = users.iter().map(|(_, user_id)| *user_id).collect();
+            let rows = db.run(async |conn| scores::of_users(conn, period_id, &user_ids).await).await?;
+            term.write(replacements(term, users, &rows)).await?;
+        }
+    }
+    Ok(())
+}
+
+fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &scores::Rows) -> Vec<Write> {
+    let present: HashMap<&str, (&Score, bool)> = rows.iter().map(|row| (&*row.0.user_id, row)).collect();
+    let writes = users.chunk_by(|a, b| a.0 == b.0).map(|members| {
+        let user_ids: Vec<&str> = members.iter().map(|(_, user_id)| *user_id).collect();
+        let scores: Vec<(&Score, bool)> = user_ids.iter().filter_map(|user_id| present.get(user_id).copied()).collect();
+        term.put(members[0].0, &user_ids, &scores)
+    });
+    writes.collect()
+}
+
+async fn copy(term: Arc<Term>, db: Db, groups: Vec<GroupKey>) -> anyhow::Result<()> {
+    for group in groups {
+        let rows = db.run(async |conn| scores::of_group(conn, group, None).await).await?;
+        let scores: Vec<(&Score, bool)> = rows.iter().collect();
+        term.write(vec![term.start(group)]).await?;
+        for chunk in scores.chunks(USERS_PER_WRITE) {
+            term.write(vec![term.put(group, &[], chunk)]).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! Large groups without Redis: one copy in memory, reloaded while it is read and changing.
+
+use std::{
+    sync::{Arc, RwLock},
+    time::Duration,
+};
+
+use moka::sync::Cache;
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::tick::Tick;
+use crate::{
+    error::Result,
+    rules::ranking::Table,
+    store::{Db, periods::GroupKey, scores},
+};
+
+/// The promise is five seconds.
+pub const MAX_LAG: Duration = Duration::from_millis(4_500);
+const KEPT_UNREAD: Duration = Duration::from_secs(15);
+
+type Snapshot = (Tick, Arc<Table>);
+
+#[derive(Default)]
+struct Slot {
+    latest: RwLock<Option<Snapshot>>,
+    loading: Arc<Mutex<()>>,
+}
+
+impl Slot {
+    fn newer_than(&self, limit: Tick) -> Option<Snapshot> {
+        self.latest.read().unwrap().clone().filter(|(as_of, _)| *as_of > limit)
+    }
+}
+
+pub struct Snapshots {
+    db: Db,
+    slots: Cache<GroupKey, Arc<Slot>>,
+}
+
+impl Snapshots {
+    pub fn new(db: Db) -> Self {
+        Self { db, slots: Cache::builder().time_to_idle(KEPT_UNREAD).build() }
+    }
+
+    /// A snapshot taken after `fresh_after`, or failing that, within `max_lag`.
+    pub async fn get(&self, key: GroupKey, fresh_after: Tick, max_lag: Duration) -> Result<Snapshot> {
+        let slot = self.slots.get_with(key, Arc::default);
+        let usable_after = fresh_after.min(Tick::ago(max_lag));
+        if let Some((as_of, table)) = slot.newer_than(usable_after) {
+            // Reloading ahead of time keeps readers from ever waiting for it.
+            if as_of <= fresh_after.min(Tick::ago(max_lag / 3))
+                && let Ok(turn) = slot.loading.clone().try_lock_owned()
+            {
+                tokio::spawn(load(self.db.clone(), key, slot, turn));
+            }
+            return Ok((as_of, table));
+        }
+        let turn = slot.loading.clone().lock_owned().await;
+        match slot.newer_than(usable_after) {
+            Some(snapshot) => Ok(snapshot),
+            // A task of its own, so that it outlives a reader who gives up.
+            None => tokio::spawn(load(self.db.clone(), key, slot, turn)).await.expect("loading does not panic"),
+        }
+    }
+
+    /// Frees the snapshots that nobody reads any more.
+    pub fn tidy(&self) {
+        self.slots.run_pending_tasks();
+    }
+}
+
+async fn load(db: Db, key: GroupKey, slot: Arc<Slot>, _turn: OwnedMutexGuard<()>) -> Result<Snapshot> {
+    let as_of = Tick::now();
+    let rows = db.run(async |conn| scores::of_group(conn, key, None).await).await?;
+    let snapshot = (as_of, Arc::new(rows.rank_apart().await));
+    let _outdated = slot.latest.write().unwrap().replace(snapshot.clone());
+    Ok(snapshot)
+}

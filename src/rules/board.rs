@@ -1,0 +1,153 @@
+//! What an operator can set on a board.
+
+use std::num::NonZeroU32;
+
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    Fault, Number, group,
+    period::{Calendar, Window},
+    policy::Policy,
+    text::check_kind,
+};
+
+const MAX_KINDS: usize = 100;
+const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
+const MAX_KEPT_PERIODS: u32 = 100_000;
+
+/// A board's settings. Every field has a default.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BoardSettings {
+    pub window: Window,
+    /// An IANA zone name.
+    #[schema(value_type = String, example = "Asia/Seoul")]
+    pub timezone: Tz,
+    /// The size that groups aim for; null ranks everyone together.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub group_size: Option<NonZeroU32>,
+    /// A fixed number of groups, in place of `group_size`.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub total_groups: Option<NonZeroU32>,
+    /// The fewest players to size a period for.
+    pub expected_players: u64,
+    pub auto_split: bool,
+    /// The kinds of event that count; null for all.
+    pub kinds: Option<Vec<String>>,
+    pub policy: Policy,
+    /// The share of a period's points that the next one starts with, from 0 to below 1.
+    pub carry_over: Number,
+    /// How many periods keep their scores, the current one included; null for all.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub keep_periods: Option<NonZeroU32>,
+    /// Whether anyone may read the groups without a key.
+    pub public: bool,
+}
+
+impl Default for BoardSettings {
+    fn default() -> Self {
+        Self {
+            window: Window::Week,
+            timezone: Tz::UTC,
+            group_size: NonZeroU32::new(30),
+            total_groups: None,
+            expected_players: 0,
+            auto_split: true,
+            kinds: None,
+            policy: Policy::default(),
+            carry_over: Number(0.0),
+            keep_periods: None,
+            public: false,
+        }
+    }
+}
+
+impl BoardSettings {
+    pub fn check(&self) -> Result<(), Fault> {
+        for (field, count) in [("group_size", self.group_size), ("total_groups", self.total_groups)] {
+            count.map_or(Ok(()), group::check_count).map_err(|cause| Fault::new(field, cause))?;
+        }
+        if self.expected_players > MAX_EXPECTED_PLAYERS {
+            return Err(Fault::new("expected_players", format!("must be at most {MAX_EXPECTED_PLAYERS}")));
+        }
+        if self.keep_periods.is_some_and(|kept| kept.get() > MAX_KEPT_PERIODS) {
+            return Err(Fault::new("keep_periods", format!("must be at most {MAX_KEPT_PERIODS}, or null")));
+        }
+        if let Some(kinds) = &self.kinds {
+            if kinds.is_empty() || kinds.len() > MAX_KINDS {
+                return Err(Fault::new("kinds", format!("must hold 1 to {MAX_KINDS} kinds, or be null for all")));
+            }
+            for (index, kind) in kinds.iter().enumerate() {
+                check_kind(kind).map_err(|cause| Fault::new(format!("kinds[{index}]"), cause))?;
+            }
+        }
+        self.check_policy(&self.policy)?;
+        check_carry_over(self.carry_over)
+    }
+
+    /// Whether this board could score by `policy`.
+    pub fn check_policy(&self, policy: &Policy) -> Result<(), Fault> {
+        policy.to_sql().map_err(|fault| fault.within("policy"))?;
+        let terms = policy.terms().iter().enumerate();
+        terms
+            .map(|(index, term)| (format!("policy.terms[{index}].kind"), &term.kind))
+            .chain(policy.base.iter().map(|base| ("policy.base".to_owned(), base)))
+            .find(|(_, kind)| !self.hears(kind))
+            .map_or(Ok(()), |(field, kind)| Err(Fault::new(field, format!("{kind:?} is not among the board's kinds"))))
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        Calendar { window: self.window, zone: self.timezone }
+    }
+
+    pub fn hears(&self, kind: &str) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|heard| heard == kind))
+    }
+
+    /// The group size to aim for, if the number of groups follows the number of players.
+    pub fn target_size(&self) -> Option<NonZeroU32> {
+        self.group_size.filter(|_| self.total_groups.is_none())
+    }
+
+    /// How it groups its users, in words.
+    pub fn grouping(&self) -> String {
+        match (self.total_groups, self.group_size) {
+            (Some(total), _) => format!("{total} fixed"),
+            (None, Some(size)) => format!("of about {size}"),
+            (None, None) => "none".to_owned(),
+        }
+    }
+
+    /// The number of groups for a period that opens with `players` in view.
+    pub fn groups_for(&self, players: u64) -> NonZeroU32 {
+        let by_size = self.group_size.map(|size| group::groups_for(players.max(self.expected_players), size));
+        self.total_groups.or(by_size).unwrap_or(NonZeroU32::MIN)
+    }
+
+    /// The label of the oldest period that `keep_periods` keeps.
+    pub fn oldest_kept(&self, now: DateTime<Utc>) -> Option<String> {
+        let calendar = self.calendar();
+        let kept = calendar.backward(calendar.at(now)).take(self.keep_periods?.get() as usize);
+        kept.last().map(|span| span.label)
+    }
+
+    /// The first setting that differs in a way that existing scores could not follow.
+    pub fn reshapes(&self, old: &Self) -> Option<&'static str> {
+        let same_kinds = match (&self.kinds, &old.kinds) {
+            (Some(new_kinds), Some(old_kinds)) => {
+                new_kinds.iter().all(|kind| old.hears(kind)) && old_kinds.iter().all(|kind| self.hears(kind))
+            }
+            (new_kinds, old_kinds) => new_kinds == old_kinds,
+        };
+        [("window", self.window == old.window), ("timezone", self.timezone == old.timezone), ("kinds", same_kinds)]
+            .into_iter()
+            .find_map(|(field, same)| (!same).then_some(field))
+    }
+}
+
+pub fn check_carry_over(share: Number) -> Result<(), Fault> {
+    if (0.0..1.0).contains(&share.0) { Ok(()) } else { Err(Fault::new("carry_over", "must be at least 0 and below 1")) }
+}

@@ -1,0 +1,89 @@
+//! Work on past or present periods that an operator can order.
+
+use std::{fmt, num::NonZeroU32};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    Fault, Number,
+    board::{BoardSettings, check_carry_over},
+    group,
+    period::Span,
+    policy::Policy,
+};
+
+const MAX_REBUILT_PERIODS: usize = 100_000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    Rebuild(Rebuild),
+    Regroup(Regroup),
+}
+
+/// Scores a range of periods again from the ledger.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rebuild {
+    /// The first period's label.
+    #[schema(example = "2026-W50")]
+    pub from: String,
+    /// The last period's label.
+    #[schema(example = "2026-W52")]
+    pub to: String,
+    /// Without it, each period keeps its policy.
+    pub policy: Option<Policy>,
+    /// Without it, each period keeps its carry-over.
+    pub carry_over: Option<Number>,
+}
+
+/// Gives one period another number of groups.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Regroup {
+    #[schema(example = "2026-W52")]
+    pub period: String,
+    #[schema(value_type = u32, minimum = 1)]
+    pub total_groups: NonZeroU32,
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rebuild(Rebuild { from, to, .. }) if from == to => write!(f, "Rebuild {from}"),
+            Self::Rebuild(Rebuild { from, to, .. }) => write!(f, "Rebuild {from} to {to}"),
+            Self::Regroup(Regroup { period, total_groups }) => write!(f, "Regroup {period} into {total_groups}"),
+        }
+    }
+}
+
+impl Task {
+    /// Checks the task against a board and gives the periods that it covers, oldest first.
+    pub fn periods(&self, board: &BoardSettings, now: DateTime<Utc>) -> Result<Vec<Span>, Fault> {
+        let calendar = board.calendar();
+        let resolve =
+            |field: &str, period: &str| calendar.resolve(period, now).map_err(|cause| Fault::new(field, cause));
+        match self {
+            Self::Regroup(regroup) => {
+                group::check_count(regroup.total_groups).map_err(|cause| Fault::new("total_groups", cause))?;
+                Ok(vec![resolve("period", &regroup.period)?])
+            }
+            Self::Rebuild(rebuild) => {
+                rebuild.policy.as_ref().map_or(Ok(()), |policy| board.check_policy(policy))?;
+                rebuild.carry_over.map_or(Ok(()), check_carry_over)?;
+                let (first, last) = (resolve("from", &rebuild.from)?, resolve("to", &rebuild.to)?);
+                if last.label < first.label {
+                    return Err(Fault::new("to", format!("{} is before {}", last.label, first.label)));
+                }
+                let range = calendar.onward(first).take_while(|span| span.label <= last.label);
+                let spans: Vec<Span> = range.take(MAX_REBUILT_PERIODS + 1).collect();
+                if spans.len() > MAX_REBUILT_PERIODS {
+                    return Err(Fault::new("to", format!("one rebuild covers at most {MAX_REBUILT_PERIODS} periods")));
+                }
+                Ok(spans)
+            }
+        }
+    }
+}

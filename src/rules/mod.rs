@@ -1,0 +1,17 @@
+//! The rules of the game. Nothing here does I/O or reads a clock.
+
+pub mod board;
+pub mod event;
+pub mod event_json;
+mod fault;
+pub mod group;
+pub mod job;
+pub mod json;
+mod number;
+pub mod period;
+pub mod policy;
+pub mod ranking;
+pub mod text;
+
+pub use fault::Fault;
+pub use number::Number;

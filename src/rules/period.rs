@@ -1,0 +1,239 @@
+//! How a board cuts time into periods, and what each is called.
+
+use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc, Weekday};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::text::excerpt;
+
+/// How often a board resets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Window {
+    Hour,
+    Day,
+    Week,
+    Month,
+    All,
+}
+
+impl Window {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hour => "hour",
+            Self::Day => "day",
+            Self::Week => "week",
+            Self::Month => "month",
+            Self::All => "all",
+        }
+    }
+}
+
+/// A period's label and bounds. Within a board, labels sort as their periods do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema, sqlx::FromRow)]
+#[schema(as = Period)]
+pub struct Span {
+    #[schema(example = "2026-W52")]
+    pub label: String,
+    /// Inclusive; null for `all`.
+    #[schema(required)]
+    pub starts_at: Option<DateTime<Utc>>,
+    /// Exclusive; null for `all`.
+    #[schema(required)]
+    pub ends_at: Option<DateTime<Utc>>,
+}
+
+impl Span {
+    pub fn contains(&self, instant: DateTime<Utc>) -> bool {
+        self.starts_at.is_none_or(|start| start <= instant) && self.ends_at.is_none_or(|end| instant < end)
+    }
+
+    /// Whether `now` is too near the end to change anyone's rivals.
+    pub fn in_last_seventh(&self, now: DateTime<Utc>) -> bool {
+        self.starts_at.zip(self.ends_at).is_some_and(|(start, end)| end - now <= (end - start) / 7)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Calendar {
+    pub window: Window,
+    pub zone: Tz,
+}
+
+impl Calendar {
+    /// The period that holds `instant`.
+    pub fn at(self, instant: DateTime<Utc>) -> Span {
+        match self.window {
+            Window::All => Span { label: "all".to_owned(), starts_at: None, ends_at: None },
+            Window::Hour => hour(instant.date_naive(), instant.hour()),
+            Window::Day | Window::Week | Window::Month => {
+                let date = instant.with_timezone(&self.zone).date_naive();
+                let span = self.on(date);
+                // Where clocks fall back across midnight, yesterday's date returns for a while.
+                if span.contains(instant) { span } else { self.on(date + Days::new(1)) }
+            }
+        }
+    }
+
+    pub fn before(self, span: &Span) -> Option<Span> {
+        span.starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
+    }
+
+    pub fn after(self, span: &Span) -> Option<Span> {
+        span.ends_at.map(|end| self.at(end))
+    }
+
+    /// `first` and every period after it.
+    pub fn onward(self, first: Span) -> impl Iterator<Item = Span> {
+        std::iter::successors(Some(first), move |span| self.after(span))
+    }
+
+    /// `last` and every period before it, newest first.
+    pub fn backward(self, last: Span) -> impl Iterator<Item = Span> {
+        std::iter::successors(Some(last), move |span| self.before(span))
+            .take_while(|span| span.starts_at.is_none_or(|start| start.year() >= FIRST_YEAR))
+    }
+
+    /// Reads `current`, `previous` or a label.
+    pub fn resolve(self, period: &str, now: DateTime<Utc>) -> Result<Span, String> {
+        match period {
+            "current" => Ok(self.at(now)),
+            "previous" => {
+                self.before(&self.at(now)).ok_or_else(|| "an all-time board has no previous period".to_owned())
+            }
+            label => self.parse(label),
+        }
+    }
+
+    pub fn parse(self, label: &str) -> Result<Span, String> {
+        // A day that the zone skipped altogether starts when it ends.
+        let exists = |span: &Span| span.starts_at.is_none() || span.starts_at < span.ends_at;
+        self.guess(label).filter(|span| span.label == label && exists(span)).ok_or_else(|| {
+            let (unit, example) = match self.window {
+                Window::Hour => ("hour", "2026-12-25T14Z"),
+                Window::Day => ("day", "2026-12-25"),
+                Window::Week => ("week", "2026-W52"),
+                Window::Month => ("month", "2026-12"),
+                Window::All => ("period", "all"),
+            };
+            format!("no such {unit} as {:?}; this board's labels look like {example}", excerpt(label))
+        })
+    }
+
+    /// The period that the label's digits point to; `parse` checks the spelling.
+    fn guess(self, label: &str) -> Option<Span> {
+        let digits = |range| label.get(range).and_then(|text: &str| text.parse::<u32>().ok());
+        let year = || digits(0..4).map(|year| year as i32).filter(|year| (FIRST_YEAR..9999).contains(year));
+        let date = |day| NaiveDate::from_ymd_opt(year()?, digits(5..7)?, day);
+        Some(match self.window {
+            Window::All => self.at(DateTime::UNIX_EPOCH),
+            Window::Hour => hour(date(digits(8..10)?)?, digits(11..13)?),
+            Window::Day => self.on(date(digits(8..10)?)?),
+            Window::Week => self.on(NaiveDate::from_isoywd_opt(year()?, digits(6..8)?, Weekday::Mon)?),
+            Window::Month => self.on(date(1)?),
+        })
+    }
+
+    /// The day, week or month that holds a local date.
+    fn on(self, date: NaiveDate) -> Span {
+        let (first, next, label) = match self.window {
+            Window::Week => {
+                let (monday, week) = (date.week(Weekday::Mon).first_day(), date.iso_week());
+                (monday, monday + Days::new(7), format!("{}-W{:02}", week.year(), week.week()))
+            }
+            Window::Month => {
+                let first = date - Days::new(date.day0().into());
+                (first, first + Months::new(1), format!("{}-{:02}", date.year(), date.month()))
+            }
+            _ => (date, date + Days::new(1), date.to_string()),
+        };
+        Span { label, starts_at: Some(self.first_instant(first)), ends_at: Some(self.first_instant(next)) }
+    }
+
+    /// Local midnight, or the end of the gap that skips it.
+    fn first_instant(self, date: NaiveDate) -> DateTime<Utc> {
+        let mut local = date.and_time(NaiveTime::MIN);
+        loop {
+            match local.and_local_timezone(self.zone).earliest() {
+                Some(instant) => return instant.to_utc(),
+                None => local += TimeDelta::minutes(1),
+            }
+        }
+    }
+}
+
+const FIRST_YEAR: i32 = 1990;
+
+fn hour(date: NaiveDate, hour: u32) -> Span {
+    let start = date.and_time(NaiveTime::MIN).and_utc() + TimeDelta::hours(hour.into());
+    Span {
+        label: format!("{}T{:02}Z", start.date_naive(), start.hour()),
+        starts_at: Some(start),
+        ends_at: Some(start + TimeDelta::hours(1)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono_tz::{America, Asia, Australia, Pacific, UTC};
+
+    use super::*;
+
+    fn time(text: &str) -> DateTime<Utc> {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn periods_tile_time_in_zones_with_odd_rules() {
+        let zones = [
+            America::Santiago,
+            Australia::Lord_Howe,
+            Asia::Kathmandu,
+            America::St_Johns,
+            America::Havana,
+            Pacific::Apia,
+        ];
+        for zone in zones {
+            for window in [Window::Day, Window::Week, Window::Month] {
+                let calendar = Calendar { window, zone };
+                let mut span = calendar.at(time("2000-01-01T00:00:00Z"));
+                while span.label.as_str() < "2030" {
+                    let (start, end) = (span.starts_at.unwrap(), span.ends_at.unwrap());
+                    for inside in [start, start + TimeDelta::minutes(30), end - TimeDelta::microseconds(1)] {
+                        assert_eq!(calendar.at(inside), span, "{zone} at {inside}");
+                    }
+                    assert_eq!(calendar.parse(&span.label).as_ref(), Ok(&span));
+                    let next = calendar.after(&span).unwrap();
+                    assert_eq!(next.starts_at, Some(end), "{zone} after {}", span.label);
+                    assert!(span.label < next.label);
+                    span = next;
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_day_without_a_midnight_starts_at_its_first_instant() {
+        let santiago = Calendar { window: Window::Day, zone: America::Santiago };
+        assert_eq!(santiago.parse("2026-09-06").unwrap().starts_at, Some(time("2026-09-06T04:00:00Z")));
+        assert!(Calendar { window: Window::Day, zone: Pacific::Apia }.parse("2011-12-30").is_err());
+    }
+
+    #[test]
+    fn a_label_has_one_spelling() {
+        for (window, label) in [
+            (Window::Week, "2025-W53"),
+            (Window::Week, "2026-W1"),
+            (Window::Week, "2026-w01"),
+            (Window::Week, "2026-W+1"),
+            (Window::Day, "2026-02-30"),
+            (Window::Hour, "2026-12-25T24Z"),
+            (Window::Month, "2026-12-01"),
+            (Window::Month, "２０２６-12"),
+            (Window::All, "2026"),
+        ] {
+            assert!(Calendar { window, zone: UTC }.parse(label).is_err(), "{label}");
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The formula from a tally to points, compiled to one SQL expression.
+//!
+//! To add a type of policy, add a variant to [`Formula`] and its arm to [`Policy::compile`].
+
+use sea_query::{Expr, ExprTrait, Func, PostgresQueryBuilder, Query, extension::postgres::PgExpr};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Fault, Number, json::decode, text::check_kind};
+
+const MAX_TERMS: usize = 32;
+const MAX_WEIGHT: f64 = 1e6;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    #[serde(rename = "type")]
+    pub formula: Formula,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Vec<Term>>,
+    /// For `conversion`: the kind whose count the terms are divided by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// For `conversion`: the count of `base` at which half the points are given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub k: Option<Number>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Formula {
+    #[default]
+    Linear,
+    Saturation,
+    Conversion,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Term {
+    pub kind: String,
+    #[serde(default)]
+    pub of: Measure,
+    #[serde(default = "unit_weight")]
+    pub weight: Number,
+    /// For `saturation`: the value at which half the weight is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub k: Option<Number>,
+}
+
+fn unit_weight() -> Number {
+    Number(1.0)
+}
+
+/// Each discriminant is the measure's place in a tally's array.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Measure {
+    Count = 0,
+    #[default]
+    Sum = 1,
+    Max = 2,
+    Log = 3,
+    Last = 4,
+}
+
+impl Policy {
+    /// Reads a policy that somebody typed.
+    pub fn from_json(text: &str) -> Result<Self, Fault> {
+        let value =
+            serde_json::from_str(text).map_err(|error| Fault::new("policy", format!("is not valid JSON: {error}")))?;
+        decode(value).map_err(|fault| fault.within("policy"))
+    }
+
+    pub fn name(&self) -> String {
+        format!("{:?}", self.formula).to_lowercase()
+    }
+
+    /// The points of a jsonb column named `tally`, as an exact `numeric`.
+    pub fn to_sql(&self) -> Result<String, Fault> {
+        // Quotients keep 40 decimals. Rounding to 25 first settles their last digits, so a
+        // sum that is exactly halfway between two millionths is rounded as such.
+        let settled = Func::round_with_precision(self.compile()?, 25);
+        let select = Query::select().expr(Func::round_with_precision(settled, 6)).to_string(PostgresQueryBuilder);
+        Ok(select.trim_start_matches("SELECT ").to_owned())
+    }
+
+    fn compile(&self) -> Result<Expr, Fault> {
+        if self.formula != Formula::Conversion {
+            unused("base", &self.base)?;
+            unused("k", &self.k)?;
+        }
+        match self.formula {
+            Formula::Linear if self.terms.is_none() => {
+                Ok(Expr::cust("(SELECT coalesce(sum((value -> 1)::numeric), 0) FROM jsonb_each(tally))"))
+            }
+            Formula::Linear => self.weighted_sum(|term, x| unused("k", &term.k).map(|()| x)),
+            Formula::Saturation => {
+                self.weighted_sum(|term, x| Ok(saturate(Func::greatest([x, 0.into()]).into(), half_point(term.k)?)))
+            }
+            Formula::Conversion => {
+                let base = self.base.as_deref().ok_or_else(|| Fault::new("base", "is required"))?;
+                check_kind(base).map_err(|cause| Fault::new("base", cause))?;
+                let visits = measure(base, Measure::Count);
+                let rates = self.weighted_sum(|term, x| {
+                    unused("k", &term.k)?;
+                    Ok(Func::least([1.into(), divide(x, visits.clone())]).into())
+                })?;
+                let confidence = saturate(visits.clone(), half_point(self.k)?);
+                Ok(Expr::case(visits.eq(0), 0).finally(confidence.mul(rates)).into())
+            }
+        }
+    }
+
+    /// Σ weight · shape(x).
+    fn weighted_sum(&self, shape: impl Fn(&Term, Expr) -> Result<Expr, Fault>) -> Result<Expr, Fault> {
+        let terms = self.terms();
+        if terms.is_empty() || terms.len() > MAX_TERMS {
+            return Err(Fault::new("terms", format!("must hold 1 to {MAX_TERMS} terms")));
+        }
+        let weighted = |term: &Term| {
+            check_kind(&term.kind).map_err(|cause| Fault::new("kind", cause))?;
+            if !(-MAX_WEIGHT..=MAX_WEIGHT).contains(&term.weight.0) {
+                return Err(Fault::new("weight", "must be within ±1,000,000"));
+            }
+            Ok(decimal(term.weight).mul(shape(term, measure(&term.kind, term.of))?))
+        };
+        terms.iter().enumerate().try_fold(Expr::from(0), |sum, (index, term)| {
+            Ok(sum.add(weighted(term).map_err(|fault| fault.within(&format!("terms[{index}]")))?))
+        })
+    }
+
+    pub fn terms(&self) -> &[Term] {
+        self.terms.as_deref().unwrap_or_default()
+    }
+
+    /// Whether tallies must keep `max`, `log` and `last`, beyond counts and sums.
+    pub fn needs_full_tally(&self) -> bool {
+        self.terms().iter().any(|term| !matches!(term.of, Measure::Count | Measure::Sum))
+    }
+}
+
+fn measure(kind: &str, of: Measure) -> Expr {
+    let stored = Expr::col("tally").get_json_field(kind).cast_json_field(of as i32);
+    let value = match of {
+        Measure::Last => Func::cust("split_part").args([stored, Expr::cust("chr(9)"), 2.into()]).into(),
+        _ => stored,
+    };
+    Func::coalesce([value.cast_as("numeric"), 0.into()]).into()
+}
+
+fn saturate(x: Expr, k: Expr) -> Expr {
+    divide(x.clone(), x.add(k))
+}
+
+fn divide(dividend: Expr, divisor: Expr) -> Expr {
+    // A `numeric` quotient has at least as many decimals as its dividend.
+    Expr::from(Func::round_with_precision(dividend, 40)).div(divisor)
+}
+
+fn decimal(number: Number) -> Expr {
+    Expr::val(number.to_string()).cast_as("numeric")
+}
+
+fn half_point(k: Option<Number>) -> Result<Expr, Fault> {
+    match k {
+        Some(k) if k.0 > 0.0 && k.0.is_finite() => Ok(decimal(k)),
+        Some(_) => Err(Fault::new("k", "must be a number above 0")),
+        None => Err(Fault::new("k", "is required")),
+    }
+}
+
+fn unused<T>(field: &str, value: &Option<T>) -> Result<(), Fault> {
+    match value {
+        Some(_) => Err(Fault::new(field, "has no meaning in this type of policy")),
+        None => Ok(()),
+    }
+}

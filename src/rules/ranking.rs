@@ -1,0 +1,151 @@
+//! Ordering a group's scores, and cutting pages from them.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::Number;
+
+#[derive(Debug, Clone)]
+pub struct Score {
+    pub user_id: Box<str>,
+    pub points: f64,
+    pub profile: Option<Box<RawValue>>,
+}
+
+impl Score {
+    fn entry(&self, rank: Option<usize>) -> Entry<'_> {
+        Entry { rank, user_id: &self.user_id, points: Number(self.points), profile: self.profile.as_deref() }
+    }
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Entry<'a> {
+    /// Equal points share a rank. Null only in `me`: no score yet, or hidden.
+    #[schema(required)]
+    pub rank: Option<usize>,
+    pub user_id: &'a str,
+    pub points: Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub profile: Option<&'a RawValue>,
+}
+
+/// Which part of a ranking is wanted.
+#[derive(Debug, Clone, Copy)]
+pub struct Paging {
+    pub limit: usize,
+    pub offset: usize,
+    /// Centres the page on the caller, if they are ranked.
+    pub around: bool,
+}
+
+impl Paging {
+    pub const DEFAULT: Self = Self { limit: 100, offset: 0, around: false };
+    pub const MAX_LIMIT: usize = 1_000;
+
+    fn start(self, caller_position: Option<usize>, players: usize) -> usize {
+        match caller_position {
+            Some(position) if self.around => {
+                position.saturating_sub(self.limit / 2).min(players.saturating_sub(self.limit))
+            }
+            _ => self.offset.min(players),
+        }
+    }
+}
+
+pub struct Page<'a> {
+    pub players: usize,
+    pub me: Option<Entry<'a>>,
+    pub entries: Vec<Entry<'a>>,
+}
+
+/// Ranks a run of ordered scores whose first has this position (from 0) and this rank.
+fn entries(scores: &[Score], first_position: usize, first_rank: usize) -> Vec<Entry<'_>> {
+    let mut rank = first_rank;
+    let ranked = scores.iter().enumerate().map(|(index, score)| {
+        if index > 0 && score.points != scores[index - 1].points {
+            rank = first_position + index + 1;
+        }
+        score.entry(Some(rank))
+    });
+    ranked.collect()
+}
+
+/// One page of a group that was ordered elsewhere.
+#[derive(Debug)]
+pub struct Excerpt {
+    pub players: usize,
+    pub first_position: usize,
+    pub first_rank: usize,
+    pub scores: Vec<Score>,
+    /// The caller's score, and their rank unless they are hidden.
+    pub me: Option<(Score, Option<usize>)>,
+}
+
+impl Excerpt {
+    pub fn page(&self) -> Page<'_> {
+        Page {
+            players: self.players,
+            me: self.me.as_ref().map(|(score, rank)| score.entry(*rank)),
+            entries: entries(&self.scores, self.first_position, self.first_rank),
+        }
+    }
+}
+
+/// A whole group in order. Any user's place is found in O(log n).
+#[derive(Debug, Default)]
+pub struct Table {
+    ranked: Vec<Score>,
+    /// Positions in `ranked`, ordered by user id.
+    by_user: Vec<u32>,
+    /// Ordered by user id. Only they themselves see these scores.
+    hidden: Vec<Score>,
+}
+
+impl Table {
+    pub fn new(mut ranked: Vec<Score>, mut hidden: Vec<Score>) -> Self {
+        ranked.sort_unstable_by(|a, b| b.points.total_cmp(&a.points).then_with(|| a.user_id.cmp(&b.user_id)));
+        ranked.shrink_to_fit();
+        hidden.sort_unstable_by(|a, b| a.user_id.cmp(&b.user_id));
+        let mut by_user: Vec<u32> = (0..ranked.len() as u32).collect();
+        by_user.sort_unstable_by_key(|&position| &ranked[position as usize].user_id);
+        Self { ranked, by_user, hidden }
+    }
+
+    pub fn page(&self, caller: Option<&str>, paging: Paging) -> Page<'_> {
+        let players = self.ranked.len();
+        let position = caller.and_then(|user_id| self.position_of(user_id));
+        let me = match position {
+            Some(position) => Some(self.ranked[position].entry(Some(self.rank_at(position)))),
+            None => caller.and_then(|user_id| self.hidden_score(user_id)).map(|score| score.entry(None)),
+        };
+        let start = paging.start(position, players);
+        let scores = &self.ranked[start..players.min(start + paging.limit)];
+        let entries = if scores.is_empty() { Vec::new() } else { entries(scores, start, self.rank_at(start)) };
+        Page { players, me, entries }
+    }
+
+    /// Roughly the heap that it takes, allocator rounding included.
+    pub fn bytes(&self) -> usize {
+        let text = |score: &Score| score.user_id.len() + score.profile.as_ref().map_or(0, |json| json.get().len());
+        self.ranked
+            .iter()
+            .chain(&self.hidden)
+            .map(|score| size_of::<Score>() + size_of::<u32>() + 8 + text(score))
+            .sum()
+    }
+
+    fn position_of(&self, user_id: &str) -> Option<usize> {
+        let found = self.by_user.binary_search_by_key(&user_id, |&position| &self.ranked[position as usize].user_id);
+        found.ok().map(|index| self.by_user[index] as usize)
+    }
+
+    fn hidden_score(&self, user_id: &str) -> Option<&Score> {
+        self.hidden.binary_search_by_key(&user_id, |score| &score.user_id).ok().map(|index| &self.hidden[index])
+    }
+
+    fn rank_at(&self, position: usize) -> usize {
+        self.ranked.partition_point(|score| score.points > self.ranked[position].points) + 1
+    }
+}

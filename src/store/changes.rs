@@ -1,0 +1,132 @@
+//! The change log: how every instance learns what any process has committed.
+
+use std::{fmt, str::FromStr};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use sqlx::PgConnection;
+
+use crate::error::Result;
+
+/// How long rows are kept.
+const RETENTION: TimeDelta = TimeDelta::seconds(60);
+/// A follower that was away for longer may have missed pruned rows.
+const LONGEST_ABSENCE: TimeDelta = TimeDelta::seconds(30);
+
+#[derive(Debug, Clone)]
+pub enum Change {
+    /// The scores of these users changed, each in the period at the same index.
+    Scores { period_ids: Vec<i32>, user_ids: Vec<String> },
+    /// These users' profiles or visibility changed, in every period.
+    Users(Vec<String>),
+    /// These periods were rebuilt or regrouped.
+    Periods(Vec<i32>),
+    /// A board changed. Also stands for "anything may have changed".
+    Boards,
+}
+
+pub async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
+    let (scope, period_ids, user_ids): (_, &[i32], &[String]) = match change {
+        Change::Scores { period_ids, user_ids } => ("scores", period_ids, user_ids),
+        Change::Users(user_ids) => ("users", &[], user_ids),
+        Change::Periods(period_ids) => ("periods", period_ids, &[]),
+        Change::Boards => ("boards", &[], &[]),
+    };
+    sqlx::query("INSERT INTO weekboard.changes (scope, period_ids, user_ids) VALUES ($1, $2, $3)")
+        .bind(scope)
+        .bind(period_ids)
+        .bind(user_ids)
+        .execute(tx)
+        .await?;
+    Ok(())
+}
+
+/// Makes every writer reload its rules. Call it last: the row stays locked until the commit.
+pub async fn bump_rules_version(tx: &mut PgConnection) -> Result<i32> {
+    let bump = "UPDATE weekboard.installation SET rules_version = rules_version + 1 RETURNING rules_version";
+    Ok(sqlx::query_scalar(bump).fetch_one(tx).await?)
+}
+
+pub async fn rules_version(conn: &mut PgConnection) -> Result<i32> {
+    Ok(sqlx::query_scalar("SELECT rules_version FROM weekboard.installation").fetch_one(conn).await?)
+}
+
+pub async fn prune(conn: &mut PgConnection) -> Result<()> {
+    sqlx::query("DELETE FROM weekboard.changes WHERE logged_at < statement_timestamp() - make_interval(secs => $1)")
+        .bind(RETENTION.as_seconds_f64())
+        .execute(conn)
+        .await?;
+    Ok(())
+}
+
+/// Which transactions had ended at some moment: PostgreSQL's `pg_snapshot`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Snapshot {
+    first_unstarted: u64,
+    running: Vec<u64>,
+}
+
+impl Snapshot {
+    /// Whether every transaction that had ended by `other` had ended by this one.
+    pub fn covers(&self, other: &Self) -> bool {
+        let ended_by_other = |xid: &u64| *xid < other.first_unstarted && !other.running.contains(xid);
+        self.first_unstarted >= other.first_unstarted && !self.running.iter().any(ended_by_other)
+    }
+}
+
+impl FromStr for Snapshot {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut numbers = text.split([':', ',']).filter(|part| !part.is_empty()).skip(1);
+        let first_unstarted = numbers.next().unwrap_or_default().parse()?;
+        Ok(Self { first_unstarted, running: numbers.map(str::parse).collect::<Result<_, _>>()? })
+    }
+}
+
+impl fmt::Display for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let running: Vec<String> = self.running.iter().map(u64::to_string).collect();
+        let oldest = self.running.first().unwrap_or(&self.first_unstarted);
+        write!(f, "{oldest}:{}:{}", self.first_unstarted, running.join(","))
+    }
+}
+
+/// How far a follower has read.
+#[derive(Debug, Clone)]
+pub struct Position {
+    pub snapshot: Snapshot,
+    taken_at: DateTime<Utc>,
+}
+
+pub struct News {
+    pub position: Position,
+    /// `None` if it cannot be known what changed: there was no position, or it is too old.
+    pub changes: Option<Vec<Change>>,
+}
+
+pub async fn since(conn: &mut PgConnection, last: Option<&Position>) -> Result<News> {
+    type Row = (String, DateTime<Utc>, Option<String>, Option<Vec<i32>>, Option<Vec<String>>);
+    let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
+    let rows: Vec<Row> = sqlx::query_as(include_str!("../../sql/service/follow_changes.sql"))
+        .bind(last.map(|last| last.snapshot.first_unstarted.to_string()))
+        .bind(running.collect::<Vec<_>>())
+        .fetch_all(conn)
+        .await?;
+
+    let (snapshot, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;
+    let snapshot: Snapshot = snapshot.parse().map_err(|error| sqlx::Error::Decode(Box::new(error)))?;
+    let position = Position { snapshot, taken_at: *taken_at };
+    // A snapshot that went backwards means a failover or a restore.
+    let unbroken = last.is_some_and(|last| {
+        (position.taken_at - last.taken_at).abs() < LONGEST_ABSENCE && position.snapshot.covers(&last.snapshot)
+    });
+    let changes = rows.into_iter().filter_map(|(_, _, scope, period_ids, user_ids)| {
+        Some(match scope?.as_str() {
+            "scores" => Change::Scores { period_ids: period_ids?, user_ids: user_ids? },
+            "users" => Change::Users(user_ids?),
+            "periods" => Change::Periods(period_ids?),
+            _ => Change::Boards,
+        })
+    });
+    Ok(News { position, changes: unbroken.then(|| changes.collect()) })
+}

@@ -1,0 +1,85 @@
+//! What a rebuild would do, without doing it.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sqlx::{FromRow, PgConnection};
+
+use super::{Previous, as_ordered, previous, with_expected};
+use crate::{
+    error::Result,
+    rules::{
+        Number,
+        job::{Rebuild, Task},
+    },
+    store::{begin, boards::Board, jobs, periods},
+};
+
+/// How many of those who rise, and of those who fall, are listed for a period.
+const MOVERS: i32 = 5;
+
+#[derive(Debug, Serialize, FromRow)]
+pub struct Preview {
+    pub period: String,
+    pub players: i64,
+    pub rescored: i64,
+    pub rising: i64,
+    pub falling: i64,
+    #[sqlx(json)]
+    pub movers: Vec<Mover>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Mover {
+    pub user_id: String,
+    pub group_id: i32,
+    pub gain: i64,
+    pub old_rank: Option<i64>,
+    pub new_rank: Option<i64>,
+    pub old_points: Option<Number>,
+    pub new_points: Option<Number>,
+}
+
+impl Mover {
+    pub fn ranks(&self) -> String {
+        before_and_after(self.old_rank, self.new_rank)
+    }
+
+    pub fn points(&self) -> String {
+        before_and_after(self.old_points, self.new_points)
+    }
+}
+
+fn before_and_after<T: ToString>(old: Option<T>, new: Option<T>) -> String {
+    [old, new].map(|value| value.map_or("none".to_owned(), |value| value.to_string())).join(" → ")
+}
+
+/// One preview for each period in which somebody's points would change. Takes no lock.
+pub async fn preview(
+    conn: &mut PgConnection,
+    board: &Board,
+    order: &Rebuild,
+    now: DateTime<Utc>,
+) -> Result<Vec<Preview>> {
+    let spans = jobs::plan(board, &Task::Rebuild(order.clone()), now)?;
+    let mut tx = begin(conn).await?;
+    sqlx::raw_sql(r#"CREATE TEMPORARY TABLE previewed (label text, user_id text COLLATE "C", points numeric)"#)
+        .execute(&mut *tx)
+        .await?;
+
+    let mut previews = Vec::new();
+    let mut last_label = None;
+    for span in &spans {
+        let period = as_ordered(periods::find_or_imagine(&mut tx, board, span).await?, order);
+        let stored_carry = if last_label.is_none() { previous(&mut tx, board, &period).await? } else { Previous::None };
+        let row =
+            with_expected(include_str!("../../../sql/service/preview_period.sql"), board, &period, &stored_carry)?
+                .bind(MOVERS)
+                .bind(last_label.replace(&span.label))
+                .bind(period.carry_over.to_string())
+                .fetch_one(&mut *tx)
+                .await?;
+        previews.extend(Some(Preview::from_row(&row)?).filter(|preview| preview.rescored > 0));
+    }
+    tx.rollback().await?;
+    Ok(previews)
+}

@@ -1,0 +1,49 @@
+//! Every group of a period, streamed from the same view that analysts read.
+
+use futures_util::{Stream, TryStreamExt};
+use sea_query::{Expr, ExprTrait, Order, PostgresQueryBuilder, Query};
+use sea_query_sqlx::SqlxBinder;
+use serde::Serialize;
+use sqlx::AssertSqlSafe;
+use utoipa::ToSchema;
+
+use super::Db;
+use crate::{error::Result, rules::Number};
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Standing {
+    pub board: String,
+    pub period: String,
+    pub group_id: i32,
+    pub rank: i64,
+    pub user_id: String,
+    pub points: Number,
+}
+
+pub struct Selection {
+    pub board: String,
+    pub label: String,
+    pub max_rank: Option<u32>,
+}
+
+/// Rows in order of group, rank and user id, from one snapshot.
+pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standing>> + Send {
+    let Selection { board, label, max_rank } = selection;
+    let (sql, values) = Query::select()
+        .columns(["group_id", "rank", "user_id", "points"])
+        .from(("weekboard", "standings"))
+        .and_where(Expr::col("board").eq(&board))
+        .and_where(Expr::col("period").eq(&label))
+        .and_where_option(max_rank.map(|rank| Expr::col("rank").lte(i64::from(rank))))
+        .order_by_columns(["group_id", "rank", "user_id"].map(|column| (column, Order::Asc)))
+        .build_sqlx(PostgresQueryBuilder);
+    async_stream::try_stream! {
+        let mut conn = db.lease().await?;
+        let mut rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch(&mut *conn);
+        while let Some((group_id, rank, user_id, points)) = rows.try_next().await? {
+            yield Standing { board: board.clone(), period: label.clone(), group_id, rank, user_id, points: Number(points) };
+        }
+        drop(rows);
+        conn.finish();
+    }
+}
