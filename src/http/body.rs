@@ -14,7 +14,8 @@ use crate::error::{Error, Result};
 
 pub const EVENTS_BYTES: usize = 16 << 20;
 pub const SETTINGS_BYTES: usize = 64 << 10;
-pub const ALL_BODIES_BYTES: usize = 3 * EVENTS_BYTES;
+/// Three of the largest bodies, with room left for small ones.
+pub const ALL_BODIES_BYTES: usize = 3 * EVENTS_BYTES + (4 << 20);
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// The body, and its share of the memory for all bodies. Keep that while what was parsed from it lives.

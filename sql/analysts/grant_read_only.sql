@@ -1,0 +1,9 @@
+-- Lets an existing role read the public views, and nothing else. Run it as the schema's owner.
+-- psql -v role=analyst -f grant_read_only.sql
+GRANT USAGE ON SCHEMA weekboard TO :"role";
+GRANT SELECT ON weekboard.standings TO :"role";
+GRANT SELECT ON weekboard.group_stats TO :"role";
+GRANT SELECT ON weekboard.periods TO :"role";
+GRANT SELECT ON weekboard.tallies TO :"role";
+GRANT SELECT ON weekboard.activity TO :"role";
+GRANT SELECT ON weekboard.dead_letters TO :"role";

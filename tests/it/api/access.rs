@@ -1,0 +1,154 @@
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+enum Role {
+    Nobody,
+    Player,
+    Server,
+    Admin,
+}
+
+/// Every route, a body that it accepts, and the least credential that may call it.
+const ROUTES: &[(&str, &str, &str, Role)] = &[
+    ("GET", "/healthz", "", Role::Nobody),
+    ("GET", "/readyz", "", Role::Nobody),
+    ("GET", "/metrics", "", Role::Server),
+    ("POST", "/v1/events", "[]", Role::Server),
+    ("GET", "/v1/boards/{board}/ranking", "", Role::Player),
+    ("GET", "/v1/boards/{board}/ranking/stream", "", Role::Player),
+    ("GET", "/v1/boards/{board}/history", "", Role::Player),
+    ("GET", "/v1/boards/{board}/groups/{id}", "", Role::Server),
+    ("GET", "/v1/boards/{board}/standings", "", Role::Server),
+    ("PUT", "/v1/users/{id}/profile", "{}", Role::Server),
+    ("PUT", "/v1/users/{id}/hidden", "", Role::Server),
+    ("DELETE", "/v1/users/{id}/hidden", "", Role::Server),
+    ("DELETE", "/v1/users/{id}", "", Role::Server),
+    ("POST", "/v1/boards/{board}/rebuilds", r#"{"from": "2026-W52", "to": "2026-W52"}"#, Role::Admin),
+    ("POST", "/v1/boards/{board}/regroups", r#"{"period": "2026-W52", "total_groups": 2}"#, Role::Admin),
+    ("GET", "/v1/jobs/{id}", "", Role::Admin),
+    ("GET", "/v1/boards", "", Role::Admin),
+    ("GET", "/v1/boards/{board}", "", Role::Admin),
+    ("PUT", "/v1/boards/{board}", "{}", Role::Admin),
+    ("PATCH", "/v1/boards/{board}", "{}", Role::Admin),
+    ("DELETE", "/v1/boards/{board}", "", Role::Admin),
+];
+
+#[tokio::test]
+async fn every_route_against_every_credential() {
+    let (_world, app) = World::start().await;
+    app.put_board("weekly", json!({"total_groups": 2})).await;
+    let document = app.anonymous().get("/openapi.json").await.ok();
+    let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
+        methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
+    });
+    let tabled: BTreeSet<String> = ROUTES.iter().map(|(method, path, ..)| format!("{method} {path}")).collect();
+    assert_eq!(documented.collect::<BTreeSet<_>>(), tabled, "each route needs a row in ROUTES");
+
+    let callers = [
+        (app.anonymous(), Role::Nobody),
+        (app.with("wrong-key"), Role::Nobody),
+        (app.with(JWT_SECRET), Role::Nobody),
+        (app.with(&token("1", NOW)), Role::Nobody),
+        (app.with(&sign(json!({"sub": "1", "exp": 4e9}), "wrong-secret")), Role::Nobody),
+        (app.with(&token("1", "2027-01-01T00:00:00Z")), Role::Player),
+        (app.with(SERVER_KEY), Role::Server),
+        (app.with(ADMIN_KEY), Role::Admin),
+    ];
+    for (method, pattern, body, least) in ROUTES {
+        let path = pattern.replace("{board}", "weekly").replace("{id}", "1");
+        app.call(method, &format!("{path}?surprise=1"), body).await.problem(400, "surprise");
+        let path = if *least == Role::Player { path + "?user_id=1" } else { path };
+        for (api, role) in &callers {
+            let status = api.request(method, &path).body(*body).send().await.unwrap().status().as_u16();
+            let expected = match role {
+                _ if role >= least => 200..=204,
+                Role::Nobody => 401..=401,
+                _ => 403..=403,
+            };
+            assert!(expected.contains(&status), "{method} {path} as {role:?}: {status}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_openapi_document_changes_only_on_purpose() {
+    let (_world, app) = World::start().await;
+    insta::assert_json_snapshot!("openapi", app.anonymous().get("/openapi.json").await.ok());
+    let viewer = app.anonymous().get("/docs/swagger-initializer.js").await.text;
+    assert!(viewer.contains(r#""validatorUrl": "none""#) && !viewer.contains("https://"), "{viewer}");
+}
+
+#[tokio::test]
+async fn a_player_reads_as_themselves_alone_and_anyone_reads_a_public_board() {
+    let (_world, app) = World::start().await;
+    let player = app.with(&token("42", "2027-01-01T00:00:00Z"));
+    player.get("/v1/boards/weekly/ranking?user_id=7").await.problem(403, "own user");
+    player.get("/v1/boards/weekly/history?user_id=7").await.problem(403, "own user");
+    player.get("/v1/boards/weekly/ranking?among=7").await.problem(403, "server key");
+
+    app.put_board("open", json!({"public": true})).await;
+    for api in [player, app.anonymous()] {
+        assert_eq!(api.get("/v1/boards/open/groups/0").await.ok()["board"], "open");
+    }
+    for path in ["open/ranking?user_id=42", "open/standings", "missing/groups/0"] {
+        let reply = app.anonymous().get(&format!("/v1/boards/{path}")).await;
+        assert_eq!((reply.status, reply.header("www-authenticate")), (401, "Bearer"));
+    }
+}
+
+#[tokio::test]
+async fn keys_and_secrets_rotate_and_an_unset_one_opens_nothing() {
+    let world = World::new().await;
+    let rotating = world.instance(&["--server-key", "new, old,", "--jwt-secret", "fresh,stale"]).await;
+    let shut = world.instance(&["--server-key", "", "--jwt-secret", ""]).await;
+    let by = |secret| sign(json!({"sub": 42, "exp": 4e9}), secret);
+    for bearer in ["new".to_owned(), "old".to_owned(), by("fresh"), by("stale")] {
+        assert_eq!(rotating.with(&bearer).ranking("user_id=42").await["me"]["user_id"], "42");
+        assert_eq!(shut.with(&bearer).get("/v1/boards/weekly/ranking?user_id=42").await.status, 401);
+    }
+    assert_eq!(rotating.with("").get("/metrics").await.status, 401);
+    let refusal = world.try_instance(&["--admin-key", " , "]).await.err().unwrap();
+    assert!(refusal.to_string().contains("WEEKBOARD_ADMIN_KEY"));
+}
+
+#[tokio::test]
+async fn a_bad_token_is_told_why() {
+    let (_world, app) = World::start().await;
+    for (token, cause) in [
+        (sign(json!({"sub": "a"}), JWT_SECRET), "needs an exp"),
+        (sign(json!({"exp": 4e9}), JWT_SECRET), "needs a sub"),
+        (sign(json!({"sub": "", "exp": 4e9}), JWT_SECRET), "bad sub"),
+        (sign(json!({"sub": "a", "exp": 4e9, "nbf": 3e9}), JWT_SECRET), "not valid yet"),
+        (token("a", NOW), "expired"),
+        // {"alg":"none"}.{"sub":"a","exp":4000000000}.
+        ("eyJhbGciOiJub25lIn0.eyJzdWIiOiJhIiwiZXhwIjo0MDAwMDAwMDAwfQ.".to_owned(), "not a JWT"),
+    ] {
+        app.with(&token).get("/v1/boards/weekly/ranking").await.problem(401, cause);
+    }
+}
+
+#[tokio::test]
+async fn only_listed_origins_may_call_from_a_browser() {
+    let world = World::new().await;
+    let app = world.instance(&["--cors-origins", "https://app.example, https://other.example/"]).await;
+    for (origin, allowed) in
+        [("https://app.example", true), ("https://other.example", true), ("https://evil.example", false)]
+    {
+        let preflight = app
+            .anonymous()
+            .request("OPTIONS", "/v1/boards/weekly/ranking")
+            .header("access-control-request-method", "GET");
+        let preflight = Reply::to(preflight.header("origin", origin)).await;
+        assert_eq!(preflight.header("access-control-allow-origin") == origin, allowed);
+        assert!(preflight.header("access-control-allow-headers").contains("authorization"));
+    }
+    let refusal = Reply::to(app.anonymous().request("GET", "/v1/boards").header("origin", "https://app.example")).await;
+    assert!(refusal.header("access-control-expose-headers").contains("etag"));
+    let console = Reply::to(app.request("GET", "/console/sign-in").header("origin", "https://app.example")).await;
+    assert_eq!(console.header("access-control-allow-origin"), "");
+    assert!(world.try_instance(&["--cors-origins", "app.example"]).await.is_err());
+}

@@ -1,0 +1,128 @@
+//! Tokens from a login provider, whose keys are served on loopback.
+
+use std::{
+    process::Command,
+    sync::{Arc, Mutex},
+};
+
+use axum::{Json, Router, http::StatusCode, routing::get};
+use futures_util::future::join_all;
+use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const RANKING: &str = "/v1/boards/weekly/ranking";
+
+struct Key {
+    header: Header,
+    secret: EncodingKey,
+}
+
+impl Key {
+    fn new(id: &str, algorithm: Algorithm) -> Self {
+        let openssl = |script: &str| {
+            let made = Command::new("sh").args(["-c", script]).output().unwrap();
+            assert!(made.status.success(), "{made:?}");
+            made.stdout
+        };
+        let secret = match algorithm {
+            Algorithm::RS256 => {
+                EncodingKey::from_rsa_der(&openssl("openssl genrsa 2048 | openssl rsa -traditional -outform DER"))
+            }
+            _ => EncodingKey::from_ec_der(&openssl(
+                "openssl ecparam -genkey -noout -name prime256v1 | openssl pkcs8 -topk8 -nocrypt -outform DER",
+            )),
+        };
+        let mut header = Header::new(algorithm);
+        header.kid = Some(id.to_owned());
+        Self { header, secret }
+    }
+
+    fn public(&self) -> Value {
+        with(
+            json!(Jwk::from_encoding_key(&self.secret, self.header.alg).unwrap()),
+            json!({"kid": self.header.kid, "use": "sig"}),
+        )
+    }
+
+    fn token(&self, claims: Value) -> String {
+        let mut all =
+            json!({"sub": "auth0|5f7c", "iss": "https://login.example/", "aud": ["game", "other"], "exp": 4e9});
+        json_patch::merge(&mut all, &claims);
+        jsonwebtoken::encode(&self.header, &all, &self.secret).unwrap()
+    }
+}
+
+#[derive(Default)]
+struct Provider {
+    /// `None` while it is down.
+    keys: Option<Vec<Value>>,
+    fetches: usize,
+}
+
+async fn start(keys: Option<Vec<Value>>) -> (World, Instance, Arc<Mutex<Provider>>) {
+    let provider = Arc::new(Mutex::new(Provider { keys, fetches: 0 }));
+    let shared = provider.clone();
+    let serve_keys = async move || {
+        let mut provider = shared.lock().unwrap();
+        provider.fetches += 1;
+        provider.keys.as_ref().map(|keys| Json(json!({"keys": keys}))).ok_or(StatusCode::BAD_GATEWAY)
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/jwks.json", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, Router::new().route("/jwks.json", get(serve_keys))).into_future());
+
+    let world = World::new().await;
+    assert!(
+        world.try_instance(&["--jwks-url", &url]).await.err().unwrap().to_string().contains("WEEKBOARD_JWT_AUDIENCE")
+    );
+    let app =
+        world.instance(&["--jwks-url", &url, "--jwt-issuer", "https://login.example/", "--jwt-audience", "game"]).await;
+    (world, app, provider)
+}
+
+#[tokio::test]
+async fn rs256_and_es256_tokens_need_the_right_issuer_and_audience() {
+    let (rsa, ec) = (Key::new("rsa", Algorithm::RS256), Key::new("ec", Algorithm::ES256));
+    let (_world, app, provider) = start(Some(vec![json!({"kty": "future"}), rsa.public(), ec.public()])).await;
+    for key in [&rsa, &ec] {
+        assert_eq!(app.with(&key.token(json!({}))).ranking("").await["me"]["user_id"], "auth0|5f7c");
+        for (claims, cause) in [
+            (json!({"iss": "https://other.example/"}), "wrong issuer"),
+            (json!({"aud": "other"}), "wrong audience"),
+            (json!({"aud": null}), "no aud"),
+            (json!({"exp": 1e9}), "expired"),
+        ] {
+            app.with(&key.token(claims)).get(RANKING).await.problem(401, cause);
+        }
+    }
+    for forged in [Key::new("ec", Algorithm::ES256), Key::new("rsa", Algorithm::ES256)] {
+        app.with(&forged.token(json!({}))).get(RANKING).await.problem(401, "wrong signature");
+    }
+    assert_eq!(provider.lock().unwrap().fetches, 1);
+}
+
+#[tokio::test]
+async fn keys_rotate_and_unknown_ones_cause_no_flood() {
+    let (old, new) = (Key::new("old", Algorithm::ES256), Key::new("new", Algorithm::ES256));
+    let (as_old, as_new) = (old.token(json!({})), new.token(json!({})));
+    let (world, app, provider) = start(None).await;
+    app.with(&as_old).get(RANKING).await.problem(503, "could not be fetched");
+
+    provider.lock().unwrap().keys = Some(vec![old.public()]);
+    world.set_time("2026-12-25T12:01:00Z");
+    let stranger = app.with(&as_new);
+    for reply in join_all((0..50).map(|_| stranger.get(RANKING))).await {
+        reply.problem(401, "does not list");
+    }
+    assert_eq!((app.with(&as_old).get(RANKING).await.status, provider.lock().unwrap().fetches), (200, 2));
+
+    provider.lock().unwrap().keys = None;
+    world.set_time("2026-12-25T13:00:00Z");
+    assert_eq!(app.with(&as_old).get(RANKING).await.status, 200, "known keys outlast the provider's outage");
+
+    provider.lock().unwrap().keys = Some(vec![new.public()]);
+    world.set_time("2026-12-25T13:01:00Z");
+    assert_eq!((app.with(&as_new).get(RANKING).await.status, app.with(&as_old).get(RANKING).await.status), (200, 401));
+}

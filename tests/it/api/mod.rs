@@ -1,0 +1,17 @@
+//! The HTTP API. `scripts/test` runs these twice: without Redis, and with it.
+
+mod access;
+mod boards;
+mod carry_over;
+mod events;
+mod freshness;
+mod grouping;
+mod jobs;
+mod limits;
+mod logins;
+mod model;
+mod periods;
+mod policies;
+mod rankings;
+mod streams;
+mod users;

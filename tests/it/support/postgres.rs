@@ -1,0 +1,73 @@
+//! The product's own private PostgreSQL, kept running by an idle `weekboard psql`.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::LazyLock,
+};
+
+use super::{run, weekboard};
+
+pub struct Postgres {
+    holder: Child,
+    data_dir: PathBuf,
+    sockets: String,
+}
+
+impl Postgres {
+    /// The one that most tests share, each with a database of its own.
+    pub fn shared() -> &'static Self {
+        static SHARED: LazyLock<Postgres> = LazyLock::new(|| {
+            Postgres::start(
+                &std::env::temp_dir().join(format!("weekboard-tests-{}", rustix::process::geteuid().as_raw())),
+            )
+        });
+        &SHARED
+    }
+
+    pub fn start(data_dir: &Path) -> Self {
+        let mut psql = weekboard();
+        psql.arg("--data-dir").arg(data_dir).args(["psql", "-XqAt"]);
+        let mut holder = psql.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let _ = writeln!(holder.stdin.as_mut().unwrap(), r"\echo :HOST");
+        let mut sockets = String::new();
+        BufReader::new(holder.stdout.as_mut().unwrap()).read_line(&mut sockets).unwrap();
+        assert!(!sockets.is_empty(), "PostgreSQL did not start; scripts/test installs it");
+        Self { holder, data_dir: data_dir.to_owned(), sockets: sockets.trim().to_owned() }
+    }
+
+    pub fn socket(&self) -> String {
+        format!("{}/.s.PGSQL.5432", self.sockets)
+    }
+
+    pub fn url(&self, database: &str, user: &str) -> String {
+        format!("postgres:///{database}?host={}&user={user}", self.sockets)
+    }
+
+    /// Runs statements as the superuser.
+    pub fn administer(&self, statements: &str) {
+        let mut psql = weekboard();
+        psql.arg("--data-dir").arg(&self.data_dir).args(["psql", "-Xq", "-v", "ON_ERROR_STOP=1"]);
+        run(&mut psql, statements.as_bytes()).ok();
+    }
+
+    /// One of the server's own programs, such as `pg_dump`.
+    pub fn program(&self, name: &str) -> Command {
+        let options = std::fs::read_to_string(self.data_dir.join("postgres/cluster/postmaster.opts")).unwrap();
+        Command::new(Path::new(options.split(" \"").next().unwrap()).with_file_name(name))
+    }
+
+    /// `kill -9` for the server and all its processes at once.
+    pub fn kill(&self) {
+        let pid_file = std::fs::read_to_string(self.data_dir.join("postgres/cluster/postmaster.pid")).unwrap();
+        let script = r#"kill -STOP "$0"; children=$(pgrep -P "$0"); kill -9 "$0" $children"#;
+        run(Command::new("sh").args(["-c", script, pid_file.lines().next().unwrap()]), b"");
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        let _ = self.holder.wait();
+    }
+}
