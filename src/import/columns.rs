@@ -3,7 +3,11 @@
 use anyhow::{Context, bail};
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use crate::rules::{event::Field, event_json::Mapping, text::excerpt};
+use crate::rules::{
+    event::Field,
+    event_json::Mapping,
+    text::{excerpt, plain_name},
+};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const MAX_TITLE_ROWS: usize = 30;
@@ -26,12 +30,12 @@ impl Columns {
     /// The header is the first row, under any delimiter, that has the user's column. What is above it is a title.
     pub fn find(start: &[u8], mapping: &Mapping) -> anyhow::Result<Self> {
         let name_of = |field: Field| mapping.source(field).unwrap_or(field.name());
-        let user = plain(name_of(Field::UserId));
+        let user = plain_name(name_of(Field::UserId));
         let candidates = DELIMITERS.into_iter().filter_map(|delimiter| {
             let rows =
                 reader(delimiter).from_reader(start).into_byte_records().take(MAX_TITLE_ROWS).map_while(Result::ok);
             let mut rows = rows.map(StringRecord::from_byte_record_lossy).enumerate();
-            rows.find(|(_, row)| row.iter().any(|name| plain(name) == user))
+            rows.find(|(_, row)| row.iter().any(|name| plain_name(name) == user))
                 .map(|(index, header)| (delimiter, index + 1, header))
         });
         let (delimiter, skip, header) = candidates.min_by_key(|(_, skip, header)| (*skip, usize::MAX - header.len())).with_context(|| {
@@ -46,7 +50,7 @@ impl Columns {
         let mut places = [None; 6];
         for field in Field::ALL.into_iter().filter(|field| !name_of(*field).is_empty()) {
             let name = name_of(field);
-            let mut matches = header.iter().enumerate().filter(|(_, column)| plain(column) == plain(name));
+            let mut matches = header.iter().enumerate().filter(|(_, column)| plain_name(column) == plain_name(name));
             places[field as usize] = matches.next().map(|(place, _)| place);
             if matches.next().is_some() {
                 bail!("the header has two columns named {name:?}");
@@ -83,22 +87,10 @@ impl Columns {
     /// Extra columns are passed over, but not one that seems to hold a field which would otherwise
     /// get its default: a misspelt `amount` must never count as 1.
     fn refuse_lookalikes(&self, mapping: &Mapping) -> anyhow::Result<()> {
-        let other_names: [(Field, &[&str]); 3] = [
-            (Field::Amount, &["points", "score", "xp", "value", "total", "quantity"]),
-            (Field::Kind, &["type", "eventtype", "action"]),
-            (Field::EventId, &[]),
-        ];
-        for (field, synonyms) in other_names {
-            let name = plain(field.name());
-            let resembles = |column: &&str| {
-                let column = plain(column);
-                column.starts_with(&name)
-                    || strsim::damerau_levenshtein(&column, &name) <= name.len() / 3
-                    || synonyms.contains(&&*column)
-            };
+        for field in [Field::Amount, Field::Kind, Field::EventId] {
             if self.place(field).is_none()
                 && mapping.source(field).is_none()
-                && let Some(column) = self.unused().find(resembles)
+                && let Some(column) = self.unused().find(|column| field.resembles(column))
             {
                 let field = field.name();
                 bail!(
@@ -108,9 +100,4 @@ impl Columns {
         }
         Ok(())
     }
-}
-
-/// `User ID`, `user-id` and `userId` all name `user_id`.
-fn plain(name: &str) -> String {
-    name.chars().filter(|c| !c.is_whitespace() && !"_-\"\u{feff}".contains(*c)).flat_map(char::to_lowercase).collect()
 }

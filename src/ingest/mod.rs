@@ -30,7 +30,7 @@ pub const WRITERS: usize = 2;
 /// The most events that a caller with a stream of them should submit at once. It is also the
 /// most periods of one board that a submission may touch.
 pub const CHUNK: usize = 1_000;
-const QUEUE_EVENTS: usize = 50_000;
+const QUEUE_EVENTS: usize = 100_000;
 const COMMIT_TIME_LIMIT: Duration = Duration::from_secs(15);
 /// How long a submission waits for a period that a job holds.
 const PATIENCE: Duration = Duration::from_secs(30);

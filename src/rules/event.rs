@@ -6,7 +6,7 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 
 use super::{
     Fault, json,
-    text::{check_id, check_kind, excerpt},
+    text::{check_id, check_kind, excerpt, plain_name},
 };
 
 const MAX_AMOUNT: i64 = 100_000_000_000_000;
@@ -53,6 +53,19 @@ impl Field {
             .into_iter()
             .find(|field| field.name() == name)
             .ok_or_else(|| format!("is not a field of an event, which has {}", Self::ALL.map(Self::name).join(", ")))
+    }
+
+    /// Whether a column or member with this name probably holds the field.
+    pub fn resembles(self, name: &str) -> bool {
+        let synonyms: &[&str] = match self {
+            Self::Amount => &["points", "score", "xp", "value", "total", "quantity"],
+            Self::Kind => &["type", "eventtype", "action"],
+            _ => &[],
+        };
+        let (name, own) = (plain_name(name), plain_name(self.name()));
+        name.starts_with(&own)
+            || strsim::damerau_levenshtein(&name, &own) <= own.len() / 3
+            || synonyms.contains(&&*name)
     }
 
     pub fn fault(self, cause: impl Into<String>) -> Fault {

@@ -111,6 +111,7 @@ impl Mapping {
             let source = self.source(field);
             let text = match (find(&members, source.unwrap_or(field.name())), source) {
                 (Ok(Some(value)), _) => as_text(field, value),
+                (Ok(None), None) if field == Field::Amount && !self.0.is_empty() => self.no_amount_among(&members),
                 (Ok(None), None | Some("")) => Ok(None),
                 (Ok(None), Some(source)) => Err(format!("is mapped to {source:?}, which is missing")),
                 (Err(cause), _) => Err(cause),
@@ -122,6 +123,15 @@ impl Mapping {
             }
         }
         (draft, faults)
+    }
+
+    /// Extra members are passed over, but an amount under another name must never count as 1.
+    fn no_amount_among<T>(&self, members: &[(Text<'_>, &RawValue)]) -> Result<Option<T>, String> {
+        let is_unused = |name: &str| self.0.iter().all(|rename| rename.source != name);
+        match members.iter().map(|(name, _)| &*name.0).find(|name| is_unused(name) && Field::Amount.resembles(name)) {
+            Some(name) => Err(format!("is missing, but there is {:?}; map amount to it, or to nothing", excerpt(name))),
+            None => Ok(None),
+        }
     }
 }
 

@@ -39,3 +39,8 @@ pub fn excerpt(text: &str) -> String {
         None => text.to_owned(),
     }
 }
+
+/// `User ID`, `user-id` and `userId` all name `user_id`.
+pub fn plain_name(name: &str) -> String {
+    name.chars().filter(|c| !c.is_whitespace() && !"_-\"\u{feff}".contains(*c)).flat_map(char::to_lowercase).collect()
+}

@@ -1,1 +1,173 @@
+//! The Kafka door, on librdkafka's mock cluster, which speaks the real protocol.
 
+use std::time::Duration;
+
+use rdkafka::{
+    ClientConfig, Offset, TopicPartitionList,
+    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
+    consumer::{BaseConsumer, Consumer},
+    mocking::MockCluster,
+    producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer},
+    types::{RDKafkaApiKey, RDKafkaRespErr},
+};
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+const PARTITIONS: i32 = 4;
+const TOTAL: &str = "SELECT coalesce(sum(points), 0) FROM weekboard.standings";
+/// So that the partitions of a killed consumer move soon.
+const IMPATIENT: &str = "session.timeout.ms=6000; heartbeat.interval.ms=500";
+
+struct Topic {
+    brokers: String,
+    name: String,
+}
+
+impl Topic {
+    fn mocked() -> (MockCluster<'static, DefaultProducerContext>, Self) {
+        let cluster = MockCluster::new(1).unwrap();
+        cluster.create_topic("events", PARTITIONS, 1).unwrap();
+        let topic = Self { brokers: cluster.bootstrap_servers(), name: "events".to_owned() };
+        (cluster, topic)
+    }
+
+    fn client(&self) -> ClientConfig {
+        ClientConfig::new().set("bootstrap.servers", &self.brokers).clone()
+    }
+
+    fn flags(&self) -> [&str; 8] {
+        let (brokers, name) = (&self.brokers, &self.name);
+        ["--kafka-brokers", brokers, "--kafka-topic", name, "--kafka-group", name, "--kafka-config", IMPATIENT]
+    }
+
+    /// Deals the records to the partitions in turn, stamped in 2025-W01.
+    fn produce(&self, records: impl IntoIterator<Item = impl ToString>) {
+        let producer: BaseProducer = self.client().set("queue.buffering.max.messages", "0").create().unwrap();
+        for (index, record) in records.into_iter().enumerate() {
+            let payload = record.to_string();
+            let record = BaseRecord::<(), _>::to(&self.name).payload(&payload).partition(index as i32 % PARTITIONS);
+            producer.send(record.timestamp(time("2025-01-01T00:00:00Z").timestamp_millis())).unwrap();
+        }
+        producer.flush(Duration::from_secs(60)).unwrap();
+    }
+
+    /// How many records the group has committed.
+    fn committed(&self) -> i64 {
+        let consumer: BaseConsumer = self.client().set("group.id", &self.name).create().unwrap();
+        let mut partitions = TopicPartitionList::new();
+        partitions.add_partition_range(&self.name, 0, PARTITIONS - 1);
+        let offsets = consumer.committed_offsets(partitions, Duration::from_secs(30)).unwrap().to_topic_map();
+        offsets.into_values().map(|offset| if let Offset::Offset(offset) = offset { offset } else { 0 }).sum()
+    }
+}
+
+async fn until_total(world: &World, total: i64) {
+    eventually("the records are counted", async || world.sql(TOTAL).await == total.to_string()).await;
+}
+
+#[tokio::test]
+async fn records_count_once_beside_http_and_bad_ones_become_dead_letters() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let app = world.instance(&topic.flags()).await;
+    let twice = xp_at("a", 1, "2025-01-02T00:00:00Z");
+    app.send([twice.clone()]).await;
+    let bad = ["{oops".to_owned(), with(xp("b", 1), json!({"amuont": 5})).to_string(), String::new()];
+    topic.produce(bad.into_iter().chain([twice, xp("a", 2), xp("b", 4)].map(|event| event.to_string())));
+    eventually("all are committed", async || topic.committed() == 6).await;
+
+    assert_eq!(app.top("weekly", "2025-W01").await, "1 b 4, 2 a 3", "a record's timestamp dates its event");
+    let letters = "SELECT partition, \"offset\", split_part(cause, ':', 1) FROM weekboard.dead_letters ORDER BY 1";
+    assert_eq!(world.sql(letters).await, "0 0 not valid JSON, 1 0 amuont, 2 0 not valid JSON");
+    app.call("DELETE", "/v1/users/b", "").await.ok();
+    assert_eq!(world.sql("SELECT partition FROM weekboard.dead_letters ORDER BY 1").await, "0, 2");
+}
+
+#[tokio::test]
+async fn an_existing_topic_is_read_through_a_mapping_and_through_the_brokers_faults() {
+    let (world, (cluster, topic)) = (World::new().await, Topic::mocked());
+    let order = |id: i32| json!({"id": id, "buyer": {"id": u64::MAX}, "cents": 10, "note": "not ours"});
+    topic.produce((0..10).map(order));
+    let errors = |error| [error; 3];
+    cluster.request_errors(RDKafkaApiKey::Fetch, &errors(RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION));
+    cluster.request_errors(RDKafkaApiKey::OffsetCommit, &errors(RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_COORDINATOR));
+    let mapping = ["--kafka-map", "event_id=id, user_id=buyer.id, amount=cents"];
+    let app = world.instance(&[&topic.flags()[..], &mapping].concat()).await;
+    until_total(&world, 100).await;
+
+    cluster.broker_down(1).unwrap();
+    assert_eq!(app.top("weekly", "2025-W01").await, "1 18446744073709551615 100");
+    cluster.broker_up(1).unwrap();
+    topic.produce((5..20).map(order));
+    until_total(&world, 200).await;
+    eventually("all are committed", async || topic.committed() == 25).await;
+}
+
+#[tokio::test]
+async fn a_lost_database_pauses_it_and_no_offset_is_committed_meanwhile() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let (app, proxy) = world.instance_behind_proxy(&topic.flags()).await;
+    topic.produce((0..8).map(|user| xp(user, 1)));
+    eventually("the first are committed", async || topic.committed() == 8).await;
+
+    proxy.set(Link::Down);
+    topic.produce((0..20).map(|user| xp(user, 1)));
+    eventually("the lag shows", async || app.metric("kafka_lag_records").await == 20.0).await;
+    assert_eq!(topic.committed(), 8);
+    proxy.set(Link::Up);
+    until_total(&world, 28).await;
+    eventually("the lag is gone", async || app.metric("kafka_lag_records").await == 0.0).await;
+}
+
+#[tokio::test]
+async fn settings_pass_through_unless_they_could_lose_events() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let start = async |config| world.try_instance(&[&topic.flags()[..], &["--kafka-config", config]].concat()).await;
+    let secure = "security.protocol=SASL_SSL; sasl.mechanism=SCRAM-SHA-512; sasl.username=app; sasl.password=a=b";
+    assert!(start(secure).await.is_ok());
+    for (config, cause) in [("enable.auto.offset.store=true", "could be lost"), ("sasl.pasword=hush", "sasl.pasword")] {
+        let refusal = format!("{:#}", start(config).await.err().unwrap());
+        assert!(refusal.contains(cause) && !refusal.contains("hush"), "{refusal}");
+    }
+}
+
+/// Of every hundred records one is bad and nine are repeats. One of two consumers is killed midway.
+async fn survive_a_killed_consumer(topic: &Topic, records: i64) {
+    let world = World::new().await;
+    let record = |index: i64| match index % 100 {
+        0 => json!({"event_id": index}),
+        1..=9 => json!({"event_id": index + 9, "user_id": (index + 9) % 1_000}),
+        _ => json!({"event_id": index, "user_id": index % 1_000}),
+    };
+    let [doomed, _survivor] = [(); 2].map(|()| Served::start(world.command(&["serve"]).args(topic.flags())));
+    topic.produce((0..records / 2).map(record));
+    until_total(&world, records / 2 * 9 / 10).await;
+
+    let held = world.hold_scores("2025-W01").await;
+    topic.produce((records / 2..records).map(record));
+    eventually("it has records in hand", async || doomed.api.metric("queued_events").await > 0.0).await;
+    doomed.signal(Signal::KILL);
+    drop(held);
+    eventually("all are committed", async || topic.committed() == records).await;
+    assert_eq!(world.sql(TOTAL).await, (records * 9 / 10).to_string());
+    assert_eq!(world.sql("SELECT count(*) FROM weekboard.dead_letters").await, (records / 100).to_string());
+    world.verify().await;
+}
+
+#[tokio::test]
+async fn a_consumer_that_is_killed_loses_nothing() {
+    let (_cluster, topic) = Topic::mocked();
+    survive_a_killed_consumer(&topic, 10_000).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a broker of your own at WEEKBOARD_TEST_KAFKA; see docs/kafka.md"]
+async fn on_a_real_broker() {
+    let brokers = std::env::var("WEEKBOARD_TEST_KAFKA").expect("WEEKBOARD_TEST_KAFKA is not set");
+    let topic = Topic { brokers, name: format!("weekboard-test-{:x}", fastrand::u64(..)) };
+    let admin: AdminClient<_> = topic.client().create().unwrap();
+    let wanted = NewTopic::new(&topic.name, PARTITIONS, TopicReplication::Fixed(1));
+    admin.create_topics([&wanted], &AdminOptions::new()).await.unwrap().remove(0).unwrap();
+    survive_a_killed_consumer(&topic, 100_000).await;
+}

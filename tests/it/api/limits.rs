@@ -53,9 +53,9 @@ async fn a_full_queue_is_refused_at_once() {
     app.send([xp("a", 1)]).await;
     let held = world.hold_scores("2026-W52").await;
     let batch = vec![xp("a", 1); 10_000];
-    let waiting = futures_util::future::join_all((0..5).map(|_| app.send(batch.clone())));
+    let waiting = futures_util::future::join_all((0..10).map(|_| app.send(batch.clone())));
     let overflowing = async {
-        eventually("the queue is full", async || app.metric("queued_events").await == 50_000.0).await;
+        eventually("the queue is full", async || app.metric("queued_events").await == 100_000.0).await;
         let refusal = app.post_events(xp("b", 1)).await;
         assert_eq!(
             (refusal.problem(503, "waiting")["code"].as_str(), refusal.header("retry-after")),

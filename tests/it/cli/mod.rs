@@ -1,1 +1,13 @@
+//! The binary, as people run it. It reads the system's clock, so events here are dated in the past.
 
+mod import;
+mod operations;
+mod reading;
+mod serving;
+
+use crate::support::*;
+
+/// Imports this text from standard input.
+async fn import(world: &World, flags: &[&str], text: impl Into<Vec<u8>>) -> Output {
+    world.cli_reading(&[&["import", "-"], flags].concat(), text).await
+}

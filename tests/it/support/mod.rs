@@ -1,6 +1,7 @@
 //! What the tests stand on. Every process started here ends when the test binary does.
 
 mod api;
+mod browser;
 mod postgres;
 mod process;
 mod proxy;
@@ -13,8 +14,9 @@ use chrono::{DateTime, Utc};
 use serde_json::{Value, json};
 
 pub use self::{
-    api::{Api, Events, Reply},
-    postgres::Postgres,
+    api::{Api, Reply},
+    browser::Browser,
+    postgres::{Postgres, open_folder},
     process::{Helper, Output, Served, free_port, run, weekboard},
     proxy::{Link, Proxy},
     redis::RedisServer,

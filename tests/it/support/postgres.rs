@@ -71,3 +71,9 @@ impl Drop for Postgres {
         let _ = self.holder.wait();
     }
 }
+
+/// A temporary folder that PostgreSQL can reach, even when it runs as another user.
+pub fn open_folder() -> tempfile::TempDir {
+    use std::os::unix::fs::PermissionsExt;
+    tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o755)).tempdir().unwrap()
+}

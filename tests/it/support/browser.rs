@@ -1,0 +1,67 @@
+//! Headless Chromium, driven over WebDriver.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Api, Helper, eventually, free_port};
+
+pub struct Browser {
+    session: Api,
+    _driver: Helper,
+    _profile: TempDir,
+}
+
+impl Browser {
+    pub async fn start() -> Self {
+        let (profile, port) = (tempfile::tempdir().unwrap(), free_port());
+        let driver =
+            Helper::start("chromedriver", &[&format!("--port={port}")], profile.path()).listening_on(port).await;
+        // On a pipe, the browser exits when its driver does.
+        let flags = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync \
+                     --disable-background-networking --disable-component-update --window-size=1100,800";
+        let mut flags: Vec<String> = flags.split_whitespace().map(str::to_owned).collect();
+        flags.push(format!("--user-data-dir={}", profile.path().display()));
+        flags.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".to_owned()));
+        let wanted = json!({"goog:chromeOptions": {"args": flags}, "timeouts": {"implicit": 30_000}});
+
+        let address = format!("http://127.0.0.1:{port}/session");
+        let opened = Api::new(&address).call("POST", "", json!({"capabilities": {"alwaysMatch": wanted}})).await.ok();
+        let session = Api::new(&format!("{address}/{}", opened["value"]["sessionId"].as_str().unwrap()));
+        Self { session, _driver: driver, _profile: profile }
+    }
+
+    pub async fn open(&self, url: &str) {
+        self.command("/url", json!({"url": url})).await;
+    }
+
+    pub async fn click(&self, selector: &str) {
+        self.command(&format!("{}/click", self.element(selector).await), json!({})).await;
+    }
+
+    pub async fn fill(&self, selector: &str, text: &str) {
+        self.command(&format!("{}/value", self.element(selector).await), json!({"text": text})).await;
+    }
+
+    /// The value of a JavaScript expression in the page; null while the page is being replaced.
+    pub async fn evaluate(&self, expression: &str) -> Value {
+        let script = json!({"script": format!("return {expression}"), "args": []});
+        let reply = self.session.call("POST", "/execute/sync", script).await;
+        if reply.status == 200 { reply.ok()["value"].take() } else { Value::Null }
+    }
+
+    /// Waits until the element shows this text.
+    pub async fn sees(&self, selector: &str, text: &str) {
+        let shown = format!("document.querySelector({}).innerText.replace(/\\s+/g, ' ')", json!(selector));
+        let holds = async || self.evaluate(&shown).await.as_str().is_some_and(|shown| shown.contains(text));
+        eventually(&format!("{selector} shows {text:?}"), holds).await;
+    }
+
+    async fn element(&self, selector: &str) -> String {
+        let found = self.command("/element", json!({"using": "css selector", "value": selector})).await;
+        format!("/element/{}", found.as_object().unwrap().values().next().unwrap().as_str().unwrap())
+    }
+
+    async fn command(&self, path: &str, body: Value) -> Value {
+        self.session.call("POST", path, body).await.ok()["value"].take()
+    }
+}
