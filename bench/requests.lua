@@ -1,0 +1,67 @@
+-- wrk's requests. Arguments: seconds, users, file of tokens, path to read, writes in every ten
+-- requests, events per write, and a number that makes this run's event ids unique.
+-- luacheck: globals setup init request done writes elapsed
+local ffi = require("ffi")
+ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
+
+local MONOTONIC = 1
+local moment = ffi.new("struct moment")
+local function now()
+  ffi.C.clock_gettime(MONOTONIC, moment)
+  return tonumber(moment.seconds) + tonumber(moment.nanos) / 1e9
+end
+
+local POST = "POST /v1/events HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: %d\r\n\r\n%s"
+local GET = "GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n"
+local EVENT = '{"event_id":"%d-%d","user_id":"%d","amount":1}'
+
+local seconds, users, writes_in_ten, batch, run, started, thread
+local reads, sent = {}, -1
+writes, elapsed = 0, 0
+
+function setup(only_thread)
+  thread = only_thread
+end
+
+function init(args)
+  seconds, users = tonumber(args[1]), tonumber(args[2])
+  writes_in_ten, batch, run = tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
+  math.randomseed(run)
+  if writes_in_ten < 10 then
+    for token in io.lines(args[3]) do
+      reads[#reads + 1] = GET:format(args[4], token)
+    end
+  end
+end
+
+function request()
+  sent = sent + 1
+  -- wrk checks the first request and does not send it.
+  if sent == 0 then
+    return GET:format("/", "")
+  end
+  started = started or now()
+  elapsed = now() - started
+  -- An unfinished request idles the connection, so no write is still unanswered when wrk stops.
+  if elapsed > seconds then
+    return "G"
+  end
+  if sent % 10 >= writes_in_ten then
+    return reads[math.random(users)]
+  end
+  local events = {}
+  for index = 1, batch do
+    events[index] = EVENT:format(run, writes * batch + index, math.random(users))
+  end
+  writes = writes + 1
+  local body = table.concat(events, "\n")
+  return POST:format(#body, body)
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(('{"requests":%d,"writes":%d,"seconds":%f,"refused":%d,"broken":%d,"p50":%f,"p99":%f,"slowest":%f}'):format(
+    summary.requests, thread:get("writes"), thread:get("elapsed"),
+    errors.status, errors.connect + errors.read + errors.write + errors.timeout,
+    latency:percentile(50) / 1000, latency:percentile(99) / 1000, latency.max / 1000))
+end

@@ -1,0 +1,163 @@
+"""The processes under test, and the data in them."""
+
+import base64
+import hmac
+import json
+import os
+import random
+import re
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+KEY = "bench"
+# What any production database has tuned. The baselines run on the same server.
+POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "4GB", "max_connections": "150"}
+
+
+def require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise SystemExit(f"failed: {otherwise}")
+
+
+def wait_until(holds: Callable[[], bool], what: str) -> None:
+    deadline = time.monotonic() + 300
+    while not holds():
+        require(time.monotonic() < deadline, f"gave up waiting until {what}")
+        time.sleep(0.01)
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def peak_megabytes(process: subprocess.Popen[str]) -> float:
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
+
+
+def token(user: int) -> str:
+    def encode(data: bytes) -> str:
+        return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+    signed = encode(b'{"alg":"HS256","typ":"JWT"}') + "." + encode(b'{"sub":"%d","exp":4102444800}' % user)
+    return f"{signed}.{encode(hmac.digest(KEY.encode(), signed.encode(), 'sha256'))}"
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen[str]
+    url: str
+
+    def fetch(self, path: str, body: object = None, method: str | None = None) -> str:
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(self.url + path, data, {"Authorization": f"Bearer {KEY}"}, method=method)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+            return str(response.read().decode())
+
+    def call(self, path: str, body: object = None, method: str | None = None) -> Any:
+        return json.loads(self.fetch(path, body, method))
+
+    def reads_from(self, source: str) -> int:
+        found = re.search(rf'group_reads_total{{source="{source}"}} (\d+)', self.fetch("/metrics"))
+        return int(found[1]) if found else 0
+
+
+class Stack(ExitStack):
+    """A private PostgreSQL and a Redis, with users 1 to `users`."""
+
+    def __init__(self, binary: Path, users: int) -> None:
+        super().__init__()
+        self.users = users
+        self.acknowledged = 0
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weekboard-bench-")))
+        self.command = [str(binary), "--data-dir", str(self.folder)]
+        self.tokens = self.folder / "tokens"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.redis_port = str(free.getsockname()[1])
+        self.redis_url = f"redis://127.0.0.1:{self.redis_port}"
+        for name in [name for name in os.environ if re.match("WEEKBOARD_|DATABASE_URL|REDIS_URL|PG", name)]:
+            del os.environ[name]
+
+    def __enter__(self) -> Self:
+        def has_stopped() -> bool:
+            return not (self.folder / "postgres/cluster/postmaster.pid").exists()
+
+        output_of(*self.command, "psql", "-X", *(f"-cALTER SYSTEM SET {k} = '{v}'" for k, v in POSTGRES_SETTINGS.items()))
+        wait_until(has_stopped, "PostgreSQL stops")
+        self.callback(wait_until, has_stopped, "PostgreSQL stops")
+        # PostgreSQL runs for as long as this session is open.
+        session = [*self.command, "psql", "-XqAt", "-F", " ", "-v", "ON_ERROR_STOP=1"]
+        self.psql = self.enter_context(
+            subprocess.Popen(session, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+        )
+        self.start_redis()
+        self.tokens.write_text("".join(f"{token(user)}\n" for user in range(1, self.users + 1)))
+        return self
+
+    def sql(self, statements: str) -> list[str]:
+        """The words of what the statements return."""
+        assert self.psql.stdin
+        assert self.psql.stdout
+        self.psql.stdin.write(f"{statements};\n\\echo END\n")
+        words: list[str] = []
+        while (line := self.psql.stdout.readline()) != "END\n":
+            require(line != "", statements)
+            words += line.split()
+        return words
+
+    def start_redis(self) -> None:
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", self.redis_port, "--save", ""]
+        self.redis = self.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self.folder))
+        self.callback(self.redis.kill)
+        ping = ["redis-cli", "-p", self.redis_port, "PING"]
+        wait_until(lambda: subprocess.run(ping, capture_output=True, check=False).returncode == 0, "Redis starts")
+
+    @contextmanager
+    def serve(self, *flags: str) -> Iterator[Server]:
+        settings = ["--listen", "127.0.0.1:0", "--admin-key", KEY, "--jwt-secret", KEY, "--log", "error"]
+        with subprocess.Popen([*self.command, "serve", *settings, *flags], stdout=subprocess.PIPE, text=True) as process:
+            try:
+                assert process.stdout
+                yield Server(process, next(word for word in process.stdout.readline().split() if "://" in word))
+            finally:
+                process.terminate()
+
+    def time_command(self, *arguments: str) -> tuple[float, float]:
+        """Runs one of Weekboard's commands, and returns its seconds and its peak megabytes."""
+        started, peak = time.monotonic(), 0.0
+        with subprocess.Popen([*self.command, *arguments], stdout=subprocess.DEVNULL, text=True) as process:
+            while process.poll() is None:
+                peak = max(peak, peak_megabytes(process))
+                time.sleep(0.02)
+        require(process.returncode == 0, " ".join(arguments))
+        return time.monotonic() - started, peak
+
+    def import_events(self, events: Iterable[tuple[int, int]], period: str = "current") -> tuple[float, float]:
+        """Imports one event for each pair of user and amount."""
+        path, run = self.folder / "events.csv", random.getrandbits(30)
+        with path.open("w") as file:
+            file.write("event_id,user_id,amount\n")
+            for row, (user, amount) in enumerate(events):
+                file.write(f"{run}-{row},{user},{amount}\n")
+                self.acknowledged += amount
+        return self.time_command("import", str(path), "--period", period)
+
+    def populate(self, period: str) -> tuple[float, float]:
+        """Gives every user some points. They arrive in random order, so no group lies together on disk."""
+        users = random.sample(range(1, self.users + 1), self.users)
+        cost = self.import_events(((user, random.randint(1, 1_000)) for user in users), period)
+        self.sql("VACUUM ANALYZE; CHECKPOINT")
+        return cost
+
+    def check_totals(self) -> None:
+        points = self.sql("SELECT sum(total_points)::bigint FROM weekboard.group_stats WHERE board = 'weekly'")
+        require(int(points[0]) == self.acknowledged, f"{self.acknowledged} points were acknowledged, {points} stored")
+        print(f"The standings hold exactly the {self.acknowledged:,} points that were acknowledged.")
