@@ -16,7 +16,11 @@ def main() -> None:
     if arguments.suite == "table":
         table.run(arguments.binary, arguments.users or [100_000, 1_000_000], arguments.seconds)
         return
-    suites = {"soak": (endurance.soak, 1_000_000), "overload": (endurance.overload, 100_000), "live": (live.run, 100_000)}
+    suites = {
+        "soak": (endurance.soak, 1_000_000),
+        "overload": (endurance.overload, 100_000),
+        "live": (live.run, 100_000),
+    }
     suite, users = suites[arguments.suite]
     with Stack(arguments.binary, (arguments.users or [users])[0]) as stack:
         stack.populate("current")

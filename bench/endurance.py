@@ -11,7 +11,9 @@ HOUSEKEEPING = """
 
 
 def soak(stack: Stack) -> None:
-    print("| Minute | Requests/s | p99 ms | MB | Log rows | Log MB | Autovacuums | Last checkpoint |\n" + "|---" * 8 + "|")
+    print(
+        "| Minute | Requests/s | p99 ms | MB | Log rows | Log MB | Autovacuums | Last checkpoint |\n" + "|---" * 8 + "|"
+    )
     with stack.serve() as server:
         for minute in range(1, 11):
             result = wrk(stack, server, MIXED, 60)
@@ -26,5 +28,6 @@ def overload(stack: Stack) -> None:
             result = wrk(stack, server, Work(10, batch, connections=connections, may_be_refused=True), 20)
             print(
                 f"{connections} connections, {batch:,} events a request: {result.rate:,.0f} events/s stored, "
-                f"{result.refused:,} requests refused, p50 {result.p50:.0f} ms, {peak_megabytes(server.process):.0f} MB."
+                f"{result.refused:,} requests refused, p50 {result.p50:.0f} ms, "
+                f"{peak_megabytes(server.process):.0f} MB."
             )

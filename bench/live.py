@@ -30,7 +30,10 @@ def run(stack: Stack) -> None:
                 load.result()
             stack.acknowledged += len(delays)
             read, streamed = (1_000 * max(column) for column in zip(*delays, strict=True))
-            print(f"Redis {state}: the slowest of {len(delays)} events showed in {read:.0f} ms, on a stream in {streamed:.0f} ms.")
+            print(
+                f"Redis {state}: the slowest of {len(delays)} events showed in {read:.0f} ms, "
+                f"on a stream in {streamed:.0f} ms."
+            )
     stack.start_redis()
     with stack.serve("--redis-url", stack.redis_url) as server:
         hold_streams(stack, server)

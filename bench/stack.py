@@ -90,7 +90,9 @@ class Stack(ExitStack):
         def has_stopped() -> bool:
             return not (self.folder / "postgres/cluster/postmaster.pid").exists()
 
-        output_of(*self.command, "psql", "-X", *(f"-cALTER SYSTEM SET {k} = '{v}'" for k, v in POSTGRES_SETTINGS.items()))
+        output_of(
+            *self.command, "psql", "-X", *(f"-cALTER SYSTEM SET {k} = '{v}'" for k, v in POSTGRES_SETTINGS.items())
+        )
         wait_until(has_stopped, "PostgreSQL stops")
         self.callback(wait_until, has_stopped, "PostgreSQL stops")
         # PostgreSQL runs for as long as this session is open.
@@ -123,7 +125,9 @@ class Stack(ExitStack):
     @contextmanager
     def serve(self, *flags: str) -> Iterator[Server]:
         settings = ["--listen", "127.0.0.1:0", "--admin-key", KEY, "--jwt-secret", KEY, "--log", "error"]
-        with subprocess.Popen([*self.command, "serve", *settings, *flags], stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            [*self.command, "serve", *settings, *flags], stdout=subprocess.PIPE, text=True
+        ) as process:
             try:
                 assert process.stdout
                 yield Server(process, next(word for word in process.stdout.readline().split() if "://" in word))

@@ -63,7 +63,9 @@ def first_minute(stack: Stack, seconds: int) -> None:
     print(f"On disk: {int(events) // stack.users} bytes an event, {int(scores) // stack.users} a user-week.")
     with stack.serve() as server:
         result = wrk(stack, server, MIXED, seconds)
-    print(f"First {seconds} s of a week: {result.rate:,.0f} requests/s, the slowest {result.slowest:.0f} ms.", flush=True)
+    print(
+        f"First {seconds} s of a week: {result.rate:,.0f} requests/s, the slowest {result.slowest:.0f} ms.", flush=True
+    )
     stack.populate("current")
 
 
@@ -88,14 +90,18 @@ def small_groups(stack: Stack, runs: Runs, seconds: int) -> None:
         with stack.serve("--cache-mib", "0") as server:
             runs["My ranking, cold"].append(wrk(stack, server, Work(), seconds))
         runs["Z"].append(zrevrange(stack, seconds))
-    hot = stack.sql("SELECT round(100.0 * n_tup_hot_upd / n_tup_upd, 1) FROM pg_stat_user_tables WHERE relname = 'scores'")
+    hot = stack.sql(
+        "SELECT round(100.0 * n_tup_hot_upd / n_tup_upd, 1) FROM pg_stat_user_tables WHERE relname = 'scores'"
+    )
     print(f"Server's peak memory: {peak:.0f} MB. HOT updates: {hot[0]}%.", flush=True)
 
 
 def one_large_group(stack: Stack, runs: Runs, seconds: int) -> None:
     with stack.serve() as server:
         server.call("/v1/boards/everyone", {"group_size": None}, "PUT")
-    events = int(stack.sql("SELECT count(*) FROM weekboard.activity WHERE occurred_at >= date_trunc('week', now(), 'UTC')")[0])
+    events = int(
+        stack.sql("SELECT count(*) FROM weekboard.activity WHERE occurred_at >= date_trunc('week', now(), 'UTC')")[0]
+    )
     elapsed, peak = stack.time_command("rebuild", "--board", "everyone", "--from", "current")
     print(f"Rebuild of one period from {events:,} events: {elapsed:.0f} s in {peak:.0f} MB.")
     stack.sql("VACUUM ANALYZE; CHECKPOINT")

@@ -69,7 +69,8 @@ COMMENT ON VIEW weekboard.activity IS 'The ledger: every event once, those of hi
 CREATE VIEW weekboard.dead_letters AS
 SELECT topic, partition, "offset", rejected_at, cause, payload FROM weekboard.rejected_records;
 
-COMMENT ON VIEW weekboard.dead_letters IS 'Kafka records that were not valid events, with their position and the cause.';
+COMMENT ON VIEW weekboard.dead_letters IS
+    'Kafka records that were not valid events, with their position and the cause.';
 
 CREATE FUNCTION weekboard.ranking_of(board text, period text, user_id text) RETURNS SETOF weekboard.standings
 LANGUAGE sql STABLE PARALLEL SAFE AS $$

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the scripts share: finding out what is missing, and installing it.
 
+# shellcheck disable=SC2034
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 PATH="$PATH:$HOME/.cargo/bin:/usr/sbin"
 from_apt=()

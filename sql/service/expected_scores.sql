@@ -1,7 +1,7 @@
 -- What the scores of period $1 should be: the CTEs that rebuild, its preview and verify share.
 -- $2 and $3 bound it, $4 is the kinds heard, $5 the rules_version heard from, $6 whether tallies
 -- are full, $7 the carry-over, $8 the previous period and $9 whether that one was dropped.
-heard AS (
+heard AS ( -- noqa: PRS
     SELECT $1::integer AS period_id, user_id, kind, event_id, amount, occurred_at, $6::boolean AS in_full
     FROM weekboard.events
     WHERE occurred_at >= coalesce($2::timestamptz, '-infinity') AND occurred_at < coalesce($3::timestamptz, 'infinity')
