@@ -1,46 +1,70 @@
-//! The librdkafka client: its settings, and what it reports.
+//! The librdkafka client: its settings, and its life from subscribing to closing.
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::Duration,
+};
 
 use anyhow::{Context, anyhow, ensure};
 use rdkafka::{
-    ClientConfig, ClientContext, Statistics,
-    consumer::{Consumer, ConsumerContext, StreamConsumer},
+    ClientConfig,
+    consumer::{Consumer, StreamConsumer},
     error::KafkaError,
 };
+use tokio::sync::oneshot;
 
-use super::Source;
+use super::{Source, lag};
 use crate::metrics::Metrics;
 
+const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const CLOSE_TIME_LIMIT: Duration = Duration::from_secs(5);
 /// librdkafka commits only the offsets that are stored by hand, after PostgreSQL has committed.
 const FIXED: [(&str, &str); 2] = [("enable.auto.offset.store", "false"), ("enable.auto.commit", "true")];
-const DEFAULTS: [(&str, &str); 6] = [
+const DEFAULTS: [(&str, &str); 5] = [
     ("client.id", "weekboard"),
     ("auto.offset.reset", "earliest"),
     ("auto.commit.interval.ms", "1000"),
-    ("statistics.interval.ms", "1000"),
     ("queued.max.messages.kbytes", "16384"),
     // The default of a second would idle the consumer each time its small queue has filled.
     ("fetch.queue.backoff.ms", "50"),
 ];
 
-pub struct Reporter(Arc<Metrics>);
+pub struct Client {
+    // Dropped first, so that the thread's handle is the last.
+    pub consumer: Arc<StreamConsumer>,
+    in_use: mpsc::Sender<()>,
+    closed: oneshot::Receiver<()>,
+}
 
-impl ClientContext for Reporter {
-    fn stats(&self, statistics: Statistics) {
-        let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
-        // Until a partition's first commit its lag is unknown, and all that it holds is waiting.
-        let lags = partitions.filter(|partition| partition.desired).map(|partition| match partition.consumer_lag {
-            ..0 => partition.hi_offset.max(0) - partition.lo_offset.max(0),
-            lag => lag,
+impl Client {
+    /// Whatever blocks is done by a thread: measuring the lag, and in the end closing the consumer.
+    pub fn start(source: &Source<'_>, metrics: Arc<Metrics>) -> anyhow::Result<Self> {
+        let consumer = Arc::new(subscribe(source)?);
+        let ((in_use, dropped), (open, closed)) = (mpsc::channel(), oneshot::channel());
+        let (handle, topics) = (consumer.clone(), Vec::from_iter(source.topics.iter().map(ToString::to_string)));
+        std::thread::spawn(move || {
+            while dropped.recv_timeout(MEASURE_EVERY) == Err(RecvTimeoutError::Timeout) {
+                match lag::measure(&handle, &topics) {
+                    Ok(records) => _ = metrics.kafka_lag.set(records),
+                    Err(error) => tracing::debug!(%error, "cannot measure the Kafka lag"),
+                }
+            }
+            drop((handle, open));
         });
-        self.0.kafka_lag.set(lags.sum());
+        Ok(Self { consumer, in_use, closed })
+    }
+
+    /// Commits the stored offsets and leaves the group, unless the brokers take too long.
+    pub async fn close(self) {
+        drop((self.consumer, self.in_use));
+        let _ = tokio::time::timeout(CLOSE_TIME_LIMIT, self.closed).await;
     }
 }
 
-impl ConsumerContext for Reporter {}
-
-pub fn subscribe(source: &Source<'_>, metrics: Arc<Metrics>) -> anyhow::Result<StreamConsumer<Reporter>> {
+fn subscribe(source: &Source<'_>) -> anyhow::Result<StreamConsumer> {
     let mut config = ClientConfig::new();
     config.set("bootstrap.servers", source.brokers).set("group.id", source.group);
     for (name, value) in DEFAULTS.into_iter().chain(FIXED) {
@@ -56,12 +80,11 @@ pub fn subscribe(source: &Source<'_>, metrics: Arc<Metrics>) -> anyhow::Result<S
         );
         config.set(name, value.trim());
     }
-    let consumer: StreamConsumer<Reporter> =
-        config.create_with_context(Reporter(metrics)).map_err(|error| match error {
-            // Its own message would print the value, which may be a password.
-            KafkaError::ClientConfig(_, cause, name, _) => anyhow!("WEEKBOARD_KAFKA_CONFIG: {name}: {cause}"),
-            other => anyhow!(other).context("cannot create the Kafka consumer"),
-        })?;
+    let consumer: StreamConsumer = config.create().map_err(|error| match error {
+        // Its own message would print the value, which may be a password.
+        KafkaError::ClientConfig(_, cause, name, _) => anyhow!("WEEKBOARD_KAFKA_CONFIG: {name}: {cause}"),
+        other => anyhow!(other).context("cannot create the Kafka consumer"),
+    })?;
     consumer.subscribe(&source.topics).context("cannot subscribe to WEEKBOARD_KAFKA_TOPIC")?;
     Ok(consumer)
 }

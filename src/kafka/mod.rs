@@ -2,6 +2,7 @@
 //! turns that into exactly once.
 
 mod client;
+mod lag;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -9,14 +10,12 @@ use anyhow::Context;
 use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
 use rdkafka::{
-    Message, Offset, TopicPartitionList,
-    consumer::{Consumer as _, StreamConsumer},
-    error::KafkaResult,
-    message::BorrowedMessage,
+    Message, Offset, TopicPartitionList, consumer::Consumer as _, error::KafkaResult, message::BorrowedMessage,
 };
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
+use self::client::Client;
 use crate::{
     clock::Clock,
     error::{Error, Result},
@@ -46,7 +45,7 @@ pub struct Source<'a> {
 }
 
 pub struct Consumer {
-    client: StreamConsumer<client::Reporter>,
+    client: Client,
     mapping: Mapping,
     ingest: Ingest,
     db: Db,
@@ -71,7 +70,7 @@ impl Consumer {
     ) -> anyhow::Result<Self> {
         let renames = source.renames.iter().map(|pair| pair.parse().map_err(anyhow::Error::msg));
         let mapping = Mapping(renames.collect::<Result<_, _>>().context("WEEKBOARD_KAFKA_MAP is wrong")?);
-        Ok(Self { client: client::subscribe(&source, metrics.clone())?, mapping, ingest, db, clock, metrics })
+        Ok(Self { client: Client::start(&source, metrics.clone())?, mapping, ingest, db, clock, metrics })
     }
 
     pub async fn run(self, stopping: CancellationToken) {
@@ -83,16 +82,15 @@ impl Consumer {
         };
         // A batch that is cut off here has no stored offset, and will be delivered again.
         stopping.run_until_cancelled(consuming).await;
-        // Closing commits the stored offsets and leaves the group, and it blocks.
-        let _ = tokio::time::timeout(Duration::from_secs(5), tokio::task::spawn_blocking(|| drop(self))).await;
+        self.client.close().await;
     }
 
     /// Waits for one record, and takes those that have already arrived behind it.
     async fn receive(&self) -> Records {
         let mut records = Records::default();
-        self.take(self.client.recv().await, &mut records);
+        self.take(self.client.consumer.recv().await, &mut records);
         for _ in 1..CHUNK {
-            let Some(delivery) = self.client.recv().now_or_never() else { break };
+            let Some(delivery) = self.client.consumer.recv().now_or_never() else { break };
             self.take(delivery, &mut records);
         }
         records
@@ -139,7 +137,7 @@ impl Consumer {
             let mut position = TopicPartitionList::new();
             let stored = position
                 .add_partition_offset(&topic, partition, Offset::Offset(offset))
-                .and_then(|()| self.client.store_offsets(&position));
+                .and_then(|()| self.client.consumer.store_offsets(&position));
             if let Err(error) = stored {
                 tracing::debug!(%error, topic, partition, "the partition has moved, and its new owner will repeat these records");
             }
