@@ -63,6 +63,13 @@ impl Import {
             eprintln!("note: {file}: passing over the columns {columns:?}");
         }
         let rows = survey.rows;
+        // Where no row has an amount, that is the file's design. Where some have, it may be an oversight.
+        if (1..rows).contains(&survey.rows_without_amount) {
+            eprintln!(
+                "note: the amount is missing in {}, and counts as 1 there",
+                count(survey.rows_without_amount, "row")
+            );
+        }
         if self.dry_run {
             return Ok(writeln!(stdout(), "Read {}: all valid. Nothing was stored.", count(rows, "event"))?);
         }

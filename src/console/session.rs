@@ -38,8 +38,7 @@ fn issue(app: &App, admin_key: &str) -> String {
 }
 
 fn is_valid(app: &App, ticket: &str) -> bool {
-    let mut validation = Validation::default();
-    validation.validate_exp = false;
+    let validation = Validation { validate_exp: false, ..Validation::default() };
     app.credentials.admin.0.iter().any(|admin_key| {
         let decoded = DecodingKey::from_secret(&signing_secret(admin_key))
             .and_then(|key| jsonwebtoken::decode::<Ticket>(ticket, &key, &validation));

@@ -42,6 +42,7 @@ pub struct Row {
     pub event: Event,
     pub has_id: bool,
     pub has_time: bool,
+    pub has_amount: bool,
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Row) -> anyhow::Result<()>;
@@ -136,7 +137,7 @@ impl Reading {
     }
 
     fn finish(&self, mut draft: Draft<'_>) -> anyhow::Result<Row> {
-        let has_id = draft.get(Field::EventId).is_some();
+        let (has_id, has_amount) = (draft.get(Field::EventId).is_some(), draft.get(Field::Amount).is_some());
         if !has_id {
             draft.set(Field::EventId, NO_ID);
         }
@@ -151,7 +152,7 @@ impl Reading {
         };
         let time = time.map_err(|cause| Field::OccurredAt.fault(cause))?;
         let event = draft.finish(Some(time), self.now).map_err(|faults| all_of(&faults))?;
-        Ok(Row { event, has_id, has_time: written.is_some() })
+        Ok(Row { event, has_id, has_time: written.is_some(), has_amount })
     }
 }
 

@@ -25,6 +25,7 @@ const OWN_ID: u64 = 1 << 63;
 
 pub struct Survey {
     pub rows: u64,
+    pub rows_without_amount: u64,
     /// Each file's columns that hold no field of an event.
     pub unused_columns: Vec<(String, Vec<String>)>,
     /// By board id: the periods that the rows fall in, and how many users each gets.
@@ -45,7 +46,7 @@ impl Survey {
     ) -> anyhow::Result<Self> {
         progress.set_length(sources.iter().map(|source| source.bytes).sum());
         let (mut identities, mut arrivals) = (Repeats::new()?, Arrivals::new(boards)?);
-        let (mut rows, mut unused_columns) = (0, Vec::new());
+        let (mut rows, mut rows_without_amount, mut unused_columns) = (0, 0, Vec::new());
         for (file_number, source) in sources.iter().enumerate() {
             let file_number = file_number.to_string();
             let mut note = |row: Row| {
@@ -57,6 +58,7 @@ impl Survey {
                     }
                 }
                 rows += 1;
+                rows_without_amount += u64::from(!row.has_amount);
                 arrivals.add(&row.event)
             };
             let unused = reading.read(source.text(|bytes| progress.wrap_read(bytes))?, &mut note);
@@ -70,7 +72,8 @@ impl Survey {
             repeats_an_id |= tag == OWN_ID && before > 0;
             if tag == OWN_ID || before == 0 { Ok(()) } else { twins.write_all_at(&before.to_le_bytes(), tag * 4) }
         })?;
-        Ok(Self { rows, unused_columns, openings: arrivals.count()?, repeats_an_id, sources, reading, twins })
+        let openings = arrivals.count()?;
+        Ok(Self { rows, rows_without_amount, unused_columns, openings, repeats_an_id, sources, reading, twins })
     }
 
     /// Reads the files again. A row without an id gets one from its content and its number among

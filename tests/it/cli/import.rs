@@ -84,6 +84,15 @@ async fn identical_rows_both_count_and_a_longer_file_adds_only_what_is_new() {
 }
 
 #[tokio::test]
+async fn a_gap_among_the_amounts_counts_as_one_and_is_pointed_out() {
+    let world = World::new().await;
+    let output = import(&world, &["--period", "2025-W10"], "user_id,amount\na,5\nb,\n").await;
+    assert_eq!(output.stderr, "note: the amount is missing in 1 row, and counts as 1 there\n");
+    assert_eq!(import(&world, &["--period", "2025-W10"], "user_id\nc\n").await.stderr, "");
+    assert_eq!(world.sql("SELECT user_id, points FROM weekboard.standings ORDER BY 1").await, "a 5, b 1, c 1");
+}
+
+#[tokio::test]
 async fn undated_totals_go_to_a_period_that_is_sized_for_them() {
     let world = World::new().await;
     let rows: String = (0..3_000).map(|user| format!("{user},{}\n", user % 7)).collect();
