@@ -35,7 +35,9 @@ pub struct Metrics {
     pub streams: Gauge,
     pub change_log_lag: FloatGauge,
     pub redis_lag: FloatGauge,
+    #[cfg(feature = "kafka")]
     pub kafka_lag: Gauge,
+    #[cfg(feature = "kafka")]
     pub dead_letters: Counter,
     pub upkeep_failures: Counter,
     pub carry_queue: Gauge,
@@ -64,7 +66,9 @@ impl Default for Metrics {
             streams: add(r, "streams", "Open streams", Gauge::default()),
             change_log_lag: add(r, "change_log_lag_seconds", "Time since the change log was read", Gauge::default()),
             redis_lag: add(r, "redis_lag_seconds", "How far Redis is behind; +Inf if unusable", Gauge::default()),
+            #[cfg(feature = "kafka")]
             kafka_lag: add(r, "kafka_lag_records", "Records that the group has not committed", Gauge::default()),
+            #[cfg(feature = "kafka")]
             dead_letters: add(r, "dead_letters", "Kafka records refused", Counter::default()),
             upkeep_failures: add(r, "upkeep_failures", "Rounds of background work that failed", Counter::default()),
             carry_queue: add(r, "carry_queue_users", "Users whose carry is on its way", Gauge::default()),

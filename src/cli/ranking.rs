@@ -96,7 +96,7 @@ impl Ranking {
                         .ranking()
                         .entries
                         .iter()
-                        .map(|entry| [rank(entry), spreadsheet_text(entry.user_id).into(), entry.points.to_string()]),
+                        .map(|entry| [rank(&entry), spreadsheet_text(entry.user_id).into(), entry.points.to_string()]),
                 );
             }
         }
@@ -113,10 +113,10 @@ fn print_table(read::Ranking { board, period, group, me, entries }: &read::Ranki
         group.total_groups,
         count(group.players, "player")
     )?;
-    let off_page = me.iter().filter(|me| entries.iter().all(|entry| entry.user_id != me.user_id));
+    let off_page = me.filter(|me| entries.iter().all(|entry| entry.user_id != me.user_id));
     let rows = entries.iter().chain(off_page).map(|entry| {
-        let is_me = me.as_ref().is_some_and(|me| me.user_id == entry.user_id);
-        [rank(entry), entry.user_id.to_owned(), entry.points.to_string(), if is_me { "<" } else { "" }.to_owned()]
+        let is_me = me.is_some_and(|me| me.user_id == entry.user_id);
+        [rank(&entry), entry.user_id.to_owned(), entry.points.to_string(), if is_me { "<" } else { "" }.to_owned()]
     });
     table(["rank", "user_id", "points", ""], &["rank", "points"], &rows.collect::<Vec<_>>())
 }

@@ -108,8 +108,15 @@ pub async fn board(_: Operator, State(app): State<App>, Path(name): Path<String>
     let paging = Paging { limit: 1, ..Paging::DEFAULT };
     let first_group =
         Question { board: name, period: page.period.span.label.clone(), subject: Subject::Group(0), paging };
-    page.example_user =
-        app.rankings.answer(&first_group).await?.ranking().entries.first().map(|leader| leader.user_id.to_owned());
+    page.example_user = app
+        .rankings
+        .answer(&first_group)
+        .await?
+        .ranking()
+        .entries
+        .iter()
+        .next()
+        .map(|leader| leader.user_id.to_owned());
     Ok(render(&page))
 }
 

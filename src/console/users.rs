@@ -59,7 +59,7 @@ impl UserPage<'_> {
 
     /// The entry's points as a share of the best on the page.
     fn share(&self, entry: &Entry<'_>) -> f64 {
-        let best = self.ranking.entries.first().map_or(0.0, |best| best.points.0);
+        let best = self.ranking.entries.iter().next().map_or(0.0, |best| best.points.0);
         if best > 0.0 { (entry.points.0 / best).max(0.0) } else { 0.0 }
     }
 }

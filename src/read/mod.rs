@@ -126,7 +126,7 @@ impl Rankings {
         let period = match &tracked {
             Some(tracked) => &tracked.period,
             None => {
-                unopened = Box::pin(self.db().run(async |conn| periods::imagine(conn, &board, &span, 0).await)).await?;
+                unopened = self.db().run(async |conn| periods::imagine(conn, &board, &span, 0).await).await?;
                 &unopened
             }
         };
@@ -143,8 +143,7 @@ impl Rankings {
             (None, _) => (Scores::Whole(Arc::default()), true),
             (Some(_), Subject::Friends { caller, friends }) => {
                 let user_ids: Vec<&str> = friends.iter().chain([caller]).map(String::as_str).collect();
-                let rows =
-                    Box::pin(self.db().run(async |conn| scores::of_users(conn, period.id, &user_ids).await)).await?;
+                let rows = self.db().run(async |conn| scores::of_users(conn, period.id, &user_ids).await).await?;
                 (Scores::Whole(Arc::new(rows.rank())), true)
             }
             (Some(tracked), subject) => {

@@ -9,7 +9,7 @@ use crate::{
     rules::{
         Number,
         period::Span,
-        ranking::{Entry, Excerpt, Paging, Table},
+        ranking::{Entries, Entry, Excerpt, Paging, Table},
     },
     store::boards::Board,
 };
@@ -68,7 +68,8 @@ pub struct Ranking<'a> {
     /// The caller, whichever page was asked for; null when a group was asked for by id.
     #[schema(required)]
     pub me: Option<Entry<'a>>,
-    pub entries: Vec<Entry<'a>>,
+    #[schema(value_type = Vec<Entry>)]
+    pub entries: Entries<'a>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -98,7 +99,7 @@ impl Answer<'_> {
 
     pub fn to_json(&self) -> Vec<u8> {
         let ranking = self.ranking();
-        let mut json = Vec::with_capacity(320 + 64 * ranking.entries.len());
+        let mut json = Vec::with_capacity(320 + 64 * ranking.entries.iter().len());
         serde_json::to_writer(&mut json, &ranking).expect("a ranking is valid JSON");
         json
     }

@@ -1,6 +1,6 @@
 //! Ordering a group's scores, and cutting pages from them.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -19,7 +19,7 @@ impl Score {
     }
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
 pub struct Entry<'a> {
     /// Equal points share a rank. Null only in `me`: no score yet, or hidden.
     #[schema(required)]
@@ -57,19 +57,38 @@ impl Paging {
 pub struct Page<'a> {
     pub players: usize,
     pub me: Option<Entry<'a>>,
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Entries<'a>,
 }
 
-/// Ranks a run of ordered scores whose first has this position (from 0) and this rank.
-fn entries(scores: &[Score], first_position: usize, first_rank: usize) -> Vec<Entry<'_>> {
-    let mut rank = first_rank;
-    let ranked = scores.iter().enumerate().map(|(index, score)| {
-        if index > 0 && score.points != scores[index - 1].points {
-            rank = first_position + index + 1;
+/// A run of ordered scores, whose first has this position (from 0) and this rank.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Entries<'a> {
+    scores: &'a [Score],
+    first_position: usize,
+    first_rank: usize,
+    /// Their JSON, where it was written ahead.
+    rendered: Option<&'a RawValue>,
+}
+
+impl<'a> Entries<'a> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Entry<'a>> + use<'a> {
+        let Self { scores, first_position, first_rank: mut rank, .. } = *self;
+        scores.iter().enumerate().map(move |(index, score)| {
+            if index > 0 && score.points != scores[index - 1].points {
+                rank = first_position + index + 1;
+            }
+            score.entry(Some(rank))
+        })
+    }
+}
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.rendered {
+            Some(json) => json.serialize(serializer),
+            None => serializer.collect_seq(self.iter()),
         }
-        score.entry(Some(rank))
-    });
-    ranked.collect()
+    }
 }
 
 /// One page of a group that was ordered elsewhere.
@@ -85,10 +104,11 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn page(&self) -> Page<'_> {
+        let Self { players, first_position, first_rank, ref scores, ref me } = *self;
         Page {
-            players: self.players,
-            me: self.me.as_ref().map(|(score, rank)| score.entry(*rank)),
-            entries: entries(&self.scores, self.first_position, self.first_rank),
+            players,
+            me: me.as_ref().map(|(score, rank)| score.entry(*rank)),
+            entries: Entries { scores, first_position, first_rank, rendered: None },
         }
     }
 }
@@ -101,6 +121,8 @@ pub struct Table {
     by_user: Vec<u32>,
     /// Ordered by user id. Only they themselves see these scores.
     hidden: Vec<Score>,
+    /// The JSON of all entries, if they fit the default page: nearly every reader asks for just that.
+    rendered: Option<Box<RawValue>>,
 }
 
 impl Table {
@@ -110,7 +132,10 @@ impl Table {
         hidden.sort_unstable_by(|a, b| a.user_id.cmp(&b.user_id));
         let mut by_user: Vec<u32> = (0..ranked.len() as u32).collect();
         by_user.sort_unstable_by_key(|&position| &ranked[position as usize].user_id);
-        Self { ranked, by_user, hidden }
+        let all = Entries { scores: &ranked, first_rank: 1, ..Entries::default() };
+        let rendered = (ranked.len() <= Paging::DEFAULT.limit)
+            .then(|| serde_json::value::to_raw_value(&all).expect("entries are valid JSON"));
+        Self { ranked, by_user, hidden, rendered }
     }
 
     pub fn page(&self, caller: Option<&str>, paging: Paging) -> Page<'_> {
@@ -122,18 +147,21 @@ impl Table {
         };
         let start = paging.start(position, players);
         let scores = &self.ranked[start..players.min(start + paging.limit)];
-        let entries = if scores.is_empty() { Vec::new() } else { entries(scores, start, self.rank_at(start)) };
+        let entries = Entries {
+            scores,
+            first_position: start,
+            first_rank: if scores.is_empty() { 0 } else { self.rank_at(start) },
+            rendered: self.rendered.as_deref().filter(|_| scores.len() == players),
+        };
         Page { players, me, entries }
     }
 
     /// Roughly the heap that it takes, allocator rounding included.
     pub fn bytes(&self) -> usize {
         let text = |score: &Score| score.user_id.len() + score.profile.as_ref().map_or(0, |json| json.get().len());
-        self.ranked
-            .iter()
-            .chain(&self.hidden)
-            .map(|score| size_of::<Score>() + size_of::<u32>() + 8 + text(score))
-            .sum()
+        let scores = self.ranked.iter().chain(&self.hidden);
+        scores.map(|score| size_of::<Score>() + size_of::<u32>() + 8 + text(score)).sum::<usize>()
+            + self.rendered.as_ref().map_or(0, |json| json.get().len())
     }
 
     fn position_of(&self, user_id: &str) -> Option<usize> {

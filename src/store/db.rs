@@ -54,10 +54,14 @@ impl Db {
     /// Runs `work` on a connection, within the pool's time limit. If that passes or the caller
     /// stops waiting, the connection is closed: the pool would wait for an answer that may never come.
     pub async fn run<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
-        let mut lease = self.lease().await?;
-        let outcome = Self::within(self.time_limit, async { Ok(work(&mut lease).await) }).await?;
-        lease.finish();
-        outcome
+        // Boxed, or its kilobytes of state would be copied about by every request that the cache answers.
+        Box::pin(async {
+            let mut lease = self.lease().await?;
+            let outcome = Self::within(self.time_limit, async { Ok(work(&mut lease).await) }).await?;
+            lease.finish();
+            outcome
+        })
+        .await
     }
 
     /// A connection that is closed when dropped, unless [`Lease::finish`] is called.

@@ -3,9 +3,9 @@ use axum::{
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
-use md5::{Digest, Md5};
 use serde::Deserialize;
 use utoipa::IntoParams;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{
     auth::Caller,
@@ -137,7 +137,7 @@ fn question(
 async fn respond(app: &App, question: &Question, request: &HeaderMap) -> Result<Response> {
     let json = app.rankings.answer(question).await?.to_json();
     // A hash of the body, so that every instance gives the same tag.
-    let etag = format!("\"{}\"", hex::encode(Md5::digest(&json)));
+    let etag = format!("\"{:x}\"", xxh3_128(&json));
     let held = request.get_all(header::IF_NONE_MATCH).iter().filter_map(|tags| tags.to_str().ok());
     // Proxies that compress mark a tag as weak.
     let unchanged =
