@@ -54,6 +54,8 @@ CREATE TABLE weekboard.board_periods (
     feeds_next boolean NOT NULL DEFAULT false,
     -- and whether the users that it had before then have been queued too.
     backlog_queued boolean NOT NULL DEFAULT false,
+    -- Its successor was over before the board had carry-over, and is not to be opened for it.
+    predates_carry boolean NOT NULL DEFAULT false,
     CONSTRAINT period_opens_once UNIQUE (board_id, label)
 );
 

@@ -35,6 +35,8 @@ pub enum Error {
     RateLimited(String),
     #[error("{0}")]
     Overloaded(&'static str),
+    #[error("the period was regrouped or rebuilt while it was being read")]
+    Revised,
     #[error("the keys that sign player tokens could not be fetched")]
     KeysUnavailable,
     #[error("the database is unreachable or did not answer in time")]
@@ -54,7 +56,7 @@ impl Error {
 
     /// Whether the same call may succeed later without anyone's help.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Overloaded(_) | Self::DatabaseUnavailable(_))
+        matches!(self, Self::Overloaded(_) | Self::Revised | Self::DatabaseUnavailable(_))
     }
 
     /// The message with its inner cause, for operators.
@@ -78,10 +80,12 @@ impl From<sqlx::Error> for Error {
         // SQLSTATE classes: connection, read-only standby or idle timeout, rollback,
         // resources, not accepting connections, shutdown.
         const TRANSIENT: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
+        // A statement that passes a limit such as temp_file_limit would pass it again.
+        const CONFIGURED_LIMIT: &str = "53400";
         let transient = match &error {
-            Database(refusal) => {
-                refusal.code().is_some_and(|code| TRANSIENT.iter().any(|class| code.starts_with(class)))
-            }
+            Database(refusal) => refusal
+                .code()
+                .is_some_and(|code| code != CONFIGURED_LIMIT && TRANSIENT.iter().any(|class| code.starts_with(class))),
             Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => true,
             _ => false,
         };

@@ -7,7 +7,7 @@ LEFT JOIN weekboard.board_periods next ON next.board_id = p.board_id AND next.la
 WHERE p.board_id = $1 AND p.ends_at <= $3 AND CASE
     WHEN p.backlog_queued THEN (SELECT true FROM weekboard.carry_queue q WHERE q.period_id = p.id LIMIT 1)
     WHEN p.feeds_next THEN true
-    WHEN coalesce(next.carry_over > 0, $2) THEN
+    WHEN coalesce(next.carry_over > 0, $2 AND NOT p.predates_carry) THEN
         (SELECT true FROM weekboard.scores s WHERE s.period_id = p.id AND s.group_id IS NOT NULL
          ORDER BY s.group_id LIMIT 1)
 END

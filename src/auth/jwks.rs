@@ -11,7 +11,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use jsonwebtoken::{DecodingKey, jwk::Jwk};
 use reqwest::Url;
 use serde::Deserialize;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::error::{Error, Result};
 
@@ -26,11 +26,12 @@ struct Fetched {
     keys: HashMap<String, Arc<DecodingKey>>,
 }
 
+#[derive(Clone)]
 pub struct KeySet {
     url: Url,
     client: reqwest::Client,
-    fetched: RwLock<Option<Fetched>>,
-    last_attempt: Mutex<Option<DateTime<Utc>>>,
+    fetched: Arc<RwLock<Option<Fetched>>>,
+    last_attempt: Arc<Mutex<Option<DateTime<Utc>>>>,
 }
 
 impl KeySet {
@@ -38,7 +39,7 @@ impl KeySet {
         let url: Url = url.parse().context("WEEKBOARD_JWKS_URL is not a URL")?;
         ensure!(matches!(url.scheme(), "http" | "https"), "WEEKBOARD_JWKS_URL must start with https:// or http://");
         let client = reqwest::Client::builder().timeout(FETCH_TIME_LIMIT).build()?;
-        Ok(Self { url, client, fetched: RwLock::new(None), last_attempt: Mutex::new(None) })
+        Ok(Self { url, client, fetched: Arc::default(), last_attempt: Arc::default() })
     }
 
     pub async fn key(&self, id: &str, now: DateTime<Utc>) -> Result<Option<Arc<DecodingKey>>> {
@@ -47,19 +48,24 @@ impl KeySet {
         let turn = match look_up() {
             Some((at, Some(key))) if now - at < MAX_AGE => return Ok(Some(key)),
             // One caller refreshes an old key while the others go on using it.
-            Some((_, Some(_))) => self.last_attempt.try_lock().ok(),
-            _ => Some(self.last_attempt.lock().await),
+            Some((_, Some(_))) => self.last_attempt.clone().try_lock_owned().ok(),
+            _ => Some(self.last_attempt.clone().lock_owned().await),
         };
         if let Some(mut last_attempt) = turn
             && last_attempt.is_none_or(|at| (now - at).abs() >= FETCH_GAP)
         {
             *last_attempt = Some(now);
-            match self.fetch().await {
-                Ok(keys) => *self.fetched.write().unwrap() = Some(Fetched { at: now, keys }),
-                Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot fetch the keys of player tokens"),
-            }
+            // A task of its own, or a caller who hangs up would use up everyone's attempt.
+            tokio::spawn(self.clone().refresh(now, last_attempt)).await.expect("fetching does not panic");
         }
         look_up().map(|(_, key)| key).ok_or(Error::KeysUnavailable)
+    }
+
+    async fn refresh(self, now: DateTime<Utc>, _turn: OwnedMutexGuard<Option<DateTime<Utc>>>) {
+        match self.fetch().await {
+            Ok(keys) => *self.fetched.write().unwrap() = Some(Fetched { at: now, keys }),
+            Err(error) => tracing::warn!(error = format!("{error:#}"), "cannot fetch the keys of player tokens"),
+        }
     }
 
     async fn fetch(&self) -> anyhow::Result<HashMap<String, Arc<DecodingKey>>> {

@@ -12,13 +12,17 @@ use clap::Args;
 use super::{
     database::DatabaseSettings,
     output::{count, progress},
+    values,
 };
 use crate::{
     clock::Clock,
     error::Error,
     import::{self, Reading, Totals},
     ingest::{Ingest, OnCommit},
-    rules::event_json::{Mapping, Rename},
+    rules::{
+        event::EARLIEST,
+        event_json::{Mapping, Rename},
+    },
     store::boards,
     upkeep::Upkeep,
 };
@@ -35,7 +39,7 @@ pub struct Import {
     #[arg(long, value_name = "FIELD=COLUMN")]
     map: Vec<Rename>,
     /// The zone of times that have no offset, like Asia/Seoul
-    #[arg(long)]
+    #[arg(long, value_parser = values::zone)]
     timezone: Option<Tz>,
     /// The period of rows that have no time: a label, current or previous
     #[arg(long)]
@@ -54,7 +58,7 @@ impl Import {
             let board =
                 boards.iter().find(|board| board.name == self.board).ok_or_else(|| Error::no_board(&self.board))?;
             let span = board.span(period, now)?;
-            undated = Some((span.label, span.starts_at.unwrap_or(now)));
+            undated = Some((span.label, span.starts_at.unwrap_or(EARLIEST).max(EARLIEST)));
         }
 
         let reading = Reading { mapping: Mapping(self.map), zone: self.timezone, undated, now };

@@ -12,6 +12,7 @@ use clap::Args;
 use super::{
     database::DatabaseSettings,
     output::{count, progress, table},
+    values::positive,
 };
 use crate::{
     clock::Clock,
@@ -35,7 +36,7 @@ pub struct Rebuild {
     /// The board
     #[arg(long, default_value = "weekly")]
     board: String,
-    /// The first period [default: that of the ledger's first event]
+    /// The first period [default: that of the first event that the board hears]
     #[arg(long, value_name = "LABEL")]
     from: Option<String>,
     /// The last period
@@ -61,7 +62,8 @@ impl Rebuild {
         let from = match self.from {
             Some(from) => from,
             None => {
-                let earliest = db.run(ledger::earliest).await?.unwrap_or_else(Utc::now).min(Utc::now());
+                let earliest = db.run(async |conn| ledger::earliest(conn, &board.settings.kinds).await).await?;
+                let earliest = earliest.unwrap_or_else(Utc::now).min(Utc::now());
                 board.settings.calendar().at(earliest).label.max(board.kept_from.clone())
             }
         };
@@ -107,7 +109,7 @@ pub struct Regroup {
     #[arg(long, default_value = "current")]
     period: String,
     /// The new number of groups
-    #[arg(long, visible_alias = "total-groups", value_name = "N")]
+    #[arg(long, visible_alias = "total-groups", value_name = "N", value_parser = positive)]
     groups: NonZeroU32,
 }
 

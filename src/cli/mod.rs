@@ -9,11 +9,12 @@ mod output;
 mod ranking;
 mod serve;
 mod tools;
+mod values;
 mod verify;
 
 use std::{io::IsTerminal, process::ExitCode};
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
 
@@ -77,7 +78,8 @@ enum Command {
 
 /// Runs the `weekboard` command line on this process's arguments.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    let matches = without_empty_variables(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match execute(cli) {
         Ok(code) => code,
         // The reader, such as `head`, has all that it wants.
@@ -93,6 +95,12 @@ pub fn run() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Container tools pass on a variable that is not set as an empty one.
+fn without_empty_variables(command: clap::Command) -> clap::Command {
+    let is_empty = |arg: &clap::Arg| arg.get_env().and_then(std::env::var_os).is_some_and(|value| value.is_empty());
+    command.mut_args(|arg| if is_empty(&arg) { arg.env(None) } else { arg }).mut_subcommands(without_empty_variables)
 }
 
 fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<ExitCode> {

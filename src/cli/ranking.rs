@@ -9,13 +9,13 @@ use std::{
 };
 
 use chrono::Utc;
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::{
     database::DatabaseSettings,
     output::{count, table},
-    tools::user_id,
+    values::{positive, user_id},
 };
 use crate::{
     clock::Clock,
@@ -53,17 +53,18 @@ enum Format {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("whose").args(["user", "group"]).required(true))]
 pub struct Ranking {
     /// Show this user's group
-    #[arg(long, value_name = "ID", value_parser = user_id, allow_hyphen_values = true, required_unless_present = "group")]
+    #[arg(long, value_name = "ID", value_parser = user_id, allow_hyphen_values = true)]
     user: Option<String>,
     /// Show this group
-    #[arg(long, value_name = "ID", conflicts_with = "user")]
+    #[arg(long, value_name = "ID")]
     group: Option<u32>,
     #[command(flatten)]
     which: Which,
     /// How many entries to show
-    #[arg(long, default_value = "100")]
+    #[arg(long, default_value = "100", value_parser = positive)]
     limit: NonZeroU32,
     /// How many entries to skip
     #[arg(long, default_value_t = 0)]
@@ -130,7 +131,7 @@ pub struct Export {
     #[command(flatten)]
     which: Which,
     /// Only ranks up to this one, ties included
-    #[arg(long)]
+    #[arg(long, value_parser = positive)]
     max_rank: Option<NonZeroU32>,
 }
 

@@ -12,7 +12,11 @@ use chrono::TimeDelta;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{database::DatabaseSettings, serve::JWT_SECRET_FILE};
+use super::{
+    database::DatabaseSettings,
+    serve::JWT_SECRET_FILE,
+    values::{positive, user_id},
+};
 use crate::{
     auth::Tokens,
     clock::Clock,
@@ -20,14 +24,9 @@ use crate::{
     rules::{
         group::{check_count, group_of},
         period::{Calendar, Window},
-        text::check_id,
     },
     settings::{TokenSettings, given, list},
 };
-
-pub fn user_id(text: &str) -> Result<String, String> {
-    check_id(text).map(|()| text.to_owned())
-}
 
 /// Any text would hash, so a mistyped label would give a wrong group without a word.
 fn label(text: &str) -> Result<String, &'static str> {
@@ -46,7 +45,7 @@ pub struct Group {
     #[arg(long, value_name = "LABEL", value_parser = label)]
     period: String,
     /// The period's number of groups
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = positive)]
     groups: NonZeroU32,
 }
 

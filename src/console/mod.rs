@@ -2,6 +2,7 @@
 
 mod boards;
 mod chart;
+mod form;
 mod page;
 mod rebuilds;
 mod session;

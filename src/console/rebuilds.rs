@@ -2,13 +2,13 @@
 
 use askama::Template;
 use axum::{
-    Form,
     extract::{Path, Query, State},
     response::{IntoResponse, Redirect},
 };
 use serde::Deserialize;
 
 use super::{
+    form::Form,
     page::{Page, render, thousands},
     session::Operator,
 };

@@ -5,7 +5,6 @@
 
 use askama::Template;
 use axum::{
-    Form,
     extract::{FromRequestParts, Query, State},
     http::{HeaderMap, Method, StatusCode, header, request::Parts},
     response::{IntoResponse, Redirect, Response},
@@ -14,7 +13,10 @@ use chrono::TimeDelta;
 use jsonwebtoken::{DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
 
-use super::page::{Failure, Page, render};
+use super::{
+    form::Form,
+    page::{Failure, Page, render},
+};
 use crate::{error::Error, http::App};
 
 const COOKIE: &str = "weekboard_console";

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::{
-    Form,
     extract::{Path, Query, State},
     response::{IntoResponse, Redirect},
 };
@@ -10,6 +9,7 @@ use serde::Deserialize;
 use sqlx::PgConnection;
 
 use super::{
+    form::Form,
     page::{Page, render, thousands},
     session::Operator,
 };

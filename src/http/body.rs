@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use axum::{
-    body::{Body, HttpBody},
+    body::HttpBody,
     extract::{FromRequest, Request},
+    http::header,
 };
 use http_body_util::BodyExt;
 use tokio::sync::SemaphorePermit;
@@ -16,10 +17,19 @@ pub const EVENTS_BYTES: usize = 16 << 20;
 pub const SETTINGS_BYTES: usize = 64 << 10;
 /// Three of the largest bodies, with room left for small ones.
 pub const ALL_BODIES_BYTES: usize = 3 * EVENTS_BYTES + (4 << 20);
+const COMPRESSIONS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// The body, and its share of the memory for all bodies. Keep that while what was parsed from it lives.
-pub async fn read(app: &App, mut body: Body, limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'_>)> {
+pub async fn read(app: &App, request: Request, limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'_>)> {
+    if request
+        .headers()
+        .get(header::CONTENT_ENCODING)
+        .is_some_and(|encoding| COMPRESSIONS.iter().any(|name| encoding == name))
+    {
+        return Err(Error::Malformed("the body is compressed; send it without a Content-Encoding".to_owned()));
+    }
+    let mut body = request.into_body();
     let too_large = || Error::TooLarge(format!("this route takes a body of at most {limit} bytes"));
     let reserve = |bytes: usize| {
         let full = |_| Error::Overloaded("too many large requests are under way");
@@ -45,9 +55,13 @@ pub async fn read(app: &App, mut body: Body, limit: usize) -> Result<(Vec<u8>, S
         }
         Ok(())
     };
-    let slow = |_| Error::SlowBody(format!("the body did not arrive within {} seconds", TIME_LIMIT.as_secs()));
-    tokio::time::timeout(TIME_LIMIT, reading).await.map_err(slow)??;
+    in_time(reading).await??;
     Ok((bytes, share))
+}
+
+pub async fn in_time<T>(reading: impl Future<Output = T>) -> Result<T> {
+    let slow = |_| Error::SlowBody(format!("the body did not arrive within {} seconds", TIME_LIMIT.as_secs()));
+    tokio::time::timeout(TIME_LIMIT, reading).await.map_err(slow)
 }
 
 pub fn not_json(cause: impl std::fmt::Display) -> Error {
@@ -61,7 +75,21 @@ impl<T: serde::de::DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let (bytes, _share) = read(app, request.into_body(), SETTINGS_BYTES).await?;
+        let (bytes, _share) = read(app, request, SETTINGS_BYTES).await?;
         serde_json::from_slice(&bytes).map(Self).map_err(not_json)
+    }
+}
+
+/// Refuses a body that says anything: `{"hidden": false}` must not be passed over.
+pub struct NoBody;
+
+impl FromRequest<App> for NoBody {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        match read(app, request, SETTINGS_BYTES).await?.0.trim_ascii() {
+            b"" | b"{}" | b"null" => Ok(Self),
+            _ => Err(Error::Malformed("this route takes no body; its method alone says what to do".to_owned())),
+        }
     }
 }

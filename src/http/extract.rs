@@ -3,7 +3,10 @@
 use axum::{extract::FromRequestParts, http::request::Parts};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    rules::Fault,
+};
 
 pub struct Query<T>(pub T);
 
@@ -26,7 +29,21 @@ pub fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T> {
         return Err(Error::parameter(&name, "has no value"));
     }
     let decoded = serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(query.as_bytes()));
-    decoded.map_err(|error| Error::BadParameter(error.into()))
+    decoded.map_err(|error| Error::BadParameter(in_plain_words(error.into(), query)))
+}
+
+/// The decoder speaks of digits, types and sequences.
+fn in_plain_words(fault: Fault, query: &str) -> Fault {
+    let given = form_urlencoded::parse(query.as_bytes()).filter(|(name, _)| *name == fault.field).count();
+    let detail = match fault.detail.as_str() {
+        unknown if unknown.starts_with("unknown field") => return fault,
+        _ if given > 1 => "is given more than once",
+        "invalid digit found in string" => "must be a whole number, and not negative",
+        "number too large to fit in target type" => "is too large",
+        "number would be zero for non-zero type" => "must be at least 1",
+        _ => return fault,
+    };
+    Fault::new(fault.field, detail)
 }
 
 pub struct Path<T>(pub T);

@@ -22,19 +22,20 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-pub use self::{listener::serve, problem::status_of};
+pub use self::{body::in_time, listener::serve, problem::status_of};
 use crate::{
     auth::{Credentials, Throttle},
     clock::Clock,
     error::Error,
     ingest::Ingest,
     metrics::Metrics,
-    read::Rankings,
+    read::{self, Rankings},
     rules::text::excerpt,
     store::Db,
 };
 
 const EXPORTS: usize = 3;
+const HISTORY_CONNECTIONS: u32 = 3;
 const ADMIN_CONNECTIONS: u32 = 3;
 /// Long enough to wait for the step of a job that holds a lock.
 const ADMIN_TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -57,6 +58,10 @@ pub type App = Arc<Services>;
 pub struct Capacity {
     /// For changing boards and users, and for ordering jobs.
     pub admin_db: Db,
+    /// An erasure may wait long for a job, and they take turns anyway.
+    pub erasure_db: Db,
+    /// For users' histories, which are not cached.
+    pub history_db: Db,
     /// For reading whole periods.
     pub bulk_db: Db,
     exports: Arc<Semaphore>,
@@ -68,6 +73,8 @@ impl Capacity {
     pub fn new(database: &PgConnectOptions, max_streams: u32) -> Self {
         Self {
             admin_db: Db::new(database, ADMIN_CONNECTIONS, ADMIN_TIME_LIMIT),
+            erasure_db: Db::new(database, 1, ADMIN_TIME_LIMIT),
+            history_db: Db::new(database, HISTORY_CONNECTIONS, read::TIME_LIMIT),
             bulk_db: Db::new(database, EXPORTS as u32 + 1, ADMIN_TIME_LIMIT * 4),
             exports: Arc::new(Semaphore::new(EXPORTS)),
             streams: Arc::new(Semaphore::new(max_streams as usize)),

@@ -46,7 +46,7 @@ pub fn status_of(error: &Error) -> (StatusCode, &'static str) {
         Error::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_body"),
         Error::RateLimited(_) => (StatusCode::TOO_MANY_REQUESTS, "rate_limited"),
         Error::Database(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
-        Error::Overloaded(_) => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
+        Error::Overloaded(_) | Error::Revised => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
         Error::KeysUnavailable => (StatusCode::SERVICE_UNAVAILABLE, "keys_unavailable"),
         Error::DatabaseUnavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "database_unavailable"),
     }

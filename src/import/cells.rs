@@ -6,7 +6,10 @@ use std::borrow::Cow;
 use chrono::{DateTime, LocalResult, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use chrono_tz::Tz;
 
-use crate::rules::text::excerpt;
+use crate::rules::{
+    period::{Calendar, Window},
+    text::excerpt,
+};
 
 pub fn id(text: &str) -> Result<Cow<'_, str>, String> {
     if is_scientific(text) {
@@ -60,7 +63,7 @@ pub fn time(text: &str, zone: Option<Tz>) -> Result<DateTime<Utc>, String> {
         .filter(|_| year_first)
         .ok_or_else(|| match date.split(['-', '/', '.']).count() == 3 && !year_first {
             true => {
-                format!("{shown:?} is ambiguous: day and month could be either way round; write dates as 2026-04-03")
+                format!("{shown:?} is ambiguous in form: without the year first, day and month come either way round; write dates as 2026-04-03")
             }
             false => format!("{shown:?} is not a time like 2026-04-03 09:30:00+09:00"),
         })?;
@@ -68,6 +71,8 @@ pub fn time(text: &str, zone: Option<Tz>) -> Result<DateTime<Utc>, String> {
     let unreadable = || format!("{shown:?} has a time of day that is not like 09:30:00+09:00");
     let clock_formats = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
     let (clock, offset) = match clock.trim() {
+        // Not always midnight, which some zones skip.
+        "" if let Some(start) = zone.and_then(|zone| start_of_day(date, zone)) => return Ok(start),
         "" => (NaiveTime::MIN, ""),
         clock => clock_formats
             .into_iter()
@@ -86,6 +91,10 @@ pub fn time(text: &str, zone: Option<Tz>) -> Result<DateTime<Utc>, String> {
             time.map(|time| time.to_utc()).map_err(|_| unreadable())
         }
     }
+}
+
+fn start_of_day(date: NaiveDate, zone: Tz) -> Option<DateTime<Utc>> {
+    Calendar { window: Window::Day, zone }.parse(&date.to_string()).ok()?.starts_at
 }
 
 fn place(local: NaiveDateTime, zone: Tz) -> Result<DateTime<Utc>, String> {

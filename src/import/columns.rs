@@ -87,7 +87,7 @@ impl Columns {
     /// Extra columns are passed over, but not one that seems to hold a field which would otherwise
     /// get its default: a misspelt `amount` must never count as 1.
     fn refuse_lookalikes(&self, mapping: &Mapping) -> anyhow::Result<()> {
-        for field in [Field::Amount, Field::Kind, Field::EventId] {
+        for field in [Field::Amount, Field::Kind, Field::EventId, Field::OccurredAt] {
             if self.place(field).is_none()
                 && mapping.source(field).is_none()
                 && let Some(column) = self.unused().find(|column| field.resembles(column))

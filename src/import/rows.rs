@@ -2,13 +2,14 @@
 
 use std::{
     fmt,
-    io::{BufRead, Cursor, Read},
+    io::{Cursor, Read},
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use csv::StringRecord;
+use indicatif::ProgressBar;
 use serde::{
     Deserializer,
     de::{self, SeqAccess, Visitor},
@@ -18,6 +19,7 @@ use serde_json::value::RawValue;
 use super::{
     cells,
     columns::{self, Columns},
+    source::Source,
 };
 use crate::rules::{
     Fault,
@@ -26,6 +28,8 @@ use crate::rules::{
 };
 
 const SNIFFED_BYTES: u64 = 64 << 10;
+/// Keeps a quote that is never closed from reading the rest of a file into memory.
+const MAX_ROW_BYTES: u64 = 4 << 20;
 /// Stands for the id of a row that has none, until one is derived.
 const NO_ID: &str = "-";
 
@@ -49,43 +53,60 @@ type Sink<'a> = &'a mut dyn FnMut(Row) -> anyhow::Result<()>;
 
 impl Reading {
     /// Passes every row to `sink`, or stops at the first bad one. Returns the columns it passed over.
-    pub fn read(&self, mut text: impl BufRead, sink: Sink<'_>) -> anyhow::Result<Vec<String>> {
-        let mut start = Vec::new();
+    pub fn read(&self, source: &Source, progress: &ProgressBar, sink: Sink<'_>) -> anyhow::Result<Vec<String>> {
+        let (mut text, mut start) = (source.text(progress)?, Vec::new());
         text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
         let text = Cursor::new(&start).chain(text);
         let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
         match (marks.next(), marks.next()) {
             (None, _) => bail!("it is empty"),
             (Some(b'['), Some(b'{' | b']')) => self.read_array(text, sink)?,
-            (Some(b'{'), _) => self.read_objects(text, sink)?,
+            (Some(b'{'), _) => self.read_objects(source, text, sink)?,
+            _ if start.starts_with(b"PK\x03\x04") => bail!("it is a workbook or an archive; save the sheet as CSV"),
             _ => {
                 let columns = Columns::find(&start, &self.mapping)?;
-                self.read_table(text, &columns, sink)?;
+                self.read_table(source, text, &columns, sink)?;
                 return Ok(columns.unused().map(str::to_owned).collect());
             }
         }
         Ok(Vec::new())
     }
 
-    fn read_table(&self, text: impl Read, columns: &Columns, sink: Sink<'_>) -> anyhow::Result<()> {
-        let mut reader = columns::reader(columns.delimiter).from_reader(text);
+    fn read_table(&self, source: &Source, text: impl Read, columns: &Columns, sink: Sink<'_>) -> anyhow::Result<()> {
+        let mut reader = columns::reader(columns.delimiter).from_reader(text.take(MAX_ROW_BYTES));
         for _ in 0..columns.skip {
             reader.read_byte_record(&mut csv::ByteRecord::new())?;
         }
         let mut record = StringRecord::new();
-        let line = |position: Option<&csv::Position>| format!("line {}", position.map_or(0, csv::Position::line));
         let unreadable = |error: csv::Error| match error.kind() {
-            csv::ErrorKind::Utf8 { pos, .. } => {
-                anyhow!("{}: the text is not UTF-8; save the file as CSV UTF-8", line(pos.as_ref()))
-            }
+            csv::ErrorKind::Utf8 { .. } => anyhow!("the text is not UTF-8; save the file as CSV UTF-8"),
             _ => error.into(),
         };
-        while reader.read_record(&mut record).map_err(unreadable)? {
+        loop {
+            let offset = reader.position().byte();
+            let line = || source.line_at(offset);
+            reader.get_mut().set_limit(MAX_ROW_BYTES);
+            let found = reader.read_record(&mut record);
+            ensure!(
+                reader.get_ref().limit() > 0 && !self.swallows_a_row(&record, columns),
+                "{}: a quote opens a cell that takes in the rows after it; close the quote, or double it",
+                line()
+            );
+            if !found.map_err(unreadable).with_context(line)? {
+                return Ok(());
+            }
             if record.iter().any(|cell| !cell.trim().is_empty()) && !columns.is_header(&record) {
-                sink(self.table_row(&record, columns).with_context(|| line(record.position()))?)?;
+                sink(self.table_row(&record, columns).with_context(line)?)?;
             }
         }
-        Ok(())
+    }
+
+    /// A cell may have several lines, but one that is a valid row has been swallowed by a stray quote.
+    fn swallows_a_row(&self, record: &StringRecord, columns: &Columns) -> bool {
+        record.iter().flat_map(|cell| cell.split(['\r', '\n']).skip(1)).any(|line| {
+            let row: StringRecord = line.split(char::from(columns.delimiter)).take(columns.width()).collect();
+            row.len() > 1 && self.table_row(&row, columns).is_ok()
+        })
     }
 
     fn table_row(&self, record: &StringRecord, columns: &Columns) -> anyhow::Result<Row> {
@@ -111,9 +132,10 @@ impl Reading {
         self.finish(draft)
     }
 
-    fn read_objects(&self, text: impl Read, sink: Sink<'_>) -> anyhow::Result<()> {
-        for (index, json) in serde_json::Deserializer::from_reader(text).into_iter::<Box<RawValue>>().enumerate() {
-            sink(self.json_row(&json.context("not valid JSON")?, index)?)?;
+    fn read_objects(&self, source: &Source, text: impl Read, sink: Sink<'_>) -> anyhow::Result<()> {
+        let mut objects = serde_json::Deserializer::from_reader(text).into_iter::<Box<RawValue>>();
+        while let (offset, Some(json)) = (objects.byte_offset() as u64, objects.next()) {
+            sink(self.json_row(&json.context("not valid JSON")?).with_context(|| source.line_at(offset))?)?;
         }
         Ok(())
     }
@@ -121,8 +143,8 @@ impl Reading {
     fn read_array(&self, text: impl Read, sink: Sink<'_>) -> anyhow::Result<()> {
         let (mut index, mut failure) = (0, None);
         let each = EachElement(|json: &RawValue| {
-            failure = self.json_row(json, index).and_then(&mut *sink).err();
             index += 1;
+            failure = self.json_row(json).with_context(|| format!("record {index}")).and_then(&mut *sink).err();
             failure.is_none()
         });
         let mut json = serde_json::Deserializer::from_reader(text);
@@ -130,10 +152,9 @@ impl Reading {
         failure.map_or(parsed.context("not valid JSON"), Err)
     }
 
-    fn json_row(&self, json: &RawValue, index: usize) -> anyhow::Result<Row> {
+    fn json_row(&self, json: &RawValue) -> anyhow::Result<Row> {
         let (draft, faults) = self.mapping.draft(json);
-        let row = if faults.is_empty() { self.finish(draft) } else { Err(all_of(&faults)) };
-        row.with_context(|| format!("record {}", index + 1))
+        if faults.is_empty() { self.finish(draft) } else { Err(all_of(&faults)) }
     }
 
     fn finish(&self, mut draft: Draft<'_>) -> anyhow::Result<Row> {

@@ -2,12 +2,13 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, Seek},
+    io::{self, BufRead, BufReader, Read, Seek},
     path::Path,
 };
 
 use anyhow::Context;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::ProgressBar;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -31,22 +32,31 @@ impl Source {
         Ok(Self { name, bytes: file.metadata()?.len(), file })
     }
 
-    /// The text from its start. `watch` wraps the raw bytes, to show progress.
-    pub fn text<'a, R: io::Read + 'a>(
-        &'a self,
-        watch: impl FnOnce(io::Take<&'a File>) -> R,
-    ) -> io::Result<impl BufRead + 'a> {
+    /// The text from its start.
+    pub fn text(&self, progress: &ProgressBar) -> io::Result<impl BufRead + use<'_>> {
         (&self.file).rewind()?;
-        let bytes = watch(io::Read::take(&self.file, self.bytes));
+        let bytes = progress.wrap_read((&self.file).take(self.bytes));
         Ok(BufReader::with_capacity(
             BUFFER_BYTES,
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
         ))
     }
+
+    /// Names the line of the first character from `offset` on that is not blank, as an editor numbers it.
+    /// This ends any reading that is under way.
+    pub fn line_at(&self, offset: u64) -> String {
+        let (mut line, mut previous) = (1_u64, 0);
+        let text = self.text(&ProgressBar::hidden()).into_iter().flat_map(Read::bytes).map_while(Result::ok);
+        for (byte, _) in text.zip(0..).take_while(|(byte, place)| *place < offset || b" \r\n".contains(byte)) {
+            line += u64::from(byte == b'\r' || byte == b'\n' && previous != b'\r');
+            previous = byte;
+        }
+        format!("line {line}")
+    }
 }
 
 /// Copies a pipe to a temporary file.
-fn spool(mut pipe: impl io::Read) -> io::Result<File> {
+fn spool(mut pipe: impl Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut pipe, &mut file)?;
     Ok(file)

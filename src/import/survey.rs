@@ -61,7 +61,7 @@ impl Survey {
                 rows_without_amount += u64::from(!row.has_amount);
                 arrivals.add(&row.event)
             };
-            let unused = reading.read(source.text(|bytes| progress.wrap_read(bytes))?, &mut note);
+            let unused = reading.read(source, progress, &mut note);
             unused_columns
                 .push((source.name.clone(), unused.with_context(|| format!("nothing was stored: {}", source.name))?));
         }
@@ -90,7 +90,7 @@ impl Survey {
             sink(row.event)
         };
         for source in &self.sources {
-            self.reading.read(source.text(|bytes| bytes)?, &mut identify).with_context(|| source.name.clone())?;
+            self.reading.read(source, &ProgressBar::hidden(), &mut identify).with_context(|| source.name.clone())?;
         }
         Ok(())
     }

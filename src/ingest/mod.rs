@@ -11,7 +11,7 @@ use std::{sync::Arc, time::Duration};
 use serde::Serialize;
 use sqlx::postgres::PgConnectOptions;
 use tokio::{
-    sync::{Mutex, Semaphore, mpsc, oneshot},
+    sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
     time::{Instant, sleep},
 };
 use utoipa::ToSchema;
@@ -54,6 +54,8 @@ pub type OnCommit = Arc<dyn Fn(&Change) + Send + Sync>;
 struct Submission {
     events: Arc<Vec<Event>>,
     reply: oneshot::Sender<Result<Answer>>,
+    /// Travels with the events, which stay in the queue even if their caller hangs up.
+    _room: OwnedSemaphorePermit,
 }
 
 enum Answer {
@@ -109,9 +111,9 @@ impl Ingest {
     async fn attempt(&self, events: &Arc<Vec<Event>>) -> Result<Answer> {
         const STOPPED: Error = Error::Overloaded("the server is stopping");
         let full = |_| Error::Overloaded("too many events are waiting to be stored");
-        let _room = self.room.try_acquire_many(events.len() as u32).map_err(full)?;
+        let _room = self.room.clone().try_acquire_many_owned(events.len() as u32).map_err(full)?;
         let (reply, answer) = oneshot::channel();
-        self.queue.send(Submission { events: events.clone(), reply }).map_err(|_| STOPPED)?;
+        self.queue.send(Submission { events: events.clone(), reply, _room }).map_err(|_| STOPPED)?;
         Db::within(COMMIT_TIME_LIMIT, async { answer.await.map_err(|_| STOPPED)? }).await
     }
 }

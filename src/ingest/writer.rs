@@ -113,15 +113,15 @@ impl Writer {
 
 async fn take_batch(queue: &Mutex<mpsc::UnboundedReceiver<Submission>>) -> Option<Vec<Submission>> {
     let mut queue = queue.lock().await;
-    let mut batch = vec![queue.recv().await?];
-    let mut events = batch[0].events.len();
-    while events < CHUNK
-        && let Ok(submission) = queue.try_recv()
-    {
-        events += submission.events.len();
-        batch.push(submission);
+    let (mut batch, mut events) = (Vec::new(), 0);
+    while events < CHUNK {
+        let next = if batch.is_empty() { Some(queue.recv().await?) } else { queue.try_recv().ok() };
+        let Some(submission) = next else { break };
+        if !submission.reply.is_closed() {
+            events += submission.events.len();
+            batch.push(submission);
+        }
     }
-    batch.retain(|submission| !submission.reply.is_closed());
     Some(batch)
 }
 

@@ -18,6 +18,7 @@ use super::{
     term::{Term, USERS_PER_WRITE, Write},
 };
 use crate::{
+    error::Error,
     rules::ranking::Score,
     store::{
         Db,
@@ -33,10 +34,9 @@ const DATABASE_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// Groups that are being copied to Redis beside the projector's turns.
 struct Build {
-    groups: Vec<GroupKey>,
     /// The copies include everything up to here; later changes are applied again at the end.
     since: Position,
-    copying: AbortOnDropHandle<anyhow::Result<()>>,
+    copying: AbortOnDropHandle<anyhow::Result<Vec<GroupKey>>>,
 }
 
 /// Stands for election, and projects while elected, for as long as it is polled.
@@ -57,9 +57,8 @@ async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
     let mut build: Option<Build> = None;
     loop {
         let mut built = Vec::new();
-        if let Some(Build { groups, since, copying }) = build.take_if(|build| build.copying.is_finished()) {
-            copying.await??;
-            (built, position) = (groups, since);
+        if let Some(Build { since, copying }) = build.take_if(|build| build.copying.is_finished()) {
+            (built, position) = (copying.await??, since);
         }
 
         let news = db.run(async |conn| changes::since(conn, Some(&position)).await).await?;
@@ -72,8 +71,7 @@ async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
         if build.is_none() {
             let groups = term.take_wanted(GROUPS_PER_BUILD).await?;
             build = (!groups.is_empty()).then(|| Build {
-                copying: AbortOnDropHandle::new(tokio::spawn(copy(term.clone(), db.clone(), groups.clone()))),
-                groups,
+                copying: AbortOnDropHandle::new(tokio::spawn(copy(term.clone(), db.clone(), groups))),
                 since: position.clone(),
             });
         }
@@ -149,14 +147,20 @@ fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &scores::Rows) ->
     writes.collect()
 }
 
-async fn copy(term: Arc<Term>, db: Db, groups: Vec<GroupKey>) -> anyhow::Result<()> {
+/// Returns the groups that it copied: those whose periods have not been revised since they were asked for.
+async fn copy(term: Arc<Term>, db: Db, groups: Vec<GroupKey>) -> anyhow::Result<Vec<GroupKey>> {
+    let mut copied = Vec::new();
     for group in groups {
-        let rows = db.run(async |conn| scores::of_group(conn, group, None).await).await?;
+        let rows = match db.run(async |conn| scores::of_group(conn, group, None).await).await {
+            Err(Error::Revised) => continue,
+            rows => rows?,
+        };
         let scores: Vec<(&Score, bool)> = rows.iter().collect();
         term.write(vec![term.start(group)]).await?;
         for chunk in scores.chunks(USERS_PER_WRITE) {
             term.write(vec![term.put(group, &[], chunk)]).await?;
         }
+        copied.push(group);
     }
-    Ok(())
+    Ok(copied)
 }

@@ -10,6 +10,7 @@ use std::{
     time::Duration,
 };
 
+use moka::future::Cache;
 use tokio::sync::Mutex;
 
 use super::{
@@ -39,6 +40,8 @@ pub struct Known {
     confirmed_at: Latest,
     /// So that a crowd loads the boards, or opens a new week, once.
     loading: Mutex<()>,
+    /// By board and label: the players that an unopened period would be sized for, which are slow to count.
+    crowds: Cache<(i32, String), u64>,
 }
 
 struct State {
@@ -63,7 +66,14 @@ impl Known {
             periods: HashMap::new(),
             period_ids: HashMap::new(),
         };
-        Self { db, state: RwLock::new(state), confirmed_at: Latest::new(Tick::LONG_AGO), loading: Mutex::new(()) }
+        let crowds = Cache::builder().max_capacity(MAX_PERIODS as u64).time_to_live(MAX_LAG).build();
+        Self {
+            db,
+            state: RwLock::new(state),
+            confirmed_at: Latest::new(Tick::LONG_AGO),
+            loading: Mutex::new(()),
+            crowds,
+        }
     }
 
     pub fn apply(&self, change: &Change) {
@@ -158,6 +168,13 @@ impl Known {
             false => periods::find(conn, board.id, &span.label).await,
         };
         Ok(self.db.run(load).await?.map(|period| self.track(key.clone(), period, as_of)))
+    }
+
+    /// The period as it would be if it opened now.
+    pub async fn unopened(&self, board: &Board, span: &Span) -> Result<periods::Period> {
+        let count = self.db.run(async |conn| periods::players_before(conn, board, span).await);
+        let players = Box::pin(self.crowds.try_get_with((board.id, span.label.clone()), count)).await;
+        Ok(periods::Period::unopened(board, span.clone(), players.map_err(Arc::unwrap_or_clone)?))
     }
 
     fn track(&self, key: (i32, String), period: periods::Period, as_of: Tick) -> Arc<Tracked> {

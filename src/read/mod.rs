@@ -27,12 +27,15 @@ use crate::{
     error::{Error, Result},
     metrics::Metrics,
     projection::Redis,
-    store::{Db, boards::Board, changes::Change, periods, scores},
+    store::{Db, boards::Board, changes::Change, scores},
 };
 
 const CONNECTIONS: u32 = 8;
 const SNAPSHOT_CONNECTIONS: u32 = 2;
-const TIME_LIMIT: Duration = Duration::from_secs(10);
+pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+/// Where to put a subscription to the group. It is made before the read, so that no change can fall in between.
+type Watcher<'a> = Option<&'a mut Option<watch::Receiver<()>>>;
 
 pub struct Rankings {
     groups: Groups,
@@ -50,7 +53,7 @@ impl Rankings {
         let db = Db::new(database, CONNECTIONS, TIME_LIMIT);
         let known = Arc::new(Known::new(db.clone()));
         let follower = Arc::new(Follower::new(Db::new(database, 1, TIME_LIMIT / 2), known.clone()));
-        let snapshots = Snapshots::new(Db::new(database, SNAPSHOT_CONNECTIONS, TIME_LIMIT * 12));
+        let snapshots = Snapshots::new(Db::new(database, SNAPSHOT_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
         Self {
             groups: Groups { db, known, follower, redis, metrics, snapshots, cache: GroupCache::new(cache_bytes) },
             clock,
@@ -103,8 +106,9 @@ impl Rankings {
 
     /// Brings up to date the metrics that are read rather than counted.
     pub async fn measure(&self) {
-        let Groups { metrics, known, follower, redis, cache, .. } = &self.groups;
+        let Groups { metrics, known, follower, redis, cache, snapshots, .. } = &self.groups;
         metrics.cache_bytes.set(cache.bytes() as i64);
+        metrics.snapshot_bytes.set(snapshots.bytes() as i64);
         metrics.change_log_lag.set(known.lag().as_secs_f64());
         if let Some(redis) = redis {
             let as_of = redis.position().await.and_then(|position| follower.date(&position));
@@ -112,12 +116,16 @@ impl Rankings {
         }
     }
 
-    /// Subscribes `watcher` before it reads, so that no change can fall in between.
-    async fn answer_and_watch<'q>(
-        &self,
-        question: &'q Question,
-        watcher: Option<&mut Option<watch::Receiver<()>>>,
-    ) -> Result<Answer<'q>> {
+    async fn answer_and_watch<'q>(&self, question: &'q Question, mut watcher: Watcher<'_>) -> Result<Answer<'q>> {
+        loop {
+            match self.try_answer(question, watcher.as_deref_mut()).await {
+                Err(Error::Revised) => {}
+                answer => return answer,
+            }
+        }
+    }
+
+    async fn try_answer<'q>(&self, question: &'q Question, watcher: Watcher<'_>) -> Result<Answer<'q>> {
         let now = self.clock.now();
         let board = self.groups.known.board(&question.board).await?;
         let span = board.span(&question.period, now)?;
@@ -126,7 +134,7 @@ impl Rankings {
         let period = match &tracked {
             Some(tracked) => &tracked.period,
             None => {
-                unopened = self.db().run(async |conn| periods::imagine(conn, &board, &span, 0).await).await?;
+                unopened = self.groups.known.unopened(&board, &span).await?;
                 &unopened
             }
         };
@@ -150,7 +158,12 @@ impl Rankings {
                 if let Some(watcher) = watcher {
                     *watcher = Some(tracked.watch(group_id));
                 }
-                self.groups.get(tracked, group_id, subject.caller(), question.paging).await?
+                let found = self.groups.get(tracked, group_id, subject.caller(), question.paging).await;
+                if let Err(Error::Revised) = found {
+                    // The change log has yet to say so.
+                    self.groups.known.apply(&Change::Periods(vec![period.id]));
+                }
+                found?
             }
         };
         Ok(Answer { question, board, span, group_id, total_groups, scores, up_to_date })

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use moka::sync::Cache;
+use moka::{policy::EvictionPolicy, sync::Cache};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::tick::Tick;
@@ -33,14 +33,26 @@ impl Slot {
     }
 }
 
+#[derive(Clone)]
 pub struct Snapshots {
     db: Db,
     slots: Cache<GroupKey, Arc<Slot>>,
 }
 
 impl Snapshots {
-    pub fn new(db: Db) -> Self {
-        Self { db, slots: Cache::builder().time_to_idle(KEPT_UNREAD).build() }
+    /// Keeps the most recently read, within `max_bytes`. One that is larger than that is kept alone.
+    pub fn new(db: Db, max_bytes: u64) -> Self {
+        let max_kib = (max_bytes >> 10).clamp(1, u32::MAX.into());
+        let weigh = move |_: &GroupKey, slot: &Arc<Slot>| {
+            let bytes = slot.newer_than(Tick::LONG_AGO).map_or(0, |(_, table)| table.bytes());
+            (bytes as u64 >> 10).min(max_kib) as u32
+        };
+        let slots = Cache::builder().max_capacity(max_kib).weigher(weigh).eviction_policy(EvictionPolicy::lru());
+        Self { db, slots: slots.time_to_idle(KEPT_UNREAD).build() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.slots.weighted_size() << 10
     }
 
     /// A snapshot taken after `fresh_after`, or failing that, within `max_lag`.
@@ -52,7 +64,7 @@ impl Snapshots {
             if as_of <= fresh_after.min(Tick::ago(max_lag / 3))
                 && let Ok(turn) = slot.loading.clone().try_lock_owned()
             {
-                tokio::spawn(load(self.db.clone(), key, slot, turn));
+                tokio::spawn(self.clone().load(key, slot, turn));
             }
             return Ok((as_of, table));
         }
@@ -60,7 +72,7 @@ impl Snapshots {
         match slot.newer_than(usable_after) {
             Some(snapshot) => Ok(snapshot),
             // A task of its own, so that it outlives a reader who gives up.
-            None => tokio::spawn(load(self.db.clone(), key, slot, turn)).await.expect("loading does not panic"),
+            None => tokio::spawn(self.clone().load(key, slot, turn)).await.expect("loading does not panic"),
         }
     }
 
@@ -68,12 +80,15 @@ impl Snapshots {
     pub fn tidy(&self) {
         self.slots.run_pending_tasks();
     }
-}
 
-async fn load(db: Db, key: GroupKey, slot: Arc<Slot>, _turn: OwnedMutexGuard<()>) -> Result<Snapshot> {
-    let as_of = Tick::now();
-    let rows = db.run(async |conn| scores::of_group(conn, key, None).await).await?;
-    let snapshot = (as_of, Arc::new(rows.rank_apart().await));
-    let _outdated = slot.latest.write().unwrap().replace(snapshot.clone());
-    Ok(snapshot)
+    async fn load(self, key: GroupKey, slot: Arc<Slot>, _turn: OwnedMutexGuard<()>) -> Result<Snapshot> {
+        let as_of = Tick::now();
+        let rows = self.db.run(async |conn| scores::of_group(conn, key, None).await).await?;
+        let snapshot = (as_of, Arc::new(rows.rank_apart().await));
+        let _outdated = slot.latest.write().unwrap().replace(snapshot.clone());
+        // An entry is weighed only when it is inserted.
+        self.slots.insert(key, slot);
+        self.tidy();
+        Ok(snapshot)
+    }
 }

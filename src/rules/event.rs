@@ -6,12 +6,13 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 
 use super::{
     Fault, json,
-    text::{check_id, check_kind, excerpt, plain_name},
+    text::{check_id, check_kind, excerpt, plain_name, words},
 };
 
 const MAX_AMOUNT: i64 = 100_000_000_000_000;
 const MAX_LEAD: TimeDelta = TimeDelta::minutes(5);
-const YEAR_2000: i64 = 946_684_800;
+/// The start of 2000.
+pub const EARLIEST: DateTime<Utc> = DateTime::from_timestamp(946_684_800, 0).unwrap();
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -57,9 +58,14 @@ impl Field {
 
     /// Whether a column or member with this name probably holds the field.
     pub fn resembles(self, name: &str) -> bool {
+        const AMOUNT_WORDS: [&str; 7] = ["amount", "points", "pts", "score", "xp", "quantity", "qty"];
+        if self == Self::Amount && words(name).iter().any(|word| AMOUNT_WORDS.contains(&word.as_str())) {
+            return true;
+        }
         let synonyms: &[&str] = match self {
-            Self::Amount => &["points", "score", "xp", "value", "total", "quantity"],
+            Self::Amount => &["value", "total", "count"],
             Self::Kind => &["type", "eventtype", "action"],
+            Self::OccurredAt => &["date", "time", "datetime", "timestamp", "createdat"],
             _ => &[],
         };
         let (name, own) = (plain_name(name), plain_name(self.name()));
@@ -148,7 +154,7 @@ fn parse_time(text: &str) -> Result<DateTime<Utc>, String> {
 }
 
 fn check_time(time: DateTime<Utc>, now: DateTime<Utc>) -> Result<DateTime<Utc>, String> {
-    if time.timestamp() < YEAR_2000 {
+    if time < EARLIEST {
         return Err(format!("must be in 2000 or later, not {time:?}"));
     }
     if time > now + MAX_LEAD {

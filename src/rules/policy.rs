@@ -12,7 +12,7 @@ const MAX_TERMS: usize = 32;
 const MAX_WEIGHT: f64 = 1e6;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a `type`")]
 pub struct Policy {
     #[serde(rename = "type")]
     pub formula: Formula,
@@ -36,7 +36,7 @@ pub enum Formula {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a `kind`")]
 pub struct Term {
     pub kind: String,
     #[serde(default)]

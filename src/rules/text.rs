@@ -44,3 +44,11 @@ pub fn excerpt(text: &str) -> String {
 pub fn plain_name(name: &str) -> String {
     name.chars().filter(|c| !c.is_whitespace() && !"_-\"\u{feff}".contains(*c)).flat_map(char::to_lowercase).collect()
 }
+
+/// `Total XP`, `total_xp` and `totalXp` all have the words `total` and `xp`.
+pub fn words(name: &str) -> Vec<String> {
+    let letters: Vec<char> = name.chars().collect();
+    let runs =
+        letters.chunk_by(|a, b| a.is_alphabetic() && b.is_alphabetic() && !(a.is_lowercase() && b.is_uppercase()));
+    runs.map(|run| run.iter().collect::<String>().to_lowercase()).collect()
+}

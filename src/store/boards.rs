@@ -79,7 +79,7 @@ pub async fn save(
     let board = match &old {
         Some(old) if old.settings == settings => old.clone(),
         Some(old) => match settings.reshapes(&old.settings) {
-            None => update(tx, old, &settings).await?,
+            None => update(tx, old, &settings, now).await?,
             Some(field) => {
                 if has_scores(tx, old).await? {
                     return Err(Error::Conflict(format!(
@@ -147,7 +147,11 @@ async fn create(tx: &mut PgConnection, name: &str, settings: &BoardSettings, now
     Ok(query.bind(settings.oldest_kept(now).unwrap_or_default()).fetch_one(tx).await?)
 }
 
-async fn update(tx: &mut PgConnection, board: &Board, settings: &BoardSettings) -> Result<Board> {
+async fn update(tx: &mut PgConnection, board: &Board, settings: &BoardSettings, now: DateTime<Utc>) -> Result<Board> {
+    if board.settings.carry_over.0 == 0.0 && settings.carry_over.0 > 0.0 {
+        let mark = "UPDATE weekboard.board_periods SET predates_carry = true WHERE board_id = $1 AND next_label < $2";
+        sqlx::query(mark).bind(board.id).bind(settings.calendar().at(now).label).execute(&mut *tx).await?;
+    }
     announce(tx).await?;
     let query = sqlx::query_as("UPDATE weekboard.boards SET settings = $2 WHERE id = $1 RETURNING *");
     Ok(query.bind(board.id).bind(Json(settings)).fetch_one(tx).await?)

@@ -43,10 +43,8 @@ impl Db {
                 })
             })
             .after_connect(|conn, _| {
-                // Locking, then reading, works only if each statement takes a new snapshot.
-                let read_committed = "SELECT set_config('default_transaction_isolation', 'read committed', false) \
-                     WHERE current_setting('default_transaction_isolation') <> 'read committed'";
-                Box::pin(async move { sqlx::raw_sql(read_committed).execute(conn).await.map(drop) })
+                let prepare = sqlx::raw_sql(include_str!("../../sql/service/prepare_session.sql"));
+                Box::pin(async move { prepare.execute(conn).await.map(drop) })
             });
         Self { pool: pool.connect_lazy_with(options.clone()), time_limit }
     }

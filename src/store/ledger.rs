@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    rules::{event::Event, policy::Policy},
+    rules::{event::Event, period::Span, policy::Policy},
 };
 
 /// Events ready to store, with the periods that hear each.
@@ -110,6 +110,17 @@ pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Resul
     Ok(query.bind(user_ids).bind(event_ids).bind(kinds).fetch_all(conn).await?)
 }
 
-pub async fn earliest(conn: &mut PgConnection) -> Result<Option<DateTime<Utc>>> {
-    Ok(sqlx::query_scalar("SELECT min(occurred_at) FROM weekboard.events").fetch_one(conn).await?)
+/// When the first event of these kinds, or of any, occurred.
+pub async fn earliest(conn: &mut PgConnection, kinds: &Option<Vec<String>>) -> Result<Option<DateTime<Utc>>> {
+    let query = "SELECT min(occurred_at) FROM weekboard.events WHERE $1::text[] IS NULL OR kind = ANY ($1)";
+    Ok(sqlx::query_scalar(query).bind(kinds).fetch_one(conn).await?)
+}
+
+pub async fn has_events(conn: &mut PgConnection, span: &Span, kinds: &Option<Vec<String>>) -> Result<bool> {
+    // With EXISTS, the planner would hope for an early hit and read the ledger from its start.
+    let query = "SELECT count(*) > 0 FROM weekboard.events \
+                 WHERE occurred_at >= coalesce($1, '-infinity') AND occurred_at < coalesce($2, 'infinity') \
+                   AND ($3::text[] IS NULL OR kind = ANY ($3))";
+    let query = sqlx::query_scalar(query).persistent(false).bind(span.starts_at).bind(span.ends_at);
+    Ok(query.bind(kinds).fetch_one(conn).await?)
 }

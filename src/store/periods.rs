@@ -47,13 +47,13 @@ pub struct GroupKey {
 }
 
 impl Period {
-    /// The period as `board` would open it, with an id that no score has.
-    pub fn unopened(board: &Board, span: Span, total_groups: NonZeroU32) -> Self {
+    /// The period as `board` would open it for so many players, with an id that no score has.
+    pub fn unopened(board: &Board, span: Span, players: u64) -> Self {
         let settings = &board.settings;
         Self {
             id: 0,
             span,
-            total_groups,
+            total_groups: settings.groups_for(players),
             split_size: settings.target_size().filter(|_| settings.auto_split),
             policy: settings.policy.clone(),
             carry_over: settings.carry_over,
@@ -164,8 +164,13 @@ pub async fn open(
 }
 
 /// Sizes a period for the most players in view: those arriving, or in either period before it.
-pub async fn imagine(conn: &mut PgConnection, board: &Board, span: &Span, arriving: u64) -> Result<Period> {
-    let mut players = arriving;
+async fn imagine(conn: &mut PgConnection, board: &Board, span: &Span, arriving: u64) -> Result<Period> {
+    Ok(Period::unopened(board, span.clone(), arriving.max(players_before(conn, board, span).await?)))
+}
+
+/// The players of the larger of the two periods before `span`, if the board's groups depend on that.
+pub async fn players_before(conn: &mut PgConnection, board: &Board, span: &Span) -> Result<u64> {
+    let mut players = 0;
     if board.settings.target_size().is_some() {
         let earlier: Vec<Span> = board.settings.calendar().backward(span.clone()).skip(1).take(2).collect();
         for span in earlier {
@@ -174,7 +179,7 @@ pub async fn imagine(conn: &mut PgConnection, board: &Board, span: &Span, arrivi
             }
         }
     }
-    Ok(Period::unopened(board, span.clone(), board.settings.groups_for(players)))
+    Ok(players)
 }
 
 /// Counts the first `sample` groups and scales up: the hash makes them a random sample.

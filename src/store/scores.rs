@@ -6,7 +6,7 @@ use sqlx::{PgConnection, Postgres, Row, postgres::PgArguments, query::Query};
 
 use super::{boards::Board, periods::GroupKey};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     rules::{
         period::Span,
         ranking::{Score, Table},
@@ -40,9 +40,11 @@ impl Rows {
     }
 }
 
+/// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
 pub async fn of_group(conn: &mut PgConnection, key: GroupKey, limit: Option<usize>) -> Result<Rows> {
     let query = sqlx::query(include_str!("../../sql/service/load_group.sql"));
-    collect(conn, query.bind(key.period_id).bind(key.group_id as i32).bind(limit.map(|limit| limit as i64))).await
+    let query = query.bind(key.period_id).bind(key.group_id as i32).bind(limit.map(|limit| limit as i64));
+    collect(conn, query.bind(key.revision)).await
 }
 
 pub async fn of_users(conn: &mut PgConnection, period_id: i32, user_ids: &[&str]) -> Result<Rows> {
@@ -59,8 +61,9 @@ async fn collect(conn: &mut PgConnection, query: Query<'_, Postgres, PgArguments
     let mut rows = Rows::default();
     let mut stream = query.fetch(conn);
     while let Some(row) = stream.try_next().await? {
+        let user_id = row.try_get::<Option<&str>, _>(0)?.ok_or(Error::Revised)?;
         let profile = row.try_get::<Option<String>, _>(2)?.and_then(|json| RawValue::from_string(json).ok());
-        let score = Score { user_id: row.try_get::<&str, _>(0)?.into(), points: row.try_get(1)?, profile };
+        let score = Score { user_id: user_id.into(), points: row.try_get(1)?, profile };
         match row.try_get(3)? {
             Some(true) => rows.hidden.push(score),
             Some(false) | None => rows.visible.push(score),

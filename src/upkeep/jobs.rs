@@ -19,8 +19,14 @@ pub async fn step(conn: &mut PgConnection, board: &Board, now: DateTime<Utc>) ->
     let Some(job) = jobs::next(conn, board).await? else { return Ok(false) };
     let calendar = board.settings.calendar();
     let span = calendar.parse(&job.next_label).map_err(Error::Conflict)?;
-    // Opened in a transaction of its own, so that writers can find the period and wait for it.
-    periods::open_one(conn, board, &span).await?;
+    let must_open = match &job.task {
+        Task::Rebuild(order) => recompute::concerns(conn, board, &span, order, now).await?,
+        Task::Regroup(_) => true,
+    };
+    if must_open {
+        // In a transaction of its own, so that writers can find the period and wait for it.
+        periods::open_one(conn, board, &span).await?;
+    }
 
     let Some((mut tx, board)) = take_turn(conn, board).await? else { return Ok(true) };
     let Some(mut job) = jobs::next(&mut tx, &board).await?.filter(|job| job.next_label == span.label) else {

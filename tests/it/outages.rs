@@ -87,3 +87,16 @@ async fn a_graceful_stop_answers_what_it_has_accepted_and_ends_its_streams() {
     assert_eq!(tokio::join!(api.send([xp("a", 1)]), stopping).0["accepted"], 1);
     assert!(api.request("GET", "/healthz").send().await.is_err());
 }
+
+#[tokio::test]
+async fn a_statement_ends_when_its_caller_hangs_up() {
+    let (world, app) = World::start().await;
+    app.send([xp("a", 1)]).await;
+    let _held = world.hold_scores("2026-W52").await;
+    tokio::select! {
+        _ = app.call("DELETE", "/v1/users/a", "") => panic!("the rows are held"),
+        () = world.until_stalled() => {}
+    }
+    // The erasure held the lock that every batch needs.
+    assert_eq!(app.send([xp("b", 1)]).await["accepted"], 1);
+}

@@ -60,7 +60,7 @@ async fn reading_one_group_uses_the_index() {
     let service = include_str!("../../sql/service/load_group.sql");
     for statistics in ["", "ANALYZE weekboard.scores, weekboard.board_periods, weekboard.boards;"] {
         for query in [
-            format!("PREPARE load AS {service}; EXPLAIN EXECUTE load (1, 7, 1001)"),
+            format!("PREPARE load AS {service}; EXPLAIN EXECUTE load (1, 7, 1001, 0)"),
             format!("EXPLAIN SELECT * FROM weekboard.standings WHERE {one_group}"),
             format!("EXPLAIN SELECT * FROM weekboard.group_stats WHERE {one_group}"),
             format!("EXPLAIN SELECT * FROM weekboard.tallies WHERE {one_group}"),

@@ -1,6 +1,9 @@
 use std::sync::Arc;
 
-use axum::{Json, body::Body, extract::State};
+use axum::{
+    Json,
+    extract::{Request, State},
+};
 use serde_json::json;
 use utoipa::{
     PartialSchema, ToSchema,
@@ -28,8 +31,13 @@ use crate::{
     request_body(content((Events = "application/json"), (Events = "application/x-ndjson"))),
     responses((status = 200, description = "Committed.", body = Receipt)),
 )]
-pub async fn post_events(_: ServerKey, State(app): State<App>, _: Query<Nothing>, body: Body) -> Result<Json<Receipt>> {
-    let (bytes, _share) = body::read(&app, body, EVENTS_BYTES).await?;
+pub async fn post_events(
+    _: ServerKey,
+    State(app): State<App>,
+    _: Query<Nothing>,
+    request: Request,
+) -> Result<Json<Receipt>> {
+    let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
     let events = parse_batch(&bytes, app.clock.now()).map_err(|error| match error {
         BatchError::Syntax(cause) => body::not_json(cause),
         BatchError::TooMany => Error::TooLarge(format!("one request may hold at most {MAX_EVENTS} events")),

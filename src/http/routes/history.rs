@@ -66,8 +66,11 @@ pub async fn get_history(
     let asked = calendar.resolve(query.before.as_deref().unwrap_or("current"), now);
     let before = asked.map_err(|cause| Error::parameter("before", cause))?.label.min(calendar.at(now).label);
 
-    let results =
-        app.rankings.db().run(async |conn| scores::history(conn, &board, &user_id, &before, limit + 1).await).await?;
+    let results = app
+        .capacity
+        .history_db
+        .run(async |conn| scores::history(conn, &board, &user_id, &before, limit + 1).await)
+        .await?;
     let periods = results.iter().take(limit).map(|result| PastPeriod {
         period: &result.span,
         group: Group {

@@ -97,7 +97,7 @@ pub struct GroupQuery {
 pub async fn get_group(
     caller: Option<Caller>,
     State(app): State<App>,
-    Path((board, id)): Path<(String, u32)>,
+    Path((board, id)): Path<(String, String)>,
     Query(query): Query<GroupQuery>,
     headers: HeaderMap,
 ) -> Result<Response> {
@@ -109,6 +109,7 @@ pub async fn get_group(
     if !is_public {
         caller.ok_or_else(no_credential)?.require_key("a group of a board that is not public")?;
     }
+    let id = id.parse().map_err(|_| Error::parameter("id", "must be a group's number, from 0"))?;
     respond(&app, &question(board, query.period, Subject::Group(id), query.limit, query.offset, false)?, &headers).await
 }
 

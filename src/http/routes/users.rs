@@ -10,7 +10,7 @@ use crate::{
     http::{
         App,
         access::ServerKey,
-        body::JsonBody,
+        body::{JsonBody, NoBody},
         extract::{Nothing, Path, Query},
     },
     rules::{Fault, json::small_object, text::check_id},
@@ -55,7 +55,7 @@ pub async fn put_profile(
     put, path = "/v1/users/{id}/hidden", tag = "users", params(("id" = String, Path)),
     responses((status = 204, description = "Hidden.")),
 )]
-pub async fn hide_user(_: ServerKey, State(app): State<App>, UserId(id): UserId) -> Result<StatusCode> {
+pub async fn hide_user(_: ServerKey, State(app): State<App>, UserId(id): UserId, _: NoBody) -> Result<StatusCode> {
     commit(&app, async |conn| users::set_hidden(conn, &id, true).await).await
 }
 
@@ -78,7 +78,9 @@ pub async fn unhide_user(_: ServerKey, State(app): State<App>, UserId(id): UserI
     responses((status = 204, description = "Erased.")),
 )]
 pub async fn erase_user(_: ServerKey, State(app): State<App>, UserId(id): UserId) -> Result<StatusCode> {
-    commit(&app, async |conn| users::erase(conn, &id, app.clock.now()).await).await
+    let erased = app.capacity.erasure_db.run(async |conn| users::erase(conn, &id, app.clock.now()).await).await?;
+    app.rankings.committed(&erased);
+    Ok(StatusCode::NO_CONTENT)
 }
 
 async fn commit(app: &App, write: impl AsyncFnOnce(&mut PgConnection) -> Result<Change>) -> Result<StatusCode> {

@@ -4,15 +4,34 @@
 pub mod preview;
 pub mod verify;
 
+use chrono::{DateTime, Utc};
 use sqlx::{AssertSqlSafe, PgConnection, Postgres, postgres::PgArguments, query::Query};
 
 use super::{
     boards::Board,
-    locks,
+    ledger, locks,
     periods::{self, Period},
     template::{TALLY, fill},
 };
-use crate::{error::Result, rules::job::Rebuild};
+use crate::{
+    error::Result,
+    rules::{job::Rebuild, period::Span},
+};
+
+/// Whether a rebuild has anything to do with a period. Opening one fixes its groups and rules,
+/// so that is not done to the future, nor to an empty period that gets no new rules.
+pub async fn concerns(
+    conn: &mut PgConnection,
+    board: &Board,
+    span: &Span,
+    order: &Rebuild,
+    now: DateTime<Utc>,
+) -> Result<bool> {
+    let has_begun = span.starts_at.is_none_or(|start| start <= now);
+    Ok(has_begun && (order.policy.is_some() || order.carry_over.is_some())
+        || periods::find(conn, board.id, &span.label).await?.is_some()
+        || ledger::has_events(conn, span, &board.settings.kinds).await?)
+}
 
 /// Replaces the period's scores within `tx`, so that readers see all old or all new.
 pub async fn rebuild(tx: &mut PgConnection, board: &Board, period: Period, order: &Rebuild) -> Result<()> {

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, PgConnection};
 
-use super::{Previous, as_ordered, previous, with_expected};
+use super::{Previous, as_ordered, concerns, previous, with_expected};
 use crate::{
     error::Result,
     rules::{
@@ -69,6 +69,12 @@ pub async fn preview(
     let mut previews = Vec::new();
     let mut last_label = None;
     for span in &spans {
+        // Carry may yet open an idle period on its way to the present.
+        let may_carry = board.settings.carry_over.0 > 0.0 && span.starts_at.is_none_or(|start| start <= now);
+        if !may_carry && !concerns(&mut tx, board, span, order, now).await? {
+            last_label = None;
+            continue;
+        }
         let period = as_ordered(periods::find_or_imagine(&mut tx, board, span).await?, order);
         let stored_carry = if last_label.is_none() { previous(&mut tx, board, &period).await? } else { Previous::None };
         let row =

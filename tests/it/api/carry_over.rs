@@ -93,3 +93,18 @@ async fn dropped_periods_answer_410_and_their_successor_keeps_its_carry() {
     );
     world.verify().await;
 }
+
+#[tokio::test]
+async fn turning_it_on_leaves_the_past_alone() {
+    let (world, app) = daily(json!({"carry_over": 0})).await;
+    app.send([xp_at("long ago", 100, "2026-12-21T10:00:00Z"), xp_at("yesterday", 100, "2026-12-24T10:00:00Z")]).await;
+    let changed = app.call("PATCH", "/v1/boards/daily", json!({"carry_over": 0.1})).await.ok();
+    assert_eq!(changed["effective_from"]["label"], "2026-12-25");
+    app.settle().await;
+    let standings = "SELECT period, user_id, points FROM weekboard.standings WHERE board = 'daily' ORDER BY 1";
+    assert_eq!(
+        world.sql(standings).await,
+        "2026-12-21 long ago 100, 2026-12-24 yesterday 100, 2026-12-25 yesterday 10"
+    );
+    world.verify().await;
+}

@@ -81,3 +81,19 @@ async fn the_change_log_is_pruned() {
     let _other = world.instance(&[]).await;
     eventually("old rows are gone", async || world.sql("SELECT count(*) FROM weekboard.changes").await == "0").await;
 }
+
+#[tokio::test]
+async fn a_regroup_that_the_change_log_has_not_told_yet_hides_nobody() {
+    let (world, app) = World::start().await;
+    app.send([xp(42, 1)]).await;
+    app.settle().await;
+    assert_eq!(app.ranking("user_id=42").await["group"]["total_groups"], 1);
+    // A regroup without its row in the log, as it looks until the next poll.
+    let regroup = "UPDATE weekboard.scores SET total_groups = 100;
+                   UPDATE weekboard.board_periods SET total_groups = 100, revision = revision + 1;
+                   UPDATE weekboard.installation SET rules_version = rules_version + 1";
+    world.sql(regroup).await;
+    app.send([xp(42, 1)]).await;
+    let ranking = app.ranking("user_id=42").await;
+    assert_eq!((ranking["group"]["id"].as_u64(), lines(&ranking).as_str()), (Some(78), "1 42 2"));
+}

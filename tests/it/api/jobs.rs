@@ -110,3 +110,51 @@ async fn a_bad_order_is_refused() {
     }
     app.get("/v1/jobs/7").await.problem(404, "no job 7");
 }
+
+#[tokio::test]
+async fn a_rebuild_opens_neither_the_future_nor_empty_periods_that_get_no_new_rules() {
+    let (world, app) = World::start().await;
+    app.send([xp_at("a", 1, "2026-12-08T00:00:00Z")]).await;
+    let periods = "SELECT period FROM weekboard.periods ORDER BY 1";
+    app.job("weekly", "rebuilds", json!({"from": "2026-W40", "to": "2027-W10"})).await;
+    assert_eq!(world.sql(periods).await, "2026-W50");
+    app.job("weekly", "rebuilds", json!({"from": "2026-W51", "to": "2027-W10", "policy": times(2)})).await;
+    assert_eq!(world.sql(periods).await, "2026-W50, 2026-W51, 2026-W52");
+}
+
+#[tokio::test]
+async fn a_job_outlasts_the_statement_timeout_of_its_role() {
+    let world = World::new().await;
+    world.sql("ALTER ROLE CURRENT_USER SET statement_timeout = '2s'").await;
+    let app = world.instance(&[]).await;
+    app.send([xp("a", 1)]).await;
+    let held = world.hold_scores("2026-W52").await;
+    let order = json!({"from": "current", "to": "current", "policy": times(2)});
+    app.call("POST", "/v1/boards/weekly/rebuilds", order).await.ok();
+    let outlasting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
+                      AND wait_event = 'transactionid' AND query_start < now() - interval '2.5s'";
+    eventually("the job has outlasted it", async || world.sql(outlasting).await == "1").await;
+    drop(held);
+    app.settle().await;
+    assert_eq!(app.top("weekly", "current").await, "1 a 2");
+}
+
+#[tokio::test]
+async fn erasures_that_wait_for_a_job_do_not_hold_up_hiding() {
+    let (world, app) = World::start().await;
+    app.send([xp("a", 1), xp("cheat", 9)]).await;
+    let held = world.hold_scores("2026-W52").await;
+    let order = json!({"from": "current", "to": "current", "policy": times(2)});
+    app.call("POST", "/v1/boards/weekly/rebuilds", order).await.ok();
+    world.until_stalled().await;
+    let erasing = join_all((0..5).map(|_| app.call("DELETE", "/v1/users/a", "")));
+    let hiding = async {
+        let waiting =
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+        eventually("an erasure waits", async || world.sql(waiting).await != "0").await;
+        assert_eq!(app.call("PUT", "/v1/users/cheat/hidden", "").await.status, 204);
+        drop(held);
+    };
+    assert!(tokio::join!(erasing, hiding).0.iter().any(|reply| reply.status == 204));
+    assert_eq!(app.top("weekly", "current").await, "");
+}

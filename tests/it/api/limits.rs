@@ -85,3 +85,56 @@ async fn one_player_cannot_starve_the_rest() {
     world.set_time("2026-12-25T12:00:01Z");
     greedy.ranking("").await;
 }
+
+#[tokio::test]
+async fn callers_who_hang_up_still_count_against_the_queue() {
+    let (world, app) = World::start().await;
+    app.send([xp("a", 1)]).await;
+    let held = world.hold_scores("2026-W52").await;
+    let batch = vec![xp("a", 1); 1_000];
+    tokio::select! {
+        _ = futures_util::future::join_all((0..5).map(|_| app.send(batch.clone()))) => panic!("the rows are held"),
+        () = eventually("all are queued", async || app.metric("queued_events").await == 5_000.0) => {}
+    }
+    world.until_stalled().await;
+    assert_eq!(app.metric("queued_events").await, 5_000.0);
+    drop(held);
+    eventually("the queue has drained", async || app.metric("queued_events").await == 0.0).await;
+}
+
+#[tokio::test]
+async fn a_body_that_never_comes_is_given_up() {
+    let (_world, app) = World::start().await;
+    let answers = ["/v1/events", "/console/sign-in"].map(async |path| {
+        let mut socket = TcpStream::connect(app.base.trim_start_matches("http://")).await.unwrap();
+        let head = format!(
+            "POST {path} HTTP/1.1\r\nHost: test\r\nOrigin: http://test\r\nAuthorization: Bearer {SERVER_KEY}\r\n\
+             Content-Type: application/x-www-form-urlencoded\r\nContent-Length: 9\r\n\r\n"
+        );
+        socket.write_all(head.as_bytes()).await.unwrap();
+        BufReader::new(socket).lines().next_line().await.unwrap().unwrap()
+    });
+    assert_eq!(futures_util::future::join_all(answers).await, ["HTTP/1.1 408 Request Timeout"; 2]);
+}
+
+#[tokio::test]
+async fn copies_of_large_groups_keep_to_their_budget() {
+    let world = World::new().await;
+    let app = world.instance(&["--cache-mib", "1", "--redis-url", ""]).await;
+    let long_id = |user| format!("{user:0128}");
+    for (label, day) in [("2026-W49", "01"), ("2026-W50", "08"), ("2026-W51", "15")] {
+        app.call("PATCH", "/v1/boards/weekly", json!({"group_size": null})).await.ok();
+        app.send((0..5_000).map(|user| xp_at(long_id(user), 1, &format!("2026-12-{day}T00:00:00Z")))).await;
+        assert_eq!(app.ranking(&format!("user_id=a&period={label}")).await["group"]["players"], 5_000);
+    }
+    assert!((800_000.0..=2_097_152.0).contains(&app.metric("snapshot_bytes").await));
+}
+
+#[tokio::test]
+async fn a_body_that_a_route_cannot_take_is_refused_in_plain_words() {
+    let (_world, app) = World::start().await;
+    app.call("PUT", "/v1/users/a/hidden", json!({"hidden": false})).await.problem(400, "takes no body");
+    app.call("PUT", "/v1/boards/b", json!({"policy": "linear"})).await.problem(422, "an object with a `type`");
+    let compressed = app.request("POST", "/v1/events").header("content-encoding", "gzip").body("…");
+    Reply::to(compressed).await.problem(400, "compressed");
+}

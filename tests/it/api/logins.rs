@@ -59,14 +59,18 @@ struct Provider {
     /// `None` while it is down.
     keys: Option<Vec<Value>>,
     fetches: usize,
+    stalls: bool,
 }
 
 async fn start(keys: Option<Vec<Value>>) -> (World, Instance, Arc<Mutex<Provider>>) {
-    let provider = Arc::new(Mutex::new(Provider { keys, fetches: 0 }));
+    let provider = Arc::new(Mutex::new(Provider { keys, fetches: 0, stalls: false }));
     let shared = provider.clone();
     let serve_keys = async move || {
-        let mut provider = shared.lock().unwrap();
-        provider.fetches += 1;
+        shared.lock().unwrap().fetches += 1;
+        while shared.lock().unwrap().stalls {
+            tokio::task::yield_now().await;
+        }
+        let provider = shared.lock().unwrap();
         provider.keys.as_ref().map(|keys| Json(json!({"keys": keys}))).ok_or(StatusCode::BAD_GATEWAY)
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -125,4 +129,19 @@ async fn keys_rotate_and_unknown_ones_cause_no_flood() {
     provider.lock().unwrap().keys = Some(vec![new.public()]);
     world.set_time("2026-12-25T13:01:00Z");
     assert_eq!((app.with(&as_new).get(RANKING).await.status, app.with(&as_old).get(RANKING).await.status), (200, 401));
+}
+
+#[tokio::test]
+async fn a_player_who_hangs_up_does_not_cancel_the_fetch() {
+    let key = Key::new("ec", Algorithm::ES256);
+    let (_world, app, provider) = start(Some(vec![key.public()])).await;
+    let player = app.with(&key.token(json!({})));
+    provider.lock().unwrap().stalls = true;
+    tokio::select! {
+        _ = player.get(RANKING) => panic!("the provider has not answered"),
+        () = eventually("the fetch has begun", async || provider.lock().unwrap().fetches == 1) => {}
+    }
+    app.get("/healthz").await.ok();
+    provider.lock().unwrap().stalls = false;
+    assert_eq!((player.get(RANKING).await.status, provider.lock().unwrap().fetches), (200, 1));
 }

@@ -129,11 +129,12 @@ async fn bad_parameters_are_refused_by_name() {
         ("", "user_id: is required"),
         ("user_id=", "user_id: has no value"),
         ("user_id=a%00", "user_id: must not hold control"),
-        ("user_id=a&user_id=b", "user_id"),
+        ("user_id=a&user_id=b", "user_id: is given more than once"),
+        ("user_id=a&limit=99999999999", "limit: is too large"),
         ("user_id=a&limt=5", "limt"),
         ("user_id=a&limit=0", "limit: must be 1 to 1000"),
         ("user_id=a&limit=1001", "limit: must be 1 to 1000"),
-        ("user_id=a&offset=-1", "offset"),
+        ("user_id=a&offset=-1", "offset: must be a whole number, and not negative"),
         ("user_id=a&around=yes", "around"),
         ("user_id=a&around=true&offset=5", "offset: cannot be combined"),
         ("user_id=a&period=2025-W53", "period: no such week"),
@@ -142,7 +143,7 @@ async fn bad_parameters_are_refused_by_name() {
     }
     app.get("/v1/boards/nope/ranking?user_id=a").await.problem(404, "nope");
     app.get("/v1/boards/a%00b").await.problem(404, "no board");
-    app.get("/v1/boards/weekly/groups/x").await.problem(400, "path");
+    app.get("/v1/boards/weekly/groups/-1").await.problem(400, "id: must be a group's number");
     app.get("/v2").await.problem(404, "no route");
     app.get("/v1/events").await.problem(405, "method");
 }

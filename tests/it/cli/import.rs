@@ -57,7 +57,13 @@ async fn what_is_ambiguous_or_wrong_stops_it_before_anything_is_stored() {
         (&[][..], "user_id,occurred_at\na,2025-01-01 09:00", "--timezone"),
         (&[], "user_id,amuont,occurred_at\na,5,2025-01-01T00:00:00Z", "there is \"amuont\""),
         (&[], "player,amount\na,5", "--map user_id=COLUMN"),
-        (&[], r#"{"user_id": "a", "amuont": 5}"#, "record 1: amuont"),
+        (&[], r#"{"user_id": "a", "amuont": 5}"#, "line 1: amuont"),
+        (&[], r#"[{"user_id": "a", "amuont": 5}]"#, "record 1: amuont"),
+        (&[], "user_id,Total XP\na,5", "there is \"Total XP\""),
+        (&[], "user_id,pointsEarned\na,5", "there is \"pointsEarned\""),
+        (&["--period", "2025-W01"], "user_id,Date\na,2025-06-01", "there is \"Date\""),
+        (&[], "PK\u{3}\u{4}", "save the sheet as CSV"),
+        (&["--timezone", "KST"], "", "like Asia/Seoul"),
         (&["--map", "user_id=player"], r#"{"player": "a", "score": 5}"#, "there is \"score\""),
         (&[], "", "it is empty"),
     ] {
@@ -121,4 +127,45 @@ async fn an_import_that_was_killed_is_finished_by_running_it_again() {
     world.cli(&arguments).await.ok();
     assert_eq!(world.sql("SELECT sum(points) FROM weekboard.standings").await, "5002");
     world.verify().await;
+}
+
+#[tokio::test]
+async fn an_error_names_the_line_that_an_editor_shows() {
+    let world = World::new().await;
+    let table = "Title|user_id,amount,note||a,1,\"two|lines\"|||b,x,";
+    let objects = r#"|{"user_id": "a"}||{"user_id":|"b"}|||{"user_id": "c", "amount": "x"}"#;
+    for (file, ending) in [table, objects].into_iter().flat_map(|file| ["\n", "\r\n", "\r"].map(|end| (file, end))) {
+        import(&world, &["--period", "2025-W01"], file.replace('|', ending)).await.fails_with("line 8: amount");
+    }
+}
+
+#[tokio::test]
+async fn a_stray_quote_never_swallows_rows() {
+    let world = World::new().await;
+    let flags = ["--period", "2025-W01"];
+    let endless = "-".repeat(5 << 20);
+    for rest in ["b,2,fine\nc,3,fine\n", "b,2,\"another\nc,3,fine", "b,2,12\" record\n", "b,2\n", &endless] {
+        let file = format!("user_id,amount,note\na,1,\"open\n{rest}");
+        import(&world, &flags, file).await.fails_with("line 2: a quote opens a cell");
+    }
+    let proper = "user_id,amount,note,endpoints\na,1,\"Hello,\nwell done, you\",2\nb,2,a 12\" record,3\n";
+    assert!(import(&world, &flags, proper).await.ok().contains("2 accepted"));
+}
+
+#[tokio::test]
+async fn a_date_alone_is_the_first_instant_of_its_day() {
+    let world = World::new().await;
+    import(&world, &["--timezone", "America/Santiago"], "user_id,occurred_at\na,2025-09-07").await.ok();
+    assert_eq!(world.sql(LEDGER).await, "a 1 09-07 04:00");
+}
+
+#[tokio::test]
+async fn all_time_totals_stay_out_of_this_week_and_bring_nobody_back() {
+    let (world, app) = World::start().await;
+    app.put_board("ever", serde_json::json!({"window": "all"})).await;
+    world.set_time("2025-01-01T00:00:00Z");
+    app.call("DELETE", "/v1/users/erased", "").await.ok();
+    import(&world, &["--board", "ever", "--period", "all"], "user_id,amount\na,5\nerased,9").await.ok();
+    let standings = world.sql("SELECT period, user_id, points FROM weekboard.standings ORDER BY 1").await;
+    assert_eq!(standings, "1999-W52 a 5, all a 5");
 }

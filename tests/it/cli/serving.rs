@@ -101,3 +101,11 @@ async fn a_build_without_kafka_says_so() {
     let flags = ["serve", "--listen", "127.0.0.1:0", "--kafka-brokers", "127.0.0.1:9", "--kafka-topic", "events"];
     World::new().await.cli(&flags).await.fails_with("built without it");
 }
+
+#[tokio::test]
+async fn an_empty_variable_is_unset() {
+    let world = World::new().await;
+    let empty = ["WEEKBOARD_LOG", "WEEKBOARD_LOG_FORMAT", "WEEKBOARD_CACHE_MIB", "REDIS_URL"].map(|name| (name, ""));
+    let served = Served::start_until(world.command(&["serve"]).envs(empty), "http://");
+    assert_eq!(served.api.get("/healthz").await.status, 200);
+}
