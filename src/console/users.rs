@@ -33,7 +33,12 @@ const LISTED_EVENTS: i64 = 25;
 #[derive(Deserialize)]
 pub struct Who {
     id: String,
+    #[serde(default = "current")]
     period: String,
+}
+
+fn current() -> String {
+    "current".to_owned()
 }
 
 impl Who {

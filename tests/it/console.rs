@@ -105,7 +105,7 @@ async fn only_the_admin_key_opens_it_and_a_session_ends() {
     for (page, status) in [
         ("", 200),
         ("/boards/weekly?period=2025-W01", 200),
-        ("/boards/weekly/user?id=a&period=current", 200),
+        ("/boards/weekly/user?id=a", 200),
         ("/boards/weekly/rebuild", 200),
         ("/jobs/1", 404),
     ] {
