@@ -54,7 +54,8 @@ impl ToSchema for Events {}
 
 impl PartialSchema for Events {
     fn schema() -> RefOr<Schema> {
-        let id = json!({"oneOf": [{"type": "string", "minLength": 1, "maxLength": 128}, {"type": "integer"}]});
+        let printable = r"^[^\x00-\x1f\x7f-\x9f]+$";
+        let id = json!({"oneOf": [{"type": "string", "pattern": printable, "maxLength": 128}, {"type": "integer"}]});
         let amount =
             json!({"type": "integer", "minimum": -100_000_000_000_000_i64, "maximum": 100_000_000_000_000_i64});
         let event = json!({
@@ -64,7 +65,7 @@ impl PartialSchema for Events {
             "properties": {
                 "event_id": id,
                 "user_id": id,
-                "kind": {"type": ["string", "null"], "minLength": 1, "maxLength": 64, "default": "xp"},
+                "kind": {"type": ["string", "null"], "pattern": printable, "maxLength": 64, "default": "xp"},
                 "amount": {"oneOf": [amount, {"type": "string"}], "default": 1, "description": "A whole number."},
                 "occurred_at": {"type": ["string", "null"], "format": "date-time", "description": "Picks the period. Default: now."},
                 "metadata": {"type": ["object", "null"], "description": "Up to 1 KiB, for analysts."},

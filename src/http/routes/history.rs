@@ -24,10 +24,12 @@ use crate::{
 #[into_params(parameter_in = Query)]
 pub struct HistoryQuery {
     /// The user to read as. Required with a key.
+    #[param(min_length = 1, max_length = 128)]
     user_id: Option<String>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<u32>,
     /// Only periods before this label: the `next` of the page before.
+    #[param(min_length = 1)]
     before: Option<String>,
 }
 

@@ -26,11 +26,14 @@ const MAX_FRIENDS: usize = 200;
 #[into_params(parameter_in = Query)]
 pub struct RankingQuery {
     /// The user to read as. Required with a key.
+    #[param(min_length = 1, max_length = 128)]
     pub user_id: Option<String>,
     /// `current` (the default), `previous` or a label.
+    #[param(min_length = 1)]
     pub period: Option<String>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
     pub limit: Option<u32>,
+    #[param(format = "uint64")]
     pub offset: Option<u64>,
     /// Centres the page on the caller.
     pub around: Option<bool>,
@@ -80,9 +83,11 @@ pub async fn get_ranking(
 #[into_params(parameter_in = Query)]
 pub struct GroupQuery {
     /// `current` (the default), `previous` or a label.
+    #[param(min_length = 1)]
     period: Option<String>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
     limit: Option<u32>,
+    #[param(format = "uint64")]
     offset: Option<u64>,
 }
 
@@ -98,7 +103,7 @@ pub async fn get_group(
     caller: Option<Caller>,
     State(app): State<App>,
     Path((board, id)): Path<(String, String)>,
-    Query(query): Query<GroupQuery>,
+    query: Result<Query<GroupQuery>>,
     headers: HeaderMap,
 ) -> Result<Response> {
     // A missing board is refused like a private one, so that strangers cannot list them.
@@ -109,6 +114,7 @@ pub async fn get_group(
     if !is_public {
         caller.ok_or_else(no_credential)?.require_key("a group of a board that is not public")?;
     }
+    let Query(query) = query?;
     let id = id.parse().map_err(|_| Error::parameter("id", "must be a group's number, from 0"))?;
     respond(&app, &question(board, query.period, Subject::Group(id), query.limit, query.offset, false)?, &headers).await
 }

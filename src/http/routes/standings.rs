@@ -33,9 +33,10 @@ const STALL_LIMIT: Duration = Duration::from_secs(60);
 #[into_params(parameter_in = Query)]
 pub struct StandingsQuery {
     /// `current` (the default), `previous` or a label.
+    #[param(min_length = 1)]
     period: Option<String>,
     /// Only ranks up to this one, ties included: 3 gives the prize list.
-    #[param(value_type = Option<u32>, minimum = 1)]
+    #[param(value_type = Option<u32>, minimum = 1, format = "uint32")]
     max_rank: Option<NonZeroU32>,
     /// Default: CSV if `Accept` names `text/csv`, else NDJSON.
     #[param(inline)]

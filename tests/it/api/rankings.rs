@@ -144,6 +144,7 @@ async fn bad_parameters_are_refused_by_name() {
     app.get("/v1/boards/nope/ranking?user_id=a").await.problem(404, "nope");
     app.get("/v1/boards/a%00b").await.problem(404, "no board");
     app.get("/v1/boards/weekly/groups/-1").await.problem(400, "id: must be a group's number");
+    app.anonymous().get("/v1/boards/weekly/groups/0?period=").await.problem(401, "");
     app.get("/v2").await.problem(404, "no route");
     app.get("/v1/events").await.problem(405, "method");
 }
