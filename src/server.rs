@@ -108,7 +108,7 @@ impl Server {
         background.spawn(async move { following.follow().await });
         background.spawn(upkeep.clone().run(metrics.clone()));
 
-        let on_commit: OnCommit = Arc::new(move |change| told.committed(change));
+        let on_commit: OnCommit = Arc::new(move |change, xid| told.committed_as(change, xid));
         let app = Arc::new(Services {
             ingest: Ingest::start(database, &clock, &metrics, &on_commit),
             throttle: Throttle::new(settings.player_rate),

@@ -83,4 +83,5 @@ logged AS (
 )
 SELECT (SELECT busy FROM guard) AS busy,
        ARRAY(SELECT place FROM judged WHERE erased) AS ignored,
-       ARRAY(SELECT place FROM judged WHERE NOT is_new AND NOT erased) AS duplicates
+       ARRAY(SELECT place FROM judged WHERE NOT is_new AND NOT erased) AS duplicates,
+       pg_current_xact_id_if_assigned()::text AS xid

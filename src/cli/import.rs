@@ -78,7 +78,7 @@ impl Import {
             return Ok(writeln!(stdout(), "Read {}: all valid. Nothing was stored.", count(rows, "event"))?);
         }
 
-        let nobody: OnCommit = Arc::new(|_| {});
+        let nobody: OnCommit = Arc::new(|_, _| {});
         let ingest = Ingest::start(&database.options, &clock, &Arc::default(), &nobody);
         let Totals { accepted, duplicates, ignored, conflicts } =
             import::store(survey, &database.db, &ingest, &progress("Storing", rows)).await?;

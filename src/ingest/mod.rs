@@ -22,7 +22,10 @@ use crate::{
     error::{Error, Result},
     metrics::Metrics,
     rules::event::Event,
-    store::{Db, changes::Change},
+    store::{
+        Db,
+        changes::{Change, Xid},
+    },
 };
 
 /// Batches in flight: one can compute while the other waits for the disk.
@@ -49,7 +52,7 @@ pub struct Receipt {
 }
 
 /// Told of each commit before it is acknowledged.
-pub type OnCommit = Arc<dyn Fn(&Change) + Send + Sync>;
+pub type OnCommit = Arc<dyn Fn(&Change, Option<Xid>) + Send + Sync>;
 
 struct Submission {
     events: Arc<Vec<Event>>,

@@ -94,10 +94,10 @@ impl Writer {
                 let mut locked = locked.into_iter();
                 answer_all(waiting.extract_if(.., |_| locked.next() == Some(true)), || Ok(Answer::Locked));
             }
-            Recorded::Done { ignored, duplicates } => {
+            Recorded::Done { ignored, duplicates, xid } => {
                 self.metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
                 self.metrics.batch_events.observe(events.len() as f64);
-                (self.on_commit)(&touched(&batch));
+                (self.on_commit)(&touched(&batch), xid);
                 let mut fates = fates(conn, &events, &ignored, &duplicates).await?;
                 let receipts: Vec<Receipt> =
                     waiting.iter().map(|submission| receipt(&submission.events, &events, &mut fates)).collect();

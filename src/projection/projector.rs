@@ -53,7 +53,7 @@ pub async fn project(redis: Arc<Redis>, database: PgConnectOptions) {
 }
 
 async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
-    let mut position = db.run(async |conn| changes::since(conn, None).await).await?.position;
+    let mut position = db.run(async |conn| changes::since(conn, None, &[]).await).await?.position;
     let mut build: Option<Build> = None;
     loop {
         let mut built = Vec::new();
@@ -61,7 +61,7 @@ async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
             (built, position) = (copying.await??, since);
         }
 
-        let news = db.run(async |conn| changes::since(conn, Some(&position)).await).await?;
+        let news = db.run(async |conn| changes::since(conn, Some(&position), &[]).await).await?;
         position = news.position;
         let touched = touched_users(db, news.changes.context("the change log has moved on too far")?).await?;
         refresh(&term, db, &touched, &built).await?;

@@ -16,7 +16,7 @@ use crate::{
     error::Result,
     store::{
         Db,
-        changes::{self, Change, Position, Snapshot},
+        changes::{self, Change, Position, Snapshot, Xid},
     },
 };
 
@@ -29,13 +29,15 @@ pub struct Follower {
     db: Db,
     known: Arc<Known>,
     position: Mutex<Option<Position>>,
+    /// Commits since the last poll that this instance has applied by itself.
+    applied: RwLock<Vec<Xid>>,
     /// When each recent poll began, and what it saw. Newest first.
     polls: RwLock<VecDeque<(Tick, Snapshot)>>,
 }
 
 impl Follower {
     pub fn new(db: Db, known: Arc<Known>) -> Self {
-        Self { db, known, position: Mutex::new(None), polls: RwLock::default() }
+        Self { db, known, position: Mutex::new(None), applied: RwLock::default(), polls: RwLock::default() }
     }
 
     /// Polls a few times a second, and sooner when `wake` says that there is news.
@@ -54,11 +56,15 @@ impl Follower {
         }
     }
 
+    pub fn pass_over(&self, applied: Option<Xid>) {
+        self.applied.write().unwrap().extend(applied);
+    }
+
     /// Applies everything that has been committed so far.
     pub async fn catch_up(&self) -> Result<()> {
         let mut position = self.position.lock().await;
-        let started = Tick::now();
-        let news = self.db.run(async |conn| changes::since(conn, position.as_ref()).await).await?;
+        let (started, applied) = (Tick::now(), std::mem::take(&mut *self.applied.write().unwrap()));
+        let news = self.db.run(async |conn| changes::since(conn, position.as_ref(), &applied).await).await?;
         for change in news.changes.as_deref().unwrap_or(&[Change::Boards]) {
             self.known.apply(change);
         }

@@ -27,7 +27,12 @@ use crate::{
     error::{Error, Result},
     metrics::Metrics,
     projection::Redis,
-    store::{Db, boards::Board, changes::Change, scores},
+    store::{
+        Db,
+        boards::Board,
+        changes::{Change, Xid},
+        scores,
+    },
 };
 
 const CONNECTIONS: u32 = 8;
@@ -84,6 +89,12 @@ impl Rankings {
         if let Some(redis) = &self.groups.redis {
             redis.announce();
         }
+    }
+
+    /// The same for a known transaction, whose row in the change log then need not expire its groups again.
+    pub fn committed_as(&self, change: &Change, xid: Option<Xid>) {
+        self.committed(change);
+        self.groups.follower.pass_over(xid);
     }
 
     /// The pool for short reads.

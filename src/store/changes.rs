@@ -24,6 +24,9 @@ pub enum Change {
     Boards,
 }
 
+/// A transaction's id, as text.
+pub type Xid = String;
+
 pub async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
     let (scope, period_ids, user_ids): (_, &[i32], &[String]) = match change {
         Change::Scores { period_ids, user_ids } => ("scores", period_ids, user_ids),
@@ -104,12 +107,14 @@ pub struct News {
     pub changes: Option<Vec<Change>>,
 }
 
-pub async fn since(conn: &mut PgConnection, last: Option<&Position>) -> Result<News> {
+/// What has been committed since `last`, except by the `known` transactions.
+pub async fn since(conn: &mut PgConnection, last: Option<&Position>, known: &[Xid]) -> Result<News> {
     type Row = (String, DateTime<Utc>, Option<String>, Option<Vec<i32>>, Option<Vec<String>>);
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
     let rows: Vec<Row> = sqlx::query_as(include_str!("../../sql/service/follow_changes.sql"))
         .bind(last.map(|last| last.snapshot.first_unstarted.to_string()))
         .bind(running.collect::<Vec<_>>())
+        .bind(known)
         .fetch_all(conn)
         .await?;
 

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{AssertSqlSafe, PgConnection};
 
 use super::{
+    changes::Xid,
     periods::Period,
     template::{TALLY, fill},
 };
@@ -26,7 +27,7 @@ pub struct Batch<'a> {
 
 pub enum Recorded {
     /// Committed. The lists hold the indexes of the events that were not new.
-    Done { ignored: Vec<i32>, duplicates: Vec<i32> },
+    Done { ignored: Vec<i32>, duplicates: Vec<i32>, xid: Option<Xid> },
     /// Nothing was stored: a job holds these periods.
     Busy(Vec<i32>),
     /// Nothing was stored: the batch was planned by outdated rules.
@@ -53,7 +54,7 @@ pub async fn record(
     let (points, policy_places) = points_by_place(periods)?;
     let statement = fill(include_str!("../../sql/service/record_events.sql"), &[("points", &points), ("tally", TALLY)]);
 
-    let (busy, ignored, duplicates): (Option<Vec<i32>>, Vec<i32>, Vec<i32>) = sqlx::query_as(AssertSqlSafe(statement))
+    let (busy, ignored, duplicates, xid): (Option<Vec<i32>>, _, _, _) = sqlx::query_as(AssertSqlSafe(statement))
         .bind(rules_version)
         .bind(now)
         .bind(column(periods, |period| period.id))
@@ -78,7 +79,7 @@ pub async fn record(
         .ok_or(sqlx::Error::RowNotFound)?;
     Ok(match busy {
         None => Recorded::Stale,
-        Some(busy) if busy.is_empty() => Recorded::Done { ignored, duplicates },
+        Some(busy) if busy.is_empty() => Recorded::Done { ignored, duplicates, xid },
         Some(busy) => Recorded::Busy(busy),
     })
 }
