@@ -40,11 +40,13 @@ MIXED = Work(writes_in_ten=1)
 def wrk(stack: Stack, server: Server, work: Work, seconds: int) -> Result:
     time_to_answer = 1 if work.batch == 1 else 10
     options = ["-t1", f"-c{work.connections}", f"-d{seconds + time_to_answer}", "--timeout=30s"]
-    arguments = [seconds, stack.users, stack.tokens, work.path, work.writes_in_ten, work.batch, random.getrandbits(30)]
+    arguments = [seconds, stack.users, stack.tokens, work.path, work.writes_in_ten, work.batch]
+    arguments += [random.getrandbits(30), work.may_be_refused]
     report = output_of("wrk", *options, "-s", HERE / "requests.lua", server.url, "--", *arguments)
     run = json.loads(report.splitlines()[-1])
     require(run["broken"] == 0 and (run["refused"] == 0 or work.may_be_refused), f"errors in {work}: {run}")
     stack.acknowledged += (run["writes"] - run["refused"]) * work.batch
+    stack.in_doubt += run["timed_out"] * work.batch
     rate = (run["requests"] - run["refused"]) * work.batch / run["seconds"]
     return Result(rate, run["p50"], run["p99"], run["slowest"], run["refused"])
 

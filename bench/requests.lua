@@ -1,6 +1,6 @@
 -- wrk's requests. Arguments: seconds, users, file of tokens, path to read, writes in every ten
--- requests, events per write, and a number that makes this run's event ids unique.
--- luacheck: globals setup init request done writes elapsed
+-- requests, events per write, a number that makes this run's event ids unique, and whether refusals are expected.
+-- luacheck: globals setup init request response done writes timed_out elapsed
 local ffi = require("ffi")
 ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
 
@@ -17,7 +17,7 @@ local EVENT = '{"event_id":"%d-%d","user_id":"%d","amount":1}'
 
 local seconds, users, writes_in_ten, batch, run, started, thread
 local reads, sent = {}, -1
-writes, elapsed = 0, 0
+writes, timed_out, elapsed = 0, 0, 0
 
 function setup(only_thread)
   thread = only_thread
@@ -30,6 +30,14 @@ function init(args)
   if writes_in_ten < 10 then
     for token in io.lines(args[3]) do
       reads[#reads + 1] = GET:format(args[4], token)
+    end
+  end
+  -- Looking at answers slows wrk down, so other runs do not.
+  if args[8] == "True" then
+    response = function(status, _, body)
+      if status ~= 200 and not body:find("too many", 1, true) then
+        timed_out = timed_out + 1
+      end
     end
   end
 end
@@ -60,8 +68,10 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  print(('{"requests":%d,"writes":%d,"seconds":%f,"refused":%d,"broken":%d,"p50":%f,"p99":%f,"slowest":%f}'):format(
+  local report = '{"requests":%d,"writes":%d,"seconds":%f,"refused":%d,"timed_out":%d,"broken":%d,'
+    .. '"p50":%f,"p99":%f,"slowest":%f}'
+  print(report:format(
     summary.requests, thread:get("writes"), thread:get("elapsed"),
-    errors.status, errors.connect + errors.read + errors.write + errors.timeout,
+    errors.status, thread:get("timed_out"), errors.connect + errors.read + errors.write + errors.timeout,
     latency:percentile(50) / 1000, latency:percentile(99) / 1000, latency.max / 1000))
 end

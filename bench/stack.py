@@ -77,6 +77,8 @@ class Stack(ExitStack):
         super().__init__()
         self.users = users
         self.acknowledged = 0
+        # Points whose requests timed out, which may have been stored all the same.
+        self.in_doubt = 0
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weekboard-bench-")))
         self.command = [str(binary), "--data-dir", str(self.folder)]
         self.tokens = self.folder / "tokens"
@@ -163,5 +165,7 @@ class Stack(ExitStack):
 
     def check_totals(self) -> None:
         points = self.sql("SELECT sum(total_points)::bigint FROM weekboard.group_stats WHERE board = 'weekly'")
-        require(int(points[0]) == self.acknowledged, f"{self.acknowledged} points were acknowledged, {points} stored")
-        print(f"The standings hold exactly the {self.acknowledged:,} points that were acknowledged.")
+        extra = int(points[0]) - self.acknowledged
+        require(0 <= extra <= self.in_doubt, f"{self.acknowledged} points were acknowledged, {points[0]} stored")
+        doubtful = f", and {extra:,} of the {self.in_doubt:,} that timed out" if self.in_doubt else ", and no others"
+        print(f"The standings hold the {self.acknowledged:,} points that were acknowledged{doubtful}.")
