@@ -34,6 +34,7 @@ pub const WRITERS: usize = 2;
 /// most periods of one board that a submission may touch.
 pub const CHUNK: usize = 1_000;
 const QUEUE_EVENTS: usize = 100_000;
+const QUEUE_FULL: Error = Error::Overloaded("too many events are waiting to be stored");
 const COMMIT_TIME_LIMIT: Duration = Duration::from_secs(15);
 /// How long a submission waits for a period that a job holds.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -111,10 +112,14 @@ impl Ingest {
         QUEUE_EVENTS - self.room.available_permits()
     }
 
+    /// Fails as submitting so many events now would.
+    pub fn check_room(&self, events: usize) -> Result<()> {
+        if events <= self.room.available_permits() { Ok(()) } else { Err(QUEUE_FULL) }
+    }
+
     async fn attempt(&self, events: &Arc<Vec<Event>>) -> Result<Answer> {
         const STOPPED: Error = Error::Overloaded("the server is stopping");
-        let full = |_| Error::Overloaded("too many events are waiting to be stored");
-        let _room = self.room.clone().try_acquire_many_owned(events.len() as u32).map_err(full)?;
+        let _room = self.room.clone().try_acquire_many_owned(events.len() as u32).map_err(|_| QUEUE_FULL)?;
         let (reply, answer) = oneshot::channel();
         self.queue.send(Submission { events: events.clone(), reply, _room }).map_err(|_| STOPPED)?;
         Db::within(COMMIT_TIME_LIMIT, async { answer.await.map_err(|_| STOPPED)? }).await

@@ -22,6 +22,8 @@ use crate::{
     rules::event_json::{BatchError, MAX_EVENTS, parse_batch},
 };
 
+const SHORTEST_EVENT: &str = r#"{"event_id":1,"user_id":1}"#;
+
 /// Send events
 ///
 /// All are stored or none, and the answer comes after the commit. An event counts once however
@@ -38,6 +40,8 @@ pub async fn post_events(
     request: Request,
 ) -> Result<Json<Receipt>> {
     let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
+    // Under overload, parsing what will be refused would take the processor from the writers.
+    app.ingest.check_room((bytes.len() / SHORTEST_EVENT.len()).min(MAX_EVENTS))?;
     let events = parse_batch(&bytes, app.clock.now()).map_err(|error| match error {
         BatchError::Syntax(cause) => body::not_json(cause),
         BatchError::TooMany => Error::TooLarge(format!("one request may hold at most {MAX_EVENTS} events")),

@@ -61,6 +61,7 @@ async fn a_full_queue_is_refused_at_once() {
             (refusal.problem(503, "waiting")["code"].as_str(), refusal.header("retry-after")),
             (Some("overloaded"), "1")
         );
+        app.post_events("no time is spent on parsing this body").await.problem(503, "waiting");
         drop(held);
     };
     tokio::join!(waiting, overflowing);
