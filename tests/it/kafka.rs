@@ -23,13 +23,15 @@ const IMPATIENT: &str = "session.timeout.ms=6000; heartbeat.interval.ms=500";
 struct Topic {
     brokers: String,
     name: String,
+    records_per_batch: &'static str,
 }
 
 impl Topic {
     fn mocked() -> (MockCluster<'static, DefaultProducerContext>, Self) {
         let cluster = MockCluster::new(1).unwrap();
         cluster.create_topic("events", PARTITIONS, 1).unwrap();
-        let topic = Self { brokers: cluster.bootstrap_servers(), name: "events".to_owned() };
+        let topic =
+            Self { brokers: cluster.bootstrap_servers(), name: "events".to_owned(), records_per_batch: "10000" };
         (cluster, topic)
     }
 
@@ -42,15 +44,24 @@ impl Topic {
         ["--kafka-brokers", brokers, "--kafka-topic", name, "--kafka-group", name, "--kafka-config", IMPATIENT]
     }
 
+    fn consumer(&self, world: &World) -> Served {
+        Served::start(world.command(&["serve"]).args(self.flags()))
+    }
+
     /// Deals the records to the partitions in turn, stamped in 2025-W01.
     fn produce(&self, records: impl IntoIterator<Item = impl ToString>) {
-        let producer: BaseProducer = self.client().set("queue.buffering.max.messages", "0").create().unwrap();
+        let mut config = self.client();
+        config
+            .set("message.timeout.ms", "0")
+            .set("queue.buffering.max.messages", "0")
+            .set("batch.num.messages", self.records_per_batch);
+        let producer: BaseProducer = config.create().unwrap();
         for (index, record) in records.into_iter().enumerate() {
             let payload = record.to_string();
             let record = BaseRecord::<(), _>::to(&self.name).payload(&payload).partition(index as i32 % PARTITIONS);
             producer.send(record.timestamp(time("2025-01-01T00:00:00Z").timestamp_millis())).unwrap();
         }
-        producer.flush(Duration::from_secs(60)).unwrap();
+        producer.flush(Duration::from_secs(600)).unwrap();
     }
 
     /// How many records the group has committed.
@@ -133,41 +144,51 @@ async fn settings_pass_through_unless_they_could_lose_events() {
 }
 
 /// Of every hundred records one is bad and nine are repeats. One of two consumers is killed midway.
-async fn survive_a_killed_consumer(topic: &Topic, records: i64) {
-    let world = World::new().await;
+async fn survive_a_killed_consumer(world: &World, topic: &Topic, after_the_kill: impl AsyncFnOnce() -> Option<Served>) {
+    const RECORDS: i64 = 100_000;
     let record = |index: i64| match index % 100 {
         0 => json!({"event_id": index}),
         1..=9 => json!({"event_id": index + 9, "user_id": (index + 9) % 1_000}),
         _ => json!({"event_id": index, "user_id": index % 1_000}),
     };
-    let [doomed, _survivor] = [(); 2].map(|()| Served::start(world.command(&["serve"]).args(topic.flags())));
-    topic.produce((0..records / 2).map(record));
-    until_total(&world, records / 2 * 9 / 10).await;
+    let [doomed, _survivor] = [(); 2].map(|()| topic.consumer(world));
+    topic.produce((0..RECORDS / 2).map(record));
+    until_total(world, RECORDS / 2 * 9 / 10).await;
 
     let held = world.hold_scores("2025-W01").await;
-    topic.produce((records / 2..records).map(record));
+    topic.produce((RECORDS / 2..RECORDS).map(record));
     eventually("it has records in hand", async || doomed.api.metric("queued_events").await > 0.0).await;
     doomed.signal(Signal::KILL);
     drop(held);
-    eventually("all are committed", async || topic.committed() == records).await;
-    assert_eq!(world.sql(TOTAL).await, (records * 9 / 10).to_string());
-    assert_eq!(world.sql("SELECT count(*) FROM weekboard.dead_letters").await, (records / 100).to_string());
+    let _replacement = after_the_kill().await;
+    eventually("all are committed", async || topic.committed() == RECORDS).await;
+    assert_eq!(world.sql(TOTAL).await, "90000");
+    assert_eq!(world.sql("SELECT count(*) FROM weekboard.dead_letters").await, "1000");
     world.verify().await;
 }
 
 #[tokio::test]
 async fn a_consumer_that_is_killed_loses_nothing() {
-    let (_cluster, topic) = Topic::mocked();
-    survive_a_killed_consumer(&topic, 10_000).await;
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    survive_a_killed_consumer(&world, &topic, async || None).await;
 }
 
 #[tokio::test]
 #[ignore = "needs a broker of your own at WEEKBOARD_TEST_KAFKA; see docs/kafka.md"]
 async fn on_a_real_broker() {
     let brokers = std::env::var("WEEKBOARD_TEST_KAFKA").expect("WEEKBOARD_TEST_KAFKA is not set");
-    let topic = Topic { brokers, name: format!("weekboard-test-{:x}", fastrand::u64(..)) };
+    // Asked for an offset inside a batch, Tansu 0.6.0 skips the rest of that batch.
+    let topic = Topic { brokers, name: format!("weekboard-test-{:x}", fastrand::u64(..)), records_per_batch: "1" };
     let admin: AdminClient<_> = topic.client().create().unwrap();
     let wanted = NewTopic::new(&topic.name, PARTITIONS, TopicReplication::Fixed(1));
     admin.create_topics([&wanted], &AdminOptions::new()).await.unwrap().remove(0).unwrap();
-    survive_a_killed_consumer(&topic, 100_000).await;
+
+    // It also hands on a dead member's partitions only when a new member joins.
+    let world = World::new().await;
+    let replace = async || {
+        let group = || admin.inner().fetch_group_list(Some(&topic.name), Duration::from_secs(30)).unwrap();
+        eventually("the broker drops the dead member", async || group().groups()[0].members().len() == 1).await;
+        Some(topic.consumer(&world))
+    };
+    survive_a_killed_consumer(&world, &topic, replace).await;
 }
