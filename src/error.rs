@@ -1,6 +1,6 @@
 //! Everything that can go wrong, in words fit for the caller.
 
-use std::sync::Arc;
+use std::{io, sync::Arc, time::Duration};
 
 use crate::rules::Fault;
 
@@ -39,6 +39,10 @@ pub enum Error {
     Revised,
     #[error("the keys that sign player tokens could not be fetched")]
     KeysUnavailable,
+    #[error("{0}; upgrade Weekboard")]
+    TooNew(String),
+    #[error("{0} stopped on an internal error; the log has the cause")]
+    Panicked(&'static str),
     #[error("the database is unreachable or did not answer in time")]
     DatabaseUnavailable(#[source] Arc<sqlx::Error>),
     #[error("the database refused a statement")]
@@ -82,6 +86,11 @@ impl From<sqlx::Error> for Error {
         const TRANSIENT: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
         // A statement that passes a limit such as temp_file_limit would pass it again.
         const CONFIGURED_LIMIT: &str = "53400";
+        if let sqlx::Error::ColumnDecode { source, .. } = &error
+            && source.is::<serde_json::Error>()
+        {
+            return Self::TooNew(format!("the database holds a value that is too new for this binary ({source})"));
+        }
         let transient = match &error {
             Database(refusal) => refusal
                 .code()
@@ -91,6 +100,12 @@ impl From<sqlx::Error> for Error {
         };
         if transient { Self::DatabaseUnavailable(error.into()) } else { Self::Database(error.into()) }
     }
+}
+
+/// Gives up on `work` after `limit`, as on a lost database.
+pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let timed_out = || Error::from(sqlx::Error::Io(io::ErrorKind::TimedOut.into()));
+    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| Err(timed_out()))
 }
 
 fn summarize(faults: &[Fault]) -> String {

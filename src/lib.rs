@@ -4,39 +4,19 @@
 //! [`group_of`], to compute a user's group anywhere, and [`Server`], to run the service inside a
 //! test on a [`Clock`] of your own.
 
-// Each layer imports only from those listed before it.
+// The layers, from the top. Imports point down, and the interfaces reach storage through the engine alone.
+mod interfaces;
 
-// Foundations: no I/O.
+mod engine;
+
+mod projection;
+mod store;
+
 mod clock;
 mod error;
 mod metrics;
 mod rules;
 
-// PostgreSQL and Redis.
-mod private_postgres;
-mod projection;
-mod store;
-
-// The engine.
-mod auth;
-mod ingest;
-mod read;
-mod upkeep;
-
-// The doors.
-mod console;
-mod export;
-mod http;
-mod import;
-#[cfg(feature = "kafka")]
-mod kafka;
-
-// Wiring.
-mod cli;
-mod server;
-mod settings;
-
-pub use cli::run;
 pub use clock::Clock;
+pub use interfaces::{Server, run};
 pub use rules::group::group_of;
-pub use server::Server;

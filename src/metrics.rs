@@ -41,7 +41,9 @@ pub struct Metrics {
     #[cfg(feature = "kafka")]
     pub dead_letters: Counter,
     pub upkeep_failures: Counter,
+    pub task_panics: Family<Label<&'static str>, Counter>,
     pub carry_queue: Gauge,
+    pub carry_backlog: Gauge,
     pub mean_group_size: Family<Label<String>, FloatGauge>,
     pub target_group_size: Family<Label<String>, Gauge>,
 }
@@ -72,7 +74,9 @@ impl Default for Metrics {
             kafka_lag: add(r, "kafka_lag_records", "Records that the group has not committed", Gauge::default()),
             #[cfg(feature = "kafka")]
             dead_letters: add(r, "dead_letters", "Kafka records refused", Counter::default()),
-            upkeep_failures: add(r, "upkeep_failures", "Rounds of background work that failed", Counter::default()),
+            upkeep_failures: add(r, "upkeep_failures", "Steps of background work that failed", Counter::default()),
+            task_panics: add(r, "task_panics", "Panics, by the task that had them", Family::default()),
+            carry_backlog: add(r, "carry_backlog_periods", "Periods with carry to hand on", Gauge::default()),
             carry_queue: add(r, "carry_queue_users", "Users whose carry is on its way", Gauge::default()),
             mean_group_size: add(r, "mean_group_size", "Players per group in the current period", Family::default()),
             target_group_size: add(r, "target_group_size", "The board's group_size", Family::default()),

@@ -1,14 +1,14 @@
--- Sets the carry of users $2 in period $3 (label $4, $5 groups, share $6) from period $1.
+-- Sets some users' carry in a period from their points in the one before.
 -- Rows are written in key order, as batches of events write them, so the two cannot deadlock.
 INSERT INTO weekboard.scores (period_id, label, total_groups, user_id, tally, own_points, carried_points)
-SELECT $3, $4, $5, user_id, '{}', 0, due
+SELECT :period_id, :label, :total_groups, user_id, '{}', 0, due
 FROM (
     SELECT user_id,
-           coalesce((SELECT trunc($6::text::numeric * (own_points + carried_points), 6) FROM weekboard.scores s
-                     WHERE s.user_id = users.user_id AND s.period_id = $1), 0) AS due,
+           coalesce((SELECT trunc(:carry_over::numeric * (own_points + carried_points), 6) FROM weekboard.scores s
+                     WHERE s.user_id = users.user_id AND s.period_id = :previous_id), 0) AS due,
            coalesce((SELECT carried_points FROM weekboard.scores s
-                     WHERE s.user_id = users.user_id AND s.period_id = $3), 0) AS given
-    FROM (SELECT DISTINCT unnest($2::text[]) COLLATE "C" AS user_id) users
+                     WHERE s.user_id = users.user_id AND s.period_id = :period_id), 0) AS given
+    FROM (SELECT DISTINCT unnest(:user_ids) COLLATE "C" AS user_id) users
     -- Keeps the lookups from being repeated in the outer filter.
     OFFSET 0
 ) carries

@@ -1,16 +1,17 @@
--- The periods of board $1, from label $3 to before label $4, in which user $2 has a score.
+-- A board's past periods in which a user has a score.
 WITH
 -- The page is cut first, so that only its groups are counted.
 page AS MATERIALIZED (
     SELECT p.label, p.starts_at, p.ends_at, p.total_groups, s.period_id, s.group_id, s.points
     FROM weekboard.scores s
     JOIN weekboard.board_periods p ON p.id = s.period_id
-    WHERE p.board_id = $1 AND s.user_id = $2 AND p.label >= $3 AND p.label < $4
+    WHERE p.board_id = :board_id AND s.user_id = :user_id AND p.label >= :kept_from
+      AND p.label < :before_label
     ORDER BY p.label DESC
-    LIMIT $5
+    LIMIT :limit
 )
 SELECT label, starts_at, ends_at, total_groups, group_id, points, players,
-       CASE WHEN NOT EXISTS (SELECT FROM weekboard.users WHERE user_id = $2 AND hidden) THEN ahead + 1 END AS rank
+       CASE WHEN NOT EXISTS (SELECT FROM weekboard.users WHERE user_id = :user_id AND hidden) THEN ahead + 1 END AS rank
 FROM page, LATERAL (
     SELECT count(*) AS players, count(*) FILTER (WHERE rival.points > page.points) AS ahead
     FROM weekboard.scores rival

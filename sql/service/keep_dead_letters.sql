@@ -1,8 +1,8 @@
 -- A record that names an erased user keeps its position and cause alone.
 INSERT INTO weekboard.rejected_records (topic, partition, "offset", cause, payload, user_id, rejected_at)
 SELECT topic, partition, "offset", cause,
-       CASE WHEN user_hash IS NULL THEN payload END, CASE WHEN user_hash IS NULL THEN user_id END, $7
-FROM unnest($1::text[], $2::integer[], $3::bigint[], $4::text[], $5::bytea[], $6::text[])
+       CASE WHEN user_hash IS NULL THEN payload END, CASE WHEN user_hash IS NULL THEN user_id END, :now
+FROM unnest(:topics, :partitions, :offsets, :causes, :payloads, :user_ids)
      AS letters (topic, partition, "offset", cause, payload, user_id)
 LEFT JOIN weekboard.erasures ON user_hash = sha256(convert_to(user_id, 'UTF8'))
 ORDER BY topic, partition, "offset"

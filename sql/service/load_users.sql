@@ -2,4 +2,4 @@
 SELECT s.user_id, s.points, u.profile::text, u.hidden
 FROM weekboard.scores s
 LEFT JOIN weekboard.users u USING (user_id)
-WHERE s.period_id = $1 AND s.user_id = ANY ($2)
+WHERE s.period_id = :period_id AND s.user_id = ANY (:user_ids)

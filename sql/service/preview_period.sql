@@ -1,26 +1,25 @@
--- Who would rise and fall if a period were rebuilt. $10 is its label, $11 its number of groups
--- and $12 how many movers to list each way. The temporary table `previewed` stands in for the
+-- Who would rise and fall if a period were rebuilt. The temporary table `previewed` stands in for the
 -- scores that a rebuild would have written, so that carry follows the new points.
-WITH {{expected}},
--- $13 is the period just previewed, or null for the first, whose carry is in `expected`.
+WITH {{expected_scores}},
+-- The first period of a range has its carry in `expected`, and the others take it from `previewed`.
 proposed AS MATERIALIZED (
     SELECT user_id, coalesce(own.points, 0) + coalesce(carry.points, 0) AS points
     FROM (SELECT user_id, own_points + carried_points AS points FROM expected) own
     FULL JOIN (
-        SELECT user_id, trunc($14::text::numeric * points, 6) AS points FROM pg_temp.previewed
-        WHERE label = $13::text AND trunc($14::text::numeric * points, 6) <> 0
+        SELECT user_id, trunc(:carry_over::numeric * points, 6) AS points FROM pg_temp.previewed
+        WHERE label = :previewed_label AND trunc(:carry_over::numeric * points, 6) <> 0
     ) carry USING (user_id)
 ),
 -- Only the latest period is needed again.
 forgotten AS (DELETE FROM pg_temp.previewed),
-remembered AS (INSERT INTO pg_temp.previewed SELECT $10::text, user_id, points FROM proposed),
+remembered AS (INSERT INTO pg_temp.previewed SELECT :label, user_id, points FROM proposed),
 -- Both rankings side by side. A user who is missing from one comes last in it.
 ranked AS (
     SELECT user_id, group_id, old_points, new_points,
            rank() OVER (PARTITION BY group_id ORDER BY old_points DESC NULLS LAST) AS old_place,
            rank() OVER (PARTITION BY group_id ORDER BY new_points DESC NULLS LAST) AS new_place
     FROM (
-        SELECT user_id, weekboard.group_of(user_id, $10, $11::integer) AS group_id,
+        SELECT user_id, weekboard.group_of(user_id, :label, :total_groups) AS group_id,
                a.points AS old_points, p.points::double precision AS new_points
         FROM proposed p FULL JOIN actual a USING (user_id)
         WHERE user_id NOT IN (SELECT user_id FROM weekboard.users WHERE hidden)
@@ -36,12 +35,12 @@ moves AS (
                 ELSE old_place - new_place END AS gain
     FROM ranked
 )
-SELECT $10 AS period, count(*) AS players,
+SELECT :label AS period, count(*) AS players,
        count(*) FILTER (WHERE old_points IS DISTINCT FROM new_points) AS rescored,
        count(*) FILTER (WHERE gain > 0) AS rising,
        count(*) FILTER (WHERE gain < 0) AS falling,
        (SELECT coalesce(json_agg(m ORDER BY gain DESC, user_id), '[]') FROM (
-            (SELECT * FROM moves WHERE gain > 0 ORDER BY gain DESC, user_id LIMIT $12::integer)
+            (SELECT * FROM moves WHERE gain > 0 ORDER BY gain DESC, user_id LIMIT :limit)
             UNION ALL
-            (SELECT * FROM moves WHERE gain < 0 ORDER BY gain, user_id LIMIT $12)) m) AS movers
+            (SELECT * FROM moves WHERE gain < 0 ORDER BY gain, user_id LIMIT :limit)) m) AS movers
 FROM moves

@@ -4,9 +4,8 @@
 WITH
 -- Null if the rules have changed, else the locked periods. Unless it is empty, nothing is done.
 guard AS MATERIALIZED (
-    SELECT weekboard._hold_periods($1::integer, $3::integer[]) AS busy
+    SELECT weekboard._hold_periods(:rules_version, :period_ids) AS busy
 ),
--- Each event counts in the periods at places $16[first_hit .. last_hit] of the arrays $3 to $7.
 offered AS MATERIALIZED (
     SELECT e.*,
            (SELECT EXISTS (SELECT FROM weekboard.erasures)) AND EXISTS (
@@ -14,22 +13,22 @@ offered AS MATERIALIZED (
                WHERE user_hash = sha256(convert_to(e.user_id, 'UTF8')) AND erased_at >= e.occurred_at
            ) AS erased
     FROM (
-        SELECT unnest((SELECT $8::text[])) COLLATE "C" AS user_id,
-               unnest((SELECT $9::text[])) COLLATE "C" AS event_id,
-               unnest((SELECT $10::text[])) COLLATE "C" AS kind,
-               unnest((SELECT $11::bigint[])) AS amount,
-               unnest((SELECT $12::timestamptz[])) AS occurred_at,
-               unnest((SELECT $13::text[])) AS metadata,
-               unnest((SELECT $14::integer[])) AS first_hit,
-               unnest((SELECT $15::integer[])) AS last_hit,
-               generate_series(0, (SELECT cardinality($8::text[]) - 1)) AS place
+        SELECT unnest((SELECT :user_ids)) COLLATE "C" AS user_id,
+               unnest((SELECT :event_ids)) COLLATE "C" AS event_id,
+               unnest((SELECT :event_kinds)) COLLATE "C" AS kind,
+               unnest((SELECT :amounts)) AS amount,
+               unnest((SELECT :occurred_ats)) AS occurred_at,
+               unnest((SELECT :metadata)) AS metadata,
+               unnest((SELECT :first_hits)) AS first_hit,
+               unnest((SELECT :last_hits)) AS last_hit,
+               generate_series(0, (SELECT cardinality(:user_ids) - 1)) AS event_index
         WHERE (SELECT busy = '{}' FROM guard)
     ) e
 ),
 -- The ledger's key decides what is new.
 stored AS (
     INSERT INTO weekboard.events (user_id, event_id, kind, amount, occurred_at, metadata, received_at, rules_version)
-    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, $2::timestamptz, $1::integer
+    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, :now, :rules_version
     FROM offered WHERE NOT erased
     ON CONFLICT DO NOTHING
     RETURNING user_id, event_id, kind
@@ -38,43 +37,40 @@ stored AS (
 judged AS MATERIALIZED (
     SELECT *, (user_id, event_id, kind) IN (SELECT * FROM stored) AS is_new FROM offered
 ),
--- A new event once per period that hears it. Until the insert, a period goes by its place.
-heard AS (
-    SELECT period_id, user_id, kind, event_id, amount, occurred_at, ($6::boolean[])[period_id] AS in_full
-    FROM (SELECT *, unnest(($16::integer[])[first_hit:last_hit]) AS period_id FROM judged WHERE is_new) hits
+-- A new event once for each period that it counts in.
+counted AS (
+    SELECT *, (:policy_numbers)[period_index] AS policy_number
+    FROM (SELECT *, unnest((:hits)[first_hit : last_hit]) AS period_index FROM judged WHERE is_new) hits
+),
+added AS (
+    SELECT period_index, policy_number, user_id, jsonb_object_agg(kind, measures) AS tally
+    FROM (
+        SELECT period_index, policy_number, user_id, kind, {{measures}} AS measures
+        FROM counted GROUP BY period_index, policy_number, user_id, kind
+    ) kinds
+    GROUP BY period_index, policy_number, user_id
 ),
 -- The tally and its points change under one row lock, so no update is lost.
 scored AS (
     INSERT INTO weekboard.scores AS old (period_id, label, total_groups, user_id, tally, own_points)
-    SELECT ($3::integer[])[period_id], ($4::text[])[period_id], ($5::integer[])[period_id], user_id, tally,
-           (SELECT {{points}} FROM (SELECT period_id AS place) period)
-    FROM ({{tally}}) added
+    SELECT (:period_ids)[period_index], (:labels)[period_index], (:group_counts)[period_index],
+           user_id, tally, {{points}}
+    FROM added
     ORDER BY 1, user_id
     ON CONFLICT (user_id, period_id) DO UPDATE SET (tally, own_points) = (
         SELECT tally, {{points}}
-        FROM (
-            SELECT array_position($3::integer[], old.period_id) AS place,
-                   old.tally || jsonb_object_agg(key, CASE
-                       WHEN had IS NULL THEN more
-                       WHEN more -> 2 IS NULL THEN jsonb_build_array(
-                           (had -> 0)::numeric + (more -> 0)::numeric,
-                           (had -> 1)::numeric + (more -> 1)::numeric)
-                       ELSE jsonb_build_array(
-                           (had -> 0)::numeric + (more -> 0)::numeric,
-                           (had -> 1)::numeric + (more -> 1)::numeric,
-                           greatest((had -> 2)::numeric, (more -> 2)::numeric),
-                           (had -> 3)::numeric + (more -> 3)::numeric,
-                           greatest(had ->> 4, (more ->> 4) COLLATE "C"))
-                   END) AS tally
+        FROM (SELECT (:policy_numbers)[array_position(:period_ids, old.period_id)] AS policy_number) period, LATERAL (
+            SELECT old.tally || jsonb_object_agg(key, CASE WHEN had IS NULL THEN more ELSE {{merged_measures}} END)
+                   AS tally
             FROM (SELECT key, value AS more, old.tally -> key AS had FROM jsonb_each(excluded.tally)) kinds
         ) merged
     )
     RETURNING period_id, user_id
 ),
--- Periods in $7 have handed their carry on, and the next period must hear of these users again.
+-- These periods have handed their carry on, and the next one must take it from these users again.
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id)
-    SELECT period_id, user_id FROM scored WHERE period_id = ANY ((SELECT $7::integer[])::integer[])
+    SELECT period_id, user_id FROM scored WHERE period_id = ANY ((SELECT :feeding_ids)::integer[])
 ),
 -- One row tells every cache.
 logged AS (
@@ -82,6 +78,6 @@ logged AS (
     SELECT 'scores', array_agg(period_id), array_agg(user_id) FROM scored HAVING count(*) > 0
 )
 SELECT (SELECT busy FROM guard) AS busy,
-       ARRAY(SELECT place FROM judged WHERE erased) AS ignored,
-       ARRAY(SELECT place FROM judged WHERE NOT is_new AND NOT erased) AS duplicates,
+       ARRAY(SELECT event_index FROM judged WHERE erased) AS ignored,
+       ARRAY(SELECT event_index FROM judged WHERE NOT is_new AND NOT erased) AS duplicates,
        pg_current_xact_id_if_assigned()::text AS xid

@@ -1,23 +1,23 @@
 -- Each way in which a period's rows differ from what the ledger says.
--- $10 is its label, $11 its number of groups, $12 whether the previous period has queued its users.
-WITH {{expected}},
+WITH {{expected_scores}},
 -- Carry converges in the background, so one that is still on its way is no difference.
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
            a.tally, a.own_points, a.carried_points, a.group_id,
-           ($8 IS NOT NULL AND $7::text::numeric > 0 AND NOT $12::boolean)
-               OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = $8) AS carry_pending
+           (:previous_id IS NOT NULL AND :carry_over::numeric > 0 AND NOT :previous_queued)
+               OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = :previous_id)
+               AS carry_pending
     FROM expected e FULL JOIN actual a USING (user_id)
 )
-SELECT user_id, what, stored, expected
+SELECT :label AS period, user_id, what, stored, expected
 FROM compared, LATERAL (VALUES
     ('tally', coalesce(tally, '{}') <> coalesce(expected_tally, '{}'), tally::text, expected_tally::text),
     ('own points', coalesce(own_points, 0) <> coalesce(expected_own, 0),
         trim_scale(own_points)::text, trim_scale(expected_own)::text),
     ('carried points', coalesce(carried_points, 0) <> coalesce(expected_carry, 0) AND NOT carry_pending,
         trim_scale(carried_points)::text, trim_scale(expected_carry)::text),
-    ('group', group_id <> weekboard.group_of(user_id, $10::text, $11::integer),
-        group_id::text, weekboard.group_of(user_id, $10, $11)::text),
+    ('group', group_id <> weekboard.group_of(user_id, :label, :total_groups),
+        group_id::text, weekboard.group_of(user_id, :label, :total_groups)::text),
     ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL, 'an empty one', NULL)
 ) AS checks (what, differs, stored, expected)
 WHERE differs

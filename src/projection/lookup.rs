@@ -24,7 +24,7 @@ pub struct Found<T> {
 
 impl Redis {
     pub async fn position(&self) -> Option<Snapshot> {
-        let mut connection = self.connection.read().unwrap().clone()?;
+        let mut connection = self.connection.read().clone()?;
         let reading =
             redis::cmd("HGET").arg(&self.keys.state).arg("position").query_async::<String>(&mut connection).await;
         reading.ok()?.parse().ok()
@@ -72,7 +72,7 @@ impl Redis {
         group: GroupKey,
         arguments: impl ToRedisArgs,
     ) -> Option<T> {
-        let mut connection = self.connection.read().unwrap().clone()?;
+        let mut connection = self.connection.read().clone()?;
         let keys = &self.keys;
         let mut call = script.key((&keys.state, keys.ranks(group), keys.extras(group), &keys.wanted));
         let reply = call.arg(GROUP_SECONDS).arg(arguments).invoke_async::<Option<T>>(&mut connection).await;

@@ -9,9 +9,10 @@ mod lookup;
 mod projector;
 mod term;
 
-use std::{sync::RwLock, time::Duration};
+use std::time::Duration;
 
 use futures_util::StreamExt;
+use parking_lot::RwLock;
 use redis::{AsyncConnectionConfig, Client, RedisResult, aio::MultiplexedConnection};
 use tokio::{
     sync::Notify,
@@ -50,7 +51,7 @@ impl Redis {
     }
 
     pub fn is_up(&self) -> bool {
-        self.connection.read().unwrap().is_some()
+        self.connection.read().is_some()
     }
 
     /// Wakes the other instances early. If the message is lost, they poll a moment later anyway.
@@ -63,7 +64,7 @@ impl Redis {
         let mut warned = false;
         loop {
             let Err(error) = self.serve_connection().await;
-            let was_up = self.connection.write().unwrap().take().is_some();
+            let was_up = self.connection.write().take().is_some();
             if was_up || !std::mem::replace(&mut warned, true) {
                 tracing::warn!(%error, "Redis is down; reading from PostgreSQL until it is back");
             }
@@ -79,7 +80,7 @@ impl Redis {
             subscription.subscribe(&self.keys.channel).await.map(|()| subscription.into_on_message())
         };
         let mut messages = timeout(RETRY * 4, subscribing).await.map_err(|_| lost(std::io::ErrorKind::TimedOut))??;
-        *self.connection.write().unwrap() = Some(connection.clone());
+        *self.connection.write() = Some(connection.clone());
         tracing::info!("connected to Redis");
 
         let listening = async {

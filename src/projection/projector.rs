@@ -21,7 +21,7 @@ use crate::{
     error::Error,
     rules::ranking::Score,
     store::{
-        Db,
+        Db, PeriodId,
         changes::{self, Change, Position},
         periods::{self, GroupKey},
         scores,
@@ -40,10 +40,10 @@ struct Build {
 }
 
 /// Stands for election, and projects while elected, for as long as it is polled.
-pub async fn project(redis: Arc<Redis>, database: PgConnectOptions) {
-    let db = Db::new(&database, 2, DATABASE_TIME_LIMIT);
+pub async fn project(redis: &Arc<Redis>, database: &PgConnectOptions) {
+    let db = Db::new(database, 2, DATABASE_TIME_LIMIT);
     loop {
-        if let Ok(term) = Term::win(&redis).await {
+        if let Ok(term) = Term::win(redis).await {
             tracing::info!("this instance now projects to Redis");
             let Err(error) = serve(Arc::new(term), &db).await;
             tracing::warn!(error = format!("{error:#}"), "this instance no longer projects to Redis");
@@ -97,10 +97,10 @@ async fn touched_users(db: &Db, changes: Vec<Change>) -> anyhow::Result<HashMap<
     if rows.is_empty() {
         return Ok(touched);
     }
-    let period_ids: Vec<i32> =
+    let period_ids: Vec<PeriodId> =
         rows.iter().map(|(period_id, _)| *period_id).collect::<BTreeSet<_>>().into_iter().collect();
     let periods = db.run(async |conn| periods::by_ids(conn, &period_ids).await).await?;
-    let periods: HashMap<i32, _> = periods.iter().map(|period| (period.id, period)).collect();
+    let periods: HashMap<PeriodId, _> = periods.iter().map(|period| (period.id, period)).collect();
     for (period_id, user_id) in rows {
         if let Some(period) = periods.get(&period_id) {
             touched.entry(period.key(period.group_of(&user_id))).or_default().insert(user_id);
@@ -118,7 +118,7 @@ async fn refresh(
     built: &[GroupKey],
 ) -> anyhow::Result<()> {
     let groups: Vec<GroupKey> = touched.keys().copied().collect();
-    let mut by_period: HashMap<i32, Vec<(GroupKey, &str)>> = HashMap::new();
+    let mut by_period: HashMap<PeriodId, Vec<(GroupKey, &str)>> = HashMap::new();
     for (group, completed) in groups.iter().zip(term.completed(&groups).await?) {
         if completed || built.contains(group) {
             by_period

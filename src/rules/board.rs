@@ -95,7 +95,7 @@ impl BoardSettings {
         terms
             .map(|(index, term)| (format!("policy.terms[{index}].kind"), &term.kind))
             .chain(policy.base.iter().map(|base| ("policy.base".to_owned(), base)))
-            .find(|(_, kind)| !self.hears(kind))
+            .find(|(_, kind)| !self.counts(kind))
             .map_or(Ok(()), |(field, kind)| Err(Fault::new(field, format!("{kind:?} is not among the board's kinds"))))
     }
 
@@ -103,8 +103,8 @@ impl BoardSettings {
         Calendar { window: self.window, zone: self.timezone }
     }
 
-    pub fn hears(&self, kind: &str) -> bool {
-        self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|heard| heard == kind))
+    pub fn counts(&self, kind: &str) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|counted| counted == kind))
     }
 
     /// The group size to aim for, if the number of groups follows the number of players.
@@ -129,16 +129,14 @@ impl BoardSettings {
 
     /// The label of the oldest period that `keep_periods` keeps.
     pub fn oldest_kept(&self, now: DateTime<Utc>) -> Option<String> {
-        let calendar = self.calendar();
-        let kept = calendar.backward(calendar.at(now)).take(self.keep_periods?.get() as usize);
-        kept.last().map(|span| span.label)
+        Some(self.calendar().ago(self.keep_periods?.get() - 1, now).label)
     }
 
     /// The first setting that differs in a way that existing scores could not follow.
     pub fn reshapes(&self, old: &Self) -> Option<&'static str> {
         let same_kinds = match (&self.kinds, &old.kinds) {
             (Some(new_kinds), Some(old_kinds)) => {
-                new_kinds.iter().all(|kind| old.hears(kind)) && old_kinds.iter().all(|kind| self.hears(kind))
+                new_kinds.iter().all(|kind| old.counts(kind)) && old_kinds.iter().all(|kind| self.counts(kind))
             }
             (new_kinds, old_kinds) => new_kinds == old_kinds,
         };

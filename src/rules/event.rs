@@ -1,4 +1,4 @@
-//! What makes an event valid, whichever door it comes through.
+//! What makes an event valid, however it arrives.
 
 use std::borrow::Cow;
 

@@ -10,7 +10,7 @@ use super::{
     Fault, Number,
     board::{BoardSettings, check_carry_over},
     group,
-    period::Span,
+    period::Period,
     policy::Policy,
 };
 
@@ -61,7 +61,7 @@ impl fmt::Display for Task {
 
 impl Task {
     /// Checks the task against a board and gives the periods that it covers, oldest first.
-    pub fn periods(&self, board: &BoardSettings, now: DateTime<Utc>) -> Result<Vec<Span>, Fault> {
+    pub fn periods(&self, board: &BoardSettings, now: DateTime<Utc>) -> Result<Vec<Period>, Fault> {
         let calendar = board.calendar();
         let resolve =
             |field: &str, period: &str| calendar.resolve(period, now).map_err(|cause| Fault::new(field, cause));
@@ -77,12 +77,12 @@ impl Task {
                 if last.label < first.label {
                     return Err(Fault::new("to", format!("{} is before {}", last.label, first.label)));
                 }
-                let range = calendar.onward(first).take_while(|span| span.label <= last.label);
-                let spans: Vec<Span> = range.take(MAX_REBUILT_PERIODS + 1).collect();
-                if spans.len() > MAX_REBUILT_PERIODS {
+                let range = calendar.onward(first).take_while(|period| period.label <= last.label);
+                let periods: Vec<Period> = range.take(MAX_REBUILT_PERIODS + 1).collect();
+                if periods.len() > MAX_REBUILT_PERIODS {
                     return Err(Fault::new("to", format!("one rebuild covers at most {MAX_REBUILT_PERIODS} periods")));
                 }
-                Ok(spans)
+                Ok(periods)
             }
         }
     }

@@ -11,6 +11,7 @@ mod number;
 pub mod period;
 pub mod policy;
 pub mod ranking;
+pub mod tally;
 pub mod text;
 
 pub use fault::Fault;

@@ -32,8 +32,7 @@ impl Window {
 
 /// A period's label and bounds. Within a board, labels sort as their periods do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema, sqlx::FromRow)]
-#[schema(as = Period)]
-pub struct Span {
+pub struct Period {
     #[schema(example = "2026-W52")]
     pub label: String,
     /// Inclusive; null for `all`.
@@ -44,7 +43,7 @@ pub struct Span {
     pub ends_at: Option<DateTime<Utc>>,
 }
 
-impl Span {
+impl Period {
     pub fn contains(&self, instant: DateTime<Utc>) -> bool {
         self.starts_at.is_none_or(|start| start <= instant) && self.ends_at.is_none_or(|end| instant < end)
     }
@@ -63,40 +62,54 @@ pub struct Calendar {
 
 impl Calendar {
     /// The period that holds `instant`.
-    pub fn at(self, instant: DateTime<Utc>) -> Span {
+    pub fn at(self, instant: DateTime<Utc>) -> Period {
         match self.window {
-            Window::All => Span { label: "all".to_owned(), starts_at: None, ends_at: None },
+            Window::All => Period { label: "all".to_owned(), starts_at: None, ends_at: None },
             Window::Hour => hour(instant.date_naive(), instant.hour()),
             Window::Day | Window::Week | Window::Month => {
                 let date = instant.with_timezone(&self.zone).date_naive();
-                let span = self.on(date);
+                let period = self.on(date);
                 // Where clocks fall back across midnight, yesterday's date returns for a while.
-                if span.contains(instant) { span } else { self.on(date + Days::new(1)) }
+                if period.contains(instant) { period } else { self.on(date + Days::new(1)) }
             }
         }
     }
 
-    pub fn before(self, span: &Span) -> Option<Span> {
-        span.starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
+    pub fn before(self, period: &Period) -> Option<Period> {
+        period.starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
     }
 
-    pub fn after(self, span: &Span) -> Option<Span> {
-        span.ends_at.map(|end| self.at(end))
+    pub fn after(self, period: &Period) -> Option<Period> {
+        period.ends_at.map(|end| self.at(end))
     }
 
     /// `first` and every period after it.
-    pub fn onward(self, first: Span) -> impl Iterator<Item = Span> {
-        std::iter::successors(Some(first), move |span| self.after(span))
+    pub fn onward(self, first: Period) -> impl Iterator<Item = Period> {
+        std::iter::successors(Some(first), move |period| self.after(period))
     }
 
     /// `last` and every period before it, newest first.
-    pub fn backward(self, last: Span) -> impl Iterator<Item = Span> {
-        std::iter::successors(Some(last), move |span| self.before(span))
-            .take_while(|span| span.starts_at.is_none_or(|start| start.year() >= FIRST_YEAR))
+    pub fn backward(self, last: Period) -> impl Iterator<Item = Period> {
+        std::iter::successors(Some(last), move |period| self.before(period))
+            .take_while(|period| period.starts_at.is_none_or(|start| start.year() >= FIRST_YEAR))
+    }
+
+    /// The period that lies `count` before the one at `now`, or the first that has a label.
+    pub fn ago(self, count: u32, now: DateTime<Utc>) -> Period {
+        let current = self.at(now);
+        let Some(start) = current.starts_at else { return current };
+        let first_day = start.with_timezone(&self.zone).date_naive();
+        let earlier = match self.window {
+            Window::Hour | Window::All => return self.at(start - TimeDelta::hours(count.into())),
+            Window::Day => first_day - Days::new(count.into()),
+            Window::Week => first_day - Days::new(7 * u64::from(count)),
+            Window::Month => first_day - Months::new(count),
+        };
+        self.on(earlier.max(FIRST_DAY))
     }
 
     /// Reads `current`, `previous` or a label.
-    pub fn resolve(self, period: &str, now: DateTime<Utc>) -> Result<Span, String> {
+    pub fn resolve(self, period: &str, now: DateTime<Utc>) -> Result<Period, String> {
         match period {
             "current" => Ok(self.at(now)),
             "previous" => {
@@ -106,10 +119,10 @@ impl Calendar {
         }
     }
 
-    pub fn parse(self, label: &str) -> Result<Span, String> {
+    pub fn parse(self, label: &str) -> Result<Period, String> {
         // A day that the zone skipped altogether starts when it ends.
-        let exists = |span: &Span| span.starts_at.is_none() || span.starts_at < span.ends_at;
-        self.guess(label).filter(|span| span.label == label && exists(span)).ok_or_else(|| {
+        let exists = |period: &Period| period.starts_at.is_none() || period.starts_at < period.ends_at;
+        self.guess(label).filter(|period| period.label == label && exists(period)).ok_or_else(|| {
             let (unit, example) = match self.window {
                 Window::Hour => ("hour", "2026-12-25T14Z"),
                 Window::Day => ("day", "2026-12-25"),
@@ -122,7 +135,7 @@ impl Calendar {
     }
 
     /// The period that the label's digits point to; `parse` checks the spelling.
-    fn guess(self, label: &str) -> Option<Span> {
+    fn guess(self, label: &str) -> Option<Period> {
         let digits = |range| label.get(range).and_then(|text: &str| text.parse::<u32>().ok());
         let year = || digits(0..4).map(|year| year as i32).filter(|year| (FIRST_YEAR..9999).contains(year));
         let date = |day| NaiveDate::from_ymd_opt(year()?, digits(5..7)?, day);
@@ -136,7 +149,7 @@ impl Calendar {
     }
 
     /// The day, week or month that holds a local date.
-    fn on(self, date: NaiveDate) -> Span {
+    fn on(self, date: NaiveDate) -> Period {
         let (first, next, label) = match self.window {
             Window::Week => {
                 let (monday, week) = (date.week(Weekday::Mon).first_day(), date.iso_week());
@@ -148,7 +161,7 @@ impl Calendar {
             }
             _ => (date, date + Days::new(1), date.to_string()),
         };
-        Span { label, starts_at: Some(self.first_instant(first)), ends_at: Some(self.first_instant(next)) }
+        Period { label, starts_at: Some(self.first_instant(first)), ends_at: Some(self.first_instant(next)) }
     }
 
     /// Local midnight, or the end of the gap that skips it.
@@ -164,10 +177,11 @@ impl Calendar {
 }
 
 const FIRST_YEAR: i32 = 1990;
+const FIRST_DAY: NaiveDate = NaiveDate::from_ymd_opt(FIRST_YEAR, 1, 1).unwrap();
 
-fn hour(date: NaiveDate, hour: u32) -> Span {
+fn hour(date: NaiveDate, hour: u32) -> Period {
     let start = date.and_time(NaiveTime::MIN).and_utc() + TimeDelta::hours(hour.into());
-    Span {
+    Period {
         label: format!("{}T{:02}Z", start.date_naive(), start.hour()),
         starts_at: Some(start),
         ends_at: Some(start + TimeDelta::hours(1)),
@@ -197,17 +211,17 @@ mod tests {
         for zone in zones {
             for window in [Window::Day, Window::Week, Window::Month] {
                 let calendar = Calendar { window, zone };
-                let mut span = calendar.at(time("2000-01-01T00:00:00Z"));
-                while span.label.as_str() < "2030" {
-                    let (start, end) = (span.starts_at.unwrap(), span.ends_at.unwrap());
+                let mut period = calendar.at(time("2000-01-01T00:00:00Z"));
+                while period.label.as_str() < "2030" {
+                    let (start, end) = (period.starts_at.unwrap(), period.ends_at.unwrap());
                     for inside in [start, start + TimeDelta::minutes(30), end - TimeDelta::microseconds(1)] {
-                        assert_eq!(calendar.at(inside), span, "{zone} at {inside}");
+                        assert_eq!(calendar.at(inside), period, "{zone} at {inside}");
                     }
-                    assert_eq!(calendar.parse(&span.label).as_ref(), Ok(&span));
-                    let next = calendar.after(&span).unwrap();
-                    assert_eq!(next.starts_at, Some(end), "{zone} after {}", span.label);
-                    assert!(span.label < next.label);
-                    span = next;
+                    assert_eq!(calendar.parse(&period.label).as_ref(), Ok(&period));
+                    let next = calendar.after(&period).unwrap();
+                    assert_eq!(next.starts_at, Some(end), "{zone} after {}", period.label);
+                    assert!(period.label < next.label);
+                    period = next;
                 }
             }
         }

@@ -2,11 +2,16 @@
 //!
 //! To add a type of policy, add a variant to [`Formula`] and its arm to [`Policy::compile`].
 
-use sea_query::{Expr, ExprTrait, Func, PostgresQueryBuilder, Query, extension::postgres::PgExpr};
+use sea_query::{Expr, ExprTrait, Func, PostgresQueryBuilder, Query};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Fault, Number, json::decode, text::check_kind};
+use super::{
+    Fault, Number,
+    json::decode,
+    tally::{self, Layout, Measure},
+    text::check_kind,
+};
 
 const MAX_TERMS: usize = 32;
 const MAX_WEIGHT: f64 = 1e6;
@@ -52,18 +57,6 @@ fn unit_weight() -> Number {
     Number(1.0)
 }
 
-/// Each discriminant is the measure's place in a tally's array.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Measure {
-    Count = 0,
-    #[default]
-    Sum = 1,
-    Max = 2,
-    Log = 3,
-    Last = 4,
-}
-
 impl Policy {
     /// Reads a policy that somebody typed.
     pub fn from_json(text: &str) -> Result<Self, Fault> {
@@ -91,9 +84,7 @@ impl Policy {
             unused("k", &self.k)?;
         }
         match self.formula {
-            Formula::Linear if self.terms.is_none() => {
-                Ok(Expr::cust("(SELECT coalesce(sum((value -> 1)::numeric), 0) FROM jsonb_each(tally))"))
-            }
+            Formula::Linear if self.terms.is_none() => Ok(tally::total()),
             Formula::Linear => self.weighted_sum(|term, x| unused("k", &term.k).map(|()| x)),
             Formula::Saturation => {
                 self.weighted_sum(|term, x| Ok(saturate(Func::greatest([x, 0.into()]).into(), half_point(term.k)?)))
@@ -101,7 +92,7 @@ impl Policy {
             Formula::Conversion => {
                 let base = self.base.as_deref().ok_or_else(|| Fault::new("base", "is required"))?;
                 check_kind(base).map_err(|cause| Fault::new("base", cause))?;
-                let visits = measure(base, Measure::Count);
+                let visits = Measure::Count.of_kind(base);
                 let rates = self.weighted_sum(|term, x| {
                     unused("k", &term.k)?;
                     Ok(Func::least([1.into(), divide(x, visits.clone())]).into())
@@ -123,7 +114,7 @@ impl Policy {
             if !(-MAX_WEIGHT..=MAX_WEIGHT).contains(&term.weight.0) {
                 return Err(Fault::new("weight", "must be within ±1,000,000"));
             }
-            Ok(decimal(term.weight).mul(shape(term, measure(&term.kind, term.of))?))
+            Ok(decimal(term.weight).mul(shape(term, term.of.of_kind(&term.kind))?))
         };
         terms.iter().enumerate().try_fold(Expr::from(0), |sum, (index, term)| {
             Ok(sum.add(weighted(term).map_err(|fault| fault.within(&format!("terms[{index}]")))?))
@@ -134,19 +125,10 @@ impl Policy {
         self.terms.as_deref().unwrap_or_default()
     }
 
-    /// Whether tallies must keep `max`, `log` and `last`, beyond counts and sums.
-    pub fn needs_full_tally(&self) -> bool {
-        self.terms().iter().any(|term| !matches!(term.of, Measure::Count | Measure::Sum))
+    /// The smallest tally that holds what the terms read.
+    pub fn layout(&self) -> Layout {
+        self.terms().iter().map(|term| term.of.layout()).max().unwrap_or(Layout::Sums)
     }
-}
-
-fn measure(kind: &str, of: Measure) -> Expr {
-    let stored = Expr::col("tally").get_json_field(kind).cast_json_field(of as i32);
-    let value = match of {
-        Measure::Last => Func::cust("split_part").args([stored, Expr::cust("chr(9)"), 2.into()]).into(),
-        _ => stored,
-    };
-    Func::coalesce([value.cast_as("numeric"), 0.into()]).into()
 }
 
 fn saturate(x: Expr, k: Expr) -> Expr {

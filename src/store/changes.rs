@@ -5,6 +5,10 @@ use std::{fmt, str::FromStr};
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::PgConnection;
 
+use super::{
+    PeriodId, RulesVersion,
+    sql::{Sql, sql_file},
+};
 use crate::error::Result;
 
 /// How long rows are kept.
@@ -15,50 +19,45 @@ const LONGEST_ABSENCE: TimeDelta = TimeDelta::seconds(30);
 #[derive(Debug, Clone)]
 pub enum Change {
     /// The scores of these users changed, each in the period at the same index.
-    Scores { period_ids: Vec<i32>, user_ids: Vec<String> },
+    Scores { period_ids: Vec<PeriodId>, user_ids: Vec<String> },
     /// These users' profiles or visibility changed, in every period.
     Users(Vec<String>),
     /// These periods were rebuilt or regrouped.
-    Periods(Vec<i32>),
-    /// A board changed. Also stands for "anything may have changed".
+    Periods(Vec<PeriodId>),
+    /// A board changed.
     Boards,
 }
 
 /// A transaction's id, as text.
 pub type Xid = String;
 
-pub async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
-    let (scope, period_ids, user_ids): (_, &[i32], &[String]) = match change {
+pub(super) async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
+    let (scope, period_ids, user_ids): (_, &[PeriodId], &[String]) = match change {
         Change::Scores { period_ids, user_ids } => ("scores", period_ids, user_ids),
         Change::Users(user_ids) => ("users", &[], user_ids),
         Change::Periods(period_ids) => ("periods", period_ids, &[]),
         Change::Boards => ("boards", &[], &[]),
     };
-    sqlx::query("INSERT INTO weekboard.changes (scope, period_ids, user_ids) VALUES ($1, $2, $3)")
-        .bind(scope)
-        .bind(period_ids)
-        .bind(user_ids)
-        .execute(tx)
-        .await?;
-    Ok(())
+    let insert = "INSERT INTO weekboard.changes (scope, period_ids, user_ids) VALUES (:scope, :period_ids, :user_ids)";
+    let insert = Sql::new(insert).bind("scope", scope).bind("period_ids", period_ids).bind("user_ids", user_ids);
+    insert.execute(tx).await.map(drop)
 }
 
 /// Makes every writer reload its rules. Call it last: the row stays locked until the commit.
-pub async fn bump_rules_version(tx: &mut PgConnection) -> Result<i32> {
-    let bump = "UPDATE weekboard.installation SET rules_version = rules_version + 1 RETURNING rules_version";
-    Ok(sqlx::query_scalar(bump).fetch_one(tx).await?)
+pub(super) async fn bump_rules_version(tx: &mut PgConnection) -> Result<RulesVersion> {
+    Sql::new("UPDATE weekboard.installation SET rules_version = rules_version + 1 RETURNING rules_version")
+        .value(tx)
+        .await
 }
 
-pub async fn rules_version(conn: &mut PgConnection) -> Result<i32> {
-    Ok(sqlx::query_scalar("SELECT rules_version FROM weekboard.installation").fetch_one(conn).await?)
+pub async fn rules_version(conn: &mut PgConnection) -> Result<RulesVersion> {
+    Sql::new("SELECT rules_version FROM weekboard.installation").value(conn).await
 }
 
 pub async fn prune(conn: &mut PgConnection) -> Result<()> {
-    sqlx::query("DELETE FROM weekboard.changes WHERE logged_at < statement_timestamp() - make_interval(secs => $1)")
-        .bind(RETENTION.as_seconds_f64())
-        .execute(conn)
-        .await?;
-    Ok(())
+    let prune =
+        "DELETE FROM weekboard.changes WHERE logged_at < statement_timestamp() - make_interval(secs => :seconds)";
+    Sql::new(prune).bind("seconds", RETENTION.as_seconds_f64()).execute(conn).await.map(drop)
 }
 
 /// Which transactions had ended at some moment: PostgreSQL's `pg_snapshot`.
@@ -107,15 +106,15 @@ pub struct News {
     pub changes: Option<Vec<Change>>,
 }
 
-/// What has been committed since `last`, except by the `known` transactions.
-pub async fn since(conn: &mut PgConnection, last: Option<&Position>, known: &[Xid]) -> Result<News> {
-    type Row = (String, DateTime<Utc>, Option<String>, Option<Vec<i32>>, Option<Vec<String>>);
+/// What has been committed since `last`, except by the transactions that are `applied` already.
+pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[Xid]) -> Result<News> {
+    type Row = (String, DateTime<Utc>, Option<String>, Option<Vec<PeriodId>>, Option<Vec<String>>);
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
-    let rows: Vec<Row> = sqlx::query_as(include_str!("../../sql/service/follow_changes.sql"))
-        .bind(last.map(|last| last.snapshot.first_unstarted.to_string()))
-        .bind(running.collect::<Vec<_>>())
-        .bind(known)
-        .fetch_all(conn)
+    let rows: Vec<Row> = sql_file!("follow_changes")
+        .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
+        .bind("running_xids", running.collect::<Vec<_>>())
+        .bind("applied_xids", applied)
+        .rows(conn)
         .await?;
 
     let (snapshot, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;

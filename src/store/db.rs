@@ -1,18 +1,17 @@
 //! A pool of connections that a hung database cannot use up.
 
 use std::{
-    io,
     ops::{Deref, DerefMut},
     time::Duration,
 };
 
 use sqlx::{
-    Connection, PgConnection, PgPool, PgTransaction, Postgres,
+    Connection, PgConnection, PgPool, Postgres,
     pool::PoolConnection,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use crate::error::{Error, Result};
+use crate::error::{Result, within};
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 /// A connection idle for longer may have died with a restart of the server, so it is pinged.
@@ -26,7 +25,7 @@ pub struct Db {
 
 impl Db {
     /// For work whose length depends on the size of a period.
-    pub const NO_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
+    pub const NO_LIMIT: Duration = Duration::MAX;
 
     pub fn new(options: &PgConnectOptions, max_connections: u32, time_limit: Duration) -> Self {
         let pool = PgPoolOptions::new()
@@ -49,13 +48,18 @@ impl Db {
         Self { pool: pool.connect_lazy_with(options.clone()), time_limit }
     }
 
+    /// The same connections, under another time limit.
+    pub fn with_limit(&self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self.clone() }
+    }
+
     /// Runs `work` on a connection, within the pool's time limit. If that passes or the caller
     /// stops waiting, the connection is closed: the pool would wait for an answer that may never come.
     pub async fn run<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
         // Boxed, or its kilobytes of state would be copied about by every request that the cache answers.
         Box::pin(async {
             let mut lease = self.lease().await?;
-            let outcome = Self::within(self.time_limit, async { Ok(work(&mut lease).await) }).await?;
+            let outcome = within(self.time_limit, async { Ok(work(&mut lease).await) }).await?;
             lease.finish();
             outcome
         })
@@ -65,12 +69,6 @@ impl Db {
     /// A connection that is closed when dropped, unless [`Lease::finish`] is called.
     pub async fn lease(&self) -> Result<Lease> {
         Ok(Lease { conn: self.pool.acquire().await?, finished: false })
-    }
-
-    /// Gives up on `work` after `limit`, as on a lost database.
-    pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-        let timed_out = || Error::from(sqlx::Error::Io(io::ErrorKind::TimedOut.into()));
-        tokio::time::timeout(limit, work).await.unwrap_or_else(|_| Err(timed_out()))
     }
 }
 
@@ -105,9 +103,4 @@ impl Drop for Lease {
             self.conn.close_on_drop();
         }
     }
-}
-
-/// Begins a transaction that PostgreSQL ends by itself if this process freezes while holding locks.
-pub async fn begin(conn: &mut PgConnection) -> Result<PgTransaction<'_>> {
-    Ok(conn.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off").await?)
 }

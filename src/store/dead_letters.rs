@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
+use super::sql::sql_file;
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -33,16 +34,15 @@ pub async fn keep(conn: &mut PgConnection, letters: &[DeadLetter], now: DateTime
                 )
             })
             .collect();
-    let query = sqlx::query(include_str!("../../sql/service/keep_dead_letters.sql"));
-    query
-        .bind(topics)
-        .bind(partitions)
-        .bind(offsets)
-        .bind(causes)
-        .bind(payloads)
-        .bind(user_ids)
-        .bind(now)
+    sql_file!("keep_dead_letters")
+        .bind("topics", topics)
+        .bind("partitions", partitions)
+        .bind("offsets", offsets)
+        .bind("causes", causes)
+        .bind("payloads", payloads)
+        .bind("user_ids", user_ids)
+        .bind("now", now)
         .execute(conn)
-        .await?;
-    Ok(())
+        .await
+        .map(drop)
 }

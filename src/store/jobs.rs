@@ -1,14 +1,16 @@
 //! The durable record of rebuilds and regroups.
 
+use std::time::Duration;
+
 use chrono::{DateTime, SubsecRound, Utc};
 use serde::Serialize;
 use sqlx::{PgConnection, types::Json};
 use utoipa::ToSchema;
 
-use super::boards::Board;
+use super::{BoardId, JobId, boards::Board, sql::Sql};
 use crate::{
     error::{Error, Result},
-    rules::{job::Task, period::Span},
+    rules::{job::Task, period::Period},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema, sqlx::Type)]
@@ -27,9 +29,10 @@ impl JobState {
     }
 }
 
-#[derive(Debug, Serialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Clone, Serialize, ToSchema, sqlx::FromRow)]
 pub struct Job {
-    pub id: i64,
+    #[schema(value_type = i64)]
+    pub id: JobId,
     /// Null if the board has been deleted since.
     pub board: Option<String>,
     /// What was ordered, under the key `rebuild` or `regroup`.
@@ -39,83 +42,104 @@ pub struct Job {
     pub state: JobState,
     pub periods_done: i32,
     pub periods_total: i32,
-    /// Why it failed.
+    /// Why it failed, or why it is about to try a period again.
     pub error: Option<String>,
+    /// How often in a row the period under way has failed.
+    pub failures: i32,
+    /// A cancelled job's state is `failed`.
+    pub cancelled: bool,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
     #[serde(skip)]
+    pub board_id: BoardId,
+    #[serde(skip)]
     pub next_label: String,
+    /// Whether it is backing off after a failure.
+    #[serde(skip)]
+    pub is_waiting: bool,
 }
 
 macro_rules! select_jobs {
     ($rest:literal) => {
-        concat!(
-            "SELECT j.*, b.name AS board FROM weekboard.jobs j JOIN weekboard.boards b ON b.id = j.board_id ",
+        Sql::new(concat!(
+            "SELECT j.id, board_id, b.name AS board, task, state, periods_done, periods_total, error, created_at, \
+                    finished_at, next_label, coalesce(failures, 0) AS failures, cancelled IS TRUE AS cancelled, \
+                    (retry_at > statement_timestamp()) IS TRUE AS is_waiting \
+             FROM weekboard.jobs j JOIN weekboard.boards b ON b.id = board_id \
+             LEFT JOIN weekboard.job_attempts ON job_id = j.id ",
             $rest
-        )
+        ))
     };
 }
 
-/// Checks a task, and gives the periods that it would work on.
-pub fn plan(board: &Board, task: &Task, now: DateTime<Utc>) -> Result<Vec<Span>> {
-    let spans = task.periods(&board.settings, now)?;
-    match spans.iter().find(|span| !board.keeps(&span.label)) {
-        Some(dropped) => Err(Error::Dropped(dropped.label.clone())),
-        None => Ok(spans),
-    }
-}
-
-pub async fn enqueue(conn: &mut PgConnection, board: &Board, task: &Task, now: DateTime<Utc>) -> Result<i64> {
-    let spans = plan(board, task, now)?;
+pub async fn insert(
+    conn: &mut PgConnection,
+    board: &Board,
+    task: &Task,
+    periods: &[Period],
+    now: DateTime<Utc>,
+) -> Result<JobId> {
     let insert = "INSERT INTO weekboard.jobs (board_id, task, next_label, periods_total, created_at) \
-                  VALUES ($1, $2, $3, $4, $5) RETURNING id";
-    let query = sqlx::query_scalar(insert).bind(board.id).bind(Json(task)).bind(&spans[0].label);
-    Ok(query.bind(spans.len() as i32).bind(now.trunc_subsecs(0)).fetch_one(conn).await?)
+                  VALUES (:board_id, :task, :label, :periods_total, :now) RETURNING id";
+    let insert = Sql::new(insert).board(board).bounds(&periods[0]).bind("task", Json(task));
+    insert.bind("periods_total", periods.len() as i32).bind("now", now.trunc_subsecs(0)).value(conn).await
 }
 
-pub async fn get(conn: &mut PgConnection, id: i64) -> Result<Job> {
-    let job = sqlx::query_as(select_jobs!("WHERE j.id = $1")).bind(id).fetch_optional(conn).await?;
+pub async fn get(conn: &mut PgConnection, id: JobId) -> Result<Job> {
+    let job = select_jobs!("WHERE j.id = :job_id").bind("job_id", id).optional(conn).await?;
     job.ok_or_else(|| Error::NotFound(format!("there is no job {id}")))
 }
 
-pub async fn recent(conn: &mut PgConnection, board: &Board) -> Result<Vec<Job>> {
-    Ok(sqlx::query_as(select_jobs!("WHERE b.id = $1 ORDER BY j.id DESC LIMIT 5"))
-        .bind(board.id)
-        .fetch_all(conn)
-        .await?)
+/// The latest of one board, or of all.
+pub async fn recent(conn: &mut PgConnection, board_id: Option<BoardId>, limit: i64) -> Result<Vec<Job>> {
+    let query = select_jobs!("WHERE board_id = coalesce(:board_id, board_id) ORDER BY j.id DESC LIMIT :limit");
+    query.bind("board_id", board_id).bind("limit", limit).rows(conn).await
 }
 
-/// A board's jobs run one after another, in the order given.
-pub async fn next(conn: &mut PgConnection, board: &Board) -> Result<Option<Job>> {
-    let query = sqlx::query_as(select_jobs!("WHERE b.id = $1 AND j.finished_at IS NULL ORDER BY j.id LIMIT 1"));
-    Ok(query.bind(board.id).fetch_optional(conn).await?)
+/// Each board's oldest unfinished job: a board's jobs run in the order given.
+pub async fn next_of_each_board(conn: &mut PgConnection) -> Result<Vec<Job>> {
+    let query = select_jobs!(
+        "WHERE j.id = ANY (ARRAY(SELECT min(id) FROM weekboard.jobs WHERE finished_at IS NULL GROUP BY board_id))"
+    );
+    query.rows(conn).await
 }
 
-/// Stores the job's state and progress. In the transaction that did the work, this is what
-/// makes each period's work happen once.
-pub async fn update(tx: &mut PgConnection, job: &Job, now: DateTime<Utc>) -> Result<()> {
-    let finished = matches!(job.state, JobState::Done | JobState::Failed);
-    sqlx::query(
-        "UPDATE weekboard.jobs SET state = $2, periods_done = $3, next_label = $4, error = $5, finished_at = $6 WHERE id = $1",
+/// Moves a job on from `old` to `new`, unless it has moved or ended meanwhile. In the transaction that
+/// did the work, this is what makes each period's work happen once, and not at all after a cancellation.
+pub async fn advance(
+    tx: &mut PgConnection,
+    old: &Job,
+    new: &Job,
+    retry_in: Duration,
+    now: DateTime<Utc>,
+) -> Result<bool> {
+    let finished = matches!(new.state, JobState::Done | JobState::Failed);
+    let advance = Sql::new(
+        "WITH job AS ( \
+             UPDATE weekboard.jobs SET state = :state, periods_done = :periods_done, next_label = :next_label, \
+                 error = :error, finished_at = :finished_at \
+             WHERE id = :job_id AND finished_at IS NULL AND next_label = :label RETURNING id) \
+         INSERT INTO weekboard.job_attempts (job_id, failures, retry_at) \
+         SELECT id, :failures, clock_timestamp() + make_interval(secs => :seconds) FROM job \
+         ON CONFLICT (job_id) DO UPDATE SET failures = excluded.failures, retry_at = excluded.retry_at",
     )
-    .bind(job.id)
-    .bind(job.state)
-    .bind(job.periods_done)
-    .bind(&job.next_label)
-    .bind(&job.error)
-    .bind(finished.then(|| now.trunc_subsecs(0)))
-    .execute(tx)
-    .await?;
-    Ok(())
+    .bind("job_id", old.id)
+    .bind("label", &old.next_label)
+    .bind("state", new.state)
+    .bind("periods_done", new.periods_done)
+    .bind("next_label", &new.next_label)
+    .bind("error", &new.error)
+    .bind("failures", new.failures)
+    .bind("seconds", retry_in.as_secs_f64())
+    .bind("finished_at", finished.then(|| now.trunc_subsecs(0)));
+    Ok(advance.execute(tx).await? > 0)
 }
 
-pub async fn fail_those_of_deleted_boards(conn: &mut PgConnection, now: DateTime<Utc>) -> Result<()> {
-    sqlx::query(
-        "UPDATE weekboard.jobs j SET state = 'failed', error = 'the board was deleted', finished_at = $1 \
-         FROM weekboard.boards b WHERE b.id = j.board_id AND b.name IS NULL AND j.finished_at IS NULL",
-    )
-    .bind(now.trunc_subsecs(0))
-    .execute(conn)
-    .await?;
-    Ok(())
+pub async fn cancel(conn: &mut PgConnection, id: JobId, now: DateTime<Utc>) -> Result<()> {
+    let cancel = "WITH job AS ( \
+                      UPDATE weekboard.jobs SET state = 'failed', error = 'it was cancelled', finished_at = :now \
+                      WHERE id = :job_id AND finished_at IS NULL RETURNING id) \
+                  INSERT INTO weekboard.job_attempts (job_id, cancelled) SELECT id, true FROM job \
+                  ON CONFLICT (job_id) DO UPDATE SET cancelled = true";
+    Sql::new(cancel).bind("job_id", id).bind("now", now.trunc_subsecs(0)).execute(conn).await.map(drop)
 }

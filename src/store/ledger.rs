@@ -1,35 +1,35 @@
 //! Storing events and scoring them, in one statement.
 
-use std::fmt::Write;
-
 use chrono::{DateTime, Utc};
-use sqlx::{AssertSqlSafe, PgConnection};
+use sqlx::PgConnection;
 
 use super::{
+    PeriodId, RulesVersion,
+    boards::Board,
     changes::Xid,
-    periods::Period,
-    template::{TALLY, fill},
+    periods::BoardPeriod,
+    sql::{Sql, sql_file},
 };
 use crate::{
     error::Result,
-    rules::{event::Event, period::Span, policy::Policy},
+    rules::{Fault, event::Event, period::Period, policy::Policy},
 };
 
-/// Events ready to store, with the periods that hear each.
+/// Events ready to store, with the periods that each counts in.
 #[derive(Default)]
 pub struct Batch<'a> {
     /// Sorted by key, no key twice.
     pub events: Vec<&'a Event>,
     /// For each event, indexes into `periods`.
-    pub heard_in: Vec<Vec<usize>>,
-    pub periods: Vec<&'a Period>,
+    pub counts_in: Vec<Vec<usize>>,
+    pub periods: Vec<&'a BoardPeriod>,
 }
 
 pub enum Recorded {
     /// Committed. The lists hold the indexes of the events that were not new.
     Done { ignored: Vec<i32>, duplicates: Vec<i32>, xid: Option<Xid> },
     /// Nothing was stored: a job holds these periods.
-    Busy(Vec<i32>),
+    Busy(Vec<PeriodId>),
     /// Nothing was stored: the batch was planned by outdated rules.
     Stale,
 }
@@ -37,46 +37,40 @@ pub enum Recorded {
 pub async fn record(
     conn: &mut PgConnection,
     batch: &Batch<'_>,
-    rules_version: i32,
+    rules_version: RulesVersion,
     now: DateTime<Utc>,
 ) -> Result<Recorded> {
-    fn column<'a, T, V>(rows: &[&'a T], pick: impl Fn(&'a T) -> V) -> Vec<V> {
-        rows.iter().map(|row| pick(row)).collect()
-    }
-    let Batch { events, heard_in, periods } = batch;
+    let Batch { events, counts_in, periods } = batch;
     // SQL arrays count from 1.
     let (mut hits, mut first_hits, mut last_hits) = (Vec::new(), Vec::new(), Vec::new());
-    for places in heard_in {
+    for indexes in counts_in {
         first_hits.push(hits.len() as i32 + 1);
-        hits.extend(places.iter().map(|place| *place as i32 + 1));
+        hits.extend(indexes.iter().map(|index| *index as i32 + 1));
         last_hits.push(hits.len() as i32);
     }
-    let (points, policy_places) = points_by_place(periods)?;
-    let statement = fill(include_str!("../../sql/service/record_events.sql"), &[("points", &points), ("tally", TALLY)]);
+    let policies = Policies::of(periods);
+    let feeding: Vec<PeriodId> = periods.iter().filter(|period| period.feeds_next).map(|period| period.id).collect();
 
-    let (busy, ignored, duplicates, xid): (Option<Vec<i32>>, _, _, _) = sqlx::query_as(AssertSqlSafe(statement))
-        .bind(rules_version)
-        .bind(now)
-        .bind(column(periods, |period| period.id))
-        .bind(column(periods, |period| period.span.label.as_str()))
-        .bind(column(periods, Period::groups))
-        .bind(column(periods, |period| period.policy.needs_full_tally()))
-        .bind(periods.iter().filter(|period| period.feeds_next).map(|period| period.id).collect::<Vec<_>>())
-        .bind(column(events, |event| event.user_id.as_str()))
-        .bind(column(events, |event| event.event_id.as_str()))
-        .bind(column(events, |event| event.kind.as_str()))
-        .bind(column(events, |event| event.amount))
-        .bind(column(events, |event| event.occurred_at))
-        .bind(column(events, |event| event.metadata.as_deref()))
-        .bind(first_hits)
-        .bind(last_hits)
-        .bind(hits)
-        .bind(policy_places)
-        // Unlike `fetch_one`, this reads to the end, where a failed commit would be reported.
-        .fetch_all(conn)
-        .await?
-        .pop()
-        .ok_or(sqlx::Error::RowNotFound)?;
+    let (busy, ignored, duplicates, xid): (Option<Vec<PeriodId>>, _, _, _) = sql_file!("record_events")
+        .fill("points", policies.case("0", Policy::to_sql)?)
+        .fill("measures", policies.case("NULL::jsonb", |policy| Ok(policy.layout().aggregate_sql()))?)
+        .fill("merged_measures", policies.case("NULL::jsonb", |policy| Ok(policy.layout().merge_sql()))?)
+        .bind("rules_version", rules_version)
+        .bind("now", now)
+        .bind("period_ids", column(periods, |period| period.id))
+        .bind("labels", column(periods, BoardPeriod::label))
+        .bind("group_counts", column(periods, |period| period.total_groups.get() as i32))
+        .bind("policy_numbers", &policies.numbers)
+        .bind("feeding_ids", feeding)
+        .event_keys(events)
+        .bind("amounts", column(events, |event| event.amount))
+        .bind("occurred_ats", column(events, |event| event.occurred_at))
+        .bind("metadata", column(events, |event| event.metadata.as_deref()))
+        .bind("first_hits", first_hits)
+        .bind("last_hits", last_hits)
+        .bind("hits", hits)
+        .one(conn)
+        .await?;
     Ok(match busy {
         None => Recorded::Stale,
         Some(busy) if busy.is_empty() => Recorded::Done { ignored, duplicates, xid },
@@ -84,44 +78,64 @@ pub async fn record(
     })
 }
 
-/// One expression that scores each period by its own policy, and each period's branch in it.
-/// The text depends on the policies alone, so the prepared statement outlives a period.
-fn points_by_place(periods: &[&Period]) -> Result<(String, Vec<i32>)> {
-    let mut policies: Vec<&Policy> = Vec::new();
-    let mut branches = Vec::with_capacity(periods.len());
-    for period in periods {
-        let known = policies.iter().position(|policy| **policy == period.policy);
-        branches.push(known.unwrap_or(policies.len()) as i32);
-        if known.is_none() {
-            policies.push(&period.policy);
+fn column<'a, T, V>(rows: &[&'a T], pick: impl Fn(&'a T) -> V) -> Vec<V> {
+    rows.iter().map(|row| pick(row)).collect()
+}
+
+impl Sql {
+    fn event_keys(self, events: &[&Event]) -> Self {
+        let (user_ids, event_ids, kinds): (Vec<_>, Vec<_>, Vec<_>) = events.iter().map(|event| event.key()).collect();
+        self.bind("user_ids", user_ids).bind("event_ids", event_ids).bind("event_kinds", kinds)
+    }
+}
+
+/// The distinct policies of a batch. The statement's text depends on these alone, so that the
+/// prepared statement outlives a period.
+struct Policies<'a> {
+    distinct: Vec<&'a Policy>,
+    /// For each period, the index of its policy.
+    numbers: Vec<i32>,
+}
+
+impl<'a> Policies<'a> {
+    fn of(periods: &[&'a BoardPeriod]) -> Self {
+        let mut distinct: Vec<&Policy> = Vec::new();
+        let number = |period: &&'a BoardPeriod| {
+            distinct.iter().position(|policy| **policy == period.policy).unwrap_or_else(|| {
+                distinct.push(&period.policy);
+                distinct.len() - 1
+            }) as i32
+        };
+        Self { numbers: periods.iter().map(number).collect(), distinct }
+    }
+
+    /// One expression that picks each policy's SQL by a column named `policy_number`.
+    fn case(&self, without_any: &str, sql: impl Fn(&Policy) -> Result<String, Fault>) -> Result<String, Fault> {
+        match self.distinct[..] {
+            [] => Ok(without_any.to_owned()),
+            [only] => sql(only),
+            _ => {
+                let branches = self.distinct.iter().enumerate();
+                let branches = branches.map(|(number, policy)| Ok(format!("WHEN {number} THEN {} ", sql(policy)?)));
+                Ok(format!("CASE policy_number {}END", branches.collect::<Result<String, Fault>>()?))
+            }
         }
     }
-    let mut sql = "CASE ($17::integer[])[place] WHEN -1 THEN 0".to_owned();
-    for (branch, policy) in policies.iter().enumerate() {
-        let _ = write!(sql, " WHEN {branch} THEN {}", policy.to_sql()?);
-    }
-    Ok((sql + " END", branches))
 }
 
 /// The amounts that the ledger holds under these events' keys. A statement of its own, because
 /// the one that met a concurrent duplicate cannot see it.
 pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Result<Vec<Option<i64>>> {
-    let (user_ids, event_ids, kinds): (Vec<_>, Vec<_>, Vec<_>) = events.iter().map(|event| event.key()).collect();
-    let query = sqlx::query_scalar(include_str!("../../sql/service/stored_amounts.sql"));
-    Ok(query.bind(user_ids).bind(event_ids).bind(kinds).fetch_all(conn).await?)
+    sql_file!("stored_amounts").event_keys(events).column(conn).await
 }
 
-/// When the first event of these kinds, or of any, occurred.
-pub async fn earliest(conn: &mut PgConnection, kinds: &Option<Vec<String>>) -> Result<Option<DateTime<Utc>>> {
-    let query = "SELECT min(occurred_at) FROM weekboard.events WHERE $1::text[] IS NULL OR kind = ANY ($1)";
-    Ok(sqlx::query_scalar(query).bind(kinds).fetch_one(conn).await?)
+/// When the first event of the board's kinds occurred.
+pub async fn earliest(conn: &mut PgConnection, board: &Board) -> Result<Option<DateTime<Utc>>> {
+    Sql::new("SELECT min(occurred_at) FROM weekboard.events WHERE {{of_board}}").board(board).value(conn).await
 }
 
-pub async fn has_events(conn: &mut PgConnection, span: &Span, kinds: &Option<Vec<String>>) -> Result<bool> {
+pub async fn has_events(conn: &mut PgConnection, board: &Board, period: &Period) -> Result<bool> {
     // With EXISTS, the planner would hope for an early hit and read the ledger from its start.
-    let query = "SELECT count(*) > 0 FROM weekboard.events \
-                 WHERE occurred_at >= coalesce($1, '-infinity') AND occurred_at < coalesce($2, 'infinity') \
-                   AND ($3::text[] IS NULL OR kind = ANY ($3))";
-    let query = sqlx::query_scalar(query).persistent(false).bind(span.starts_at).bind(span.ends_at);
-    Ok(query.bind(kinds).fetch_one(conn).await?)
+    let query = Sql::new("SELECT count(*) > 0 FROM weekboard.events WHERE {{in_period}} AND {{of_board}}");
+    query.board(board).bounds(period).planned_each_time().value(conn).await
 }

@@ -1,4 +1,4 @@
-//! Everything that speaks to PostgreSQL. Long statements are files in `sql/service`.
+//! Every statement and lock. Long statements are files in `sql/service`.
 
 pub mod boards;
 pub mod carry;
@@ -6,17 +6,26 @@ pub mod changes;
 mod db;
 #[cfg(feature = "kafka")]
 pub mod dead_letters;
+mod ids;
+pub mod indexes;
 pub mod insights;
 pub mod jobs;
 pub mod ledger;
 pub mod locks;
+pub mod migrations;
 pub mod periods;
 pub mod recompute;
 pub mod retention;
 pub mod schema;
 pub mod scores;
+pub mod sizing;
+mod sql;
 pub mod standings;
-mod template;
+mod transaction;
 pub mod users;
 
-pub use db::{Db, begin};
+pub use self::{
+    db::Db,
+    ids::{BoardId, JobId, PeriodId, RulesVersion},
+    transaction::Transaction,
+};

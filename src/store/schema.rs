@@ -1,60 +1,71 @@
-//! Brings the `weekboard` schema up to date.
+//! Which schema a database has, and whether this binary can work with it.
 
-use anyhow::{Context, bail, ensure};
-use sqlx::{Connection, PgConnection, migrate::MigrateError, postgres::PgConnectOptions};
+use sqlx::{PgConnection, migrate::Migrator, types::Json};
 
-use super::locks;
+use super::sql::Sql;
+use crate::error::{Error, Result};
 
-/// Applies the missing migrations, all or none, and returns the schema's version.
-pub async fn migrate(options: &PgConnectOptions) -> anyhow::Result<i64> {
-    let connecting = tokio::time::timeout(std::time::Duration::from_secs(10), PgConnection::connect_with(options));
-    let mut conn = connecting
-        .await
-        .context("PostgreSQL did not answer within 10 seconds")?
-        .with_context(|| format!("cannot connect to PostgreSQL at {}:{}", options.get_host(), options.get_port()))?;
+pub(super) fn migrator() -> Migrator {
+    sqlx::migrate!()
+}
 
-    // sqlx's own lock is held by the session, which a transaction pooler does not keep.
-    let mut tx = conn.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-    locks::migrations(&mut tx).await?;
-    let (version, encoding, has_schema): (i32, String, bool) = sqlx::query_as(
-        "SELECT current_setting('server_version_num')::integer, current_setting('server_encoding'), \
-                EXISTS (SELECT FROM pg_namespace WHERE nspname = 'weekboard')",
-    )
-    .fetch_one(&mut *tx)
-    .await?;
-    ensure!(version >= 150_000, "Weekboard needs PostgreSQL 15 or later, and this is {}", version / 10_000);
-    ensure!(encoding == "UTF8", "groups are hashed from UTF-8, but this database's encoding is {encoding}");
+pub fn latest_version() -> i64 {
+    migrator().iter().map(|migration| migration.version).max().unwrap_or_default()
+}
 
-    let mut migrator = sqlx::migrate!();
-    migrator.set_locking(false).dangerous_set_table_name("weekboard.migrations");
-    // Asked for only when missing: even IF NOT EXISTS needs the right to create schemas.
-    if !has_schema {
-        migrator.create_schema("weekboard");
+#[derive(Debug, PartialEq)]
+pub enum Schema {
+    Missing,
+    Outdated,
+    /// This binary's, or a later one that says that this binary can work with it.
+    Usable {
+        version: i64,
+    },
+}
+
+/// Needs no right beyond the use of the schema.
+pub async fn inspect(conn: &mut PgConnection) -> Result<Schema> {
+    let find =
+        Sql::new("SELECT to_regnamespace('weekboard') IS NOT NULL, to_regclass('weekboard._migrations') IS NOT NULL");
+    match find.one(conn).await? {
+        (false, _) => return Ok(Schema::Missing),
+        (true, false) => return Ok(Schema::Outdated),
+        (true, true) => {}
     }
-    let latest = migrator.iter().map(|migration| migration.version).max().unwrap_or_default();
-    match migrator.run_direct(None, &mut *tx, false).await {
-        Err(MigrateError::VersionMissing(newer)) => {
-            bail!(
-                "the database is at schema version {newer}, too new for this binary, which knows up to {latest}; upgrade Weekboard"
-            )
-        }
-        outcome => outcome.context("cannot migrate the schema weekboard")?,
+    let applied: Vec<(i64, Vec<u8>, i64)> =
+        Sql::new("SELECT version, checksum, oldest_binary FROM weekboard._migrations ORDER BY 1").rows(conn).await?;
+    let latest = latest_version();
+    if let Some((newer, ..)) = applied.iter().rfind(|(.., oldest_binary)| *oldest_binary > latest) {
+        return Err(Error::TooNew(format!(
+            "the database is at schema version {newer}, too new for this binary, which knows up to {latest}"
+        )));
     }
-    tx.commit().await?;
-    conn.close().await?;
-    Ok(latest)
+    let has_all = migrator().iter().all(|known| applied.iter().any(|(_, checksum, _)| **checksum == *known.checksum));
+    Ok(match applied.last() {
+        Some((version, ..)) if has_all => Schema::Usable { version: *version },
+        _ => Schema::Outdated,
+    })
+}
+
+/// Stored JSON was valid when it was written, so what cannot be decoded comes from a later release.
+pub(super) fn decode<T: serde::de::DeserializeOwned>(
+    Json(stored): Json<serde_json::Value>,
+    owner: impl std::fmt::Display,
+) -> Result<T> {
+    serde_path_to_error::deserialize(stored)
+        .map_err(|error| Error::TooNew(format!("{owner} has a setting that is too new for this binary ({error})")))
 }
 
 /// A short name that differs between databases, even between copies of one.
-pub async fn fingerprint(conn: &mut PgConnection) -> crate::error::Result<String> {
+pub async fn fingerprint(conn: &mut PgConnection) -> Result<String> {
     let query = "SELECT left(md5(concat_ws(':', id, tableoid, \
                      (SELECT oid FROM pg_database WHERE datname = current_database()))), 12) \
                  FROM weekboard.installation";
-    Ok(sqlx::query_scalar(query).fetch_one(conn).await?)
+    Sql::new(query).value(conn).await
 }
 
 /// Removes the schema and all that is in it.
-pub async fn drop_all(conn: &mut PgConnection) -> crate::error::Result<()> {
-    sqlx::raw_sql("DROP SCHEMA weekboard CASCADE").execute(conn).await?;
+pub async fn drop_all(conn: &mut PgConnection) -> Result<()> {
+    sqlx::raw_sql("DROP SCHEMA IF EXISTS weekboard CASCADE").execute(conn).await?;
     Ok(())
 }

@@ -2,13 +2,18 @@
 
 use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
-use sqlx::{PgConnection, Postgres, Row, postgres::PgArguments, query::Query};
+use sqlx::{PgConnection, Row};
 
-use super::{boards::Board, periods::GroupKey};
+use super::{
+    PeriodId,
+    boards::Board,
+    periods::GroupKey,
+    sql::{Sql, sql_file},
+};
 use crate::{
     error::{Error, Result},
     rules::{
-        period::Span,
+        period::Period,
         ranking::{Score, Table},
     },
 };
@@ -42,24 +47,23 @@ impl Rows {
 
 /// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
 pub async fn of_group(conn: &mut PgConnection, key: GroupKey, limit: Option<usize>) -> Result<Rows> {
-    let query = sqlx::query(include_str!("../../sql/service/load_group.sql"));
-    let query = query.bind(key.period_id).bind(key.group_id as i32).bind(limit.map(|limit| limit as i64));
-    collect(conn, query.bind(key.revision)).await
+    let query = sql_file!("load_group").bind("period_id", key.period_id).bind("revision", key.revision);
+    collect(conn, query.bind("group_id", key.group_id as i32).bind("limit", limit.map(|limit| limit as i64))).await
 }
 
-pub async fn of_users(conn: &mut PgConnection, period_id: i32, user_ids: &[&str]) -> Result<Rows> {
-    collect(conn, sqlx::query(include_str!("../../sql/service/load_users.sql")).bind(period_id).bind(user_ids)).await
+pub async fn of_users(conn: &mut PgConnection, period_id: PeriodId, user_ids: &[&str]) -> Result<Rows> {
+    collect(conn, sql_file!("load_users").bind("period_id", period_id).bind("user_ids", user_ids)).await
 }
 
-/// Each `(period_id, user_id)` that has a score among these users.
-pub async fn periods_of_users(conn: &mut PgConnection, user_ids: &[String]) -> Result<Vec<(i32, String)>> {
-    let query = sqlx::query_as("SELECT period_id, user_id FROM weekboard.scores WHERE user_id = ANY ($1)");
-    Ok(query.bind(user_ids).fetch_all(conn).await?)
+/// Each period in which one of these users has a score, with that user.
+pub async fn periods_of_users(conn: &mut PgConnection, user_ids: &[String]) -> Result<Vec<(PeriodId, String)>> {
+    let query = Sql::new("SELECT period_id, user_id FROM weekboard.scores WHERE user_id = ANY (:user_ids)");
+    query.bind("user_ids", user_ids).rows(conn).await
 }
 
-async fn collect(conn: &mut PgConnection, query: Query<'_, Postgres, PgArguments>) -> Result<Rows> {
+async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
     let mut rows = Rows::default();
-    let mut stream = query.fetch(conn);
+    let mut stream = query.query()?.fetch(conn);
     while let Some(row) = stream.try_next().await? {
         let user_id = row.try_get::<Option<&str>, _>(0)?.ok_or(Error::Revised)?;
         let profile = row.try_get::<Option<String>, _>(2)?.and_then(|json| RawValue::from_string(json).ok());
@@ -75,7 +79,7 @@ async fn collect(conn: &mut PgConnection, query: Query<'_, Postgres, PgArguments
 #[derive(sqlx::FromRow)]
 pub struct PastResult {
     #[sqlx(flatten)]
-    pub span: Span,
+    pub period: Period,
     pub total_groups: i32,
     pub group_id: i32,
     pub players: i64,
@@ -91,6 +95,6 @@ pub async fn history(
     before: &str,
     limit: usize,
 ) -> Result<Vec<PastResult>> {
-    let query = sqlx::query_as(include_str!("../../sql/service/history.sql")).bind(board.id).bind(user_id);
-    Ok(query.bind(&board.kept_from).bind(before).bind(limit as i64).fetch_all(conn).await?)
+    let query = sql_file!("history").board(board).bind("user_id", user_id).bind("before_label", before);
+    query.bind("limit", limit as i64).rows(conn).await
 }

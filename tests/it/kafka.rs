@@ -1,4 +1,4 @@
-//! The Kafka door, on librdkafka's mock cluster, which speaks the real protocol.
+//! Events from Kafka, on librdkafka's mock cluster, which speaks the real protocol.
 
 use std::time::Duration;
 

@@ -1,12 +1,16 @@
 //! Tests through the public interface, on real PostgreSQL and Redis.
 
 mod api;
+mod background;
 mod cli;
 mod console;
 mod faults;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod layers;
+mod migrations;
 mod outages;
 mod redis;
 mod sql;
 mod support;
+mod upgrade;

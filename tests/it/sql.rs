@@ -57,7 +57,15 @@ async fn reading_one_group_uses_the_index() {
     app.put_board("weekly", json!({"total_groups": 300})).await;
     app.send((0..10_000).map(|user| xp(user, 1))).await;
     let one_group = "board = 'weekly' AND period = '2026-W52' AND group_id = 7";
-    let service = include_str!("../../sql/service/load_group.sql");
+    let named = include_str!("../../sql/service/load_group.sql");
+    let service = [
+        (":period_id", "$1::integer"),
+        (":group_id", "$2::integer"),
+        (":limit", "$3::bigint"),
+        (":revision", "$4::integer"),
+    ]
+    .iter()
+    .fold(named.to_owned(), |sql, (name, number)| sql.replace(name, number));
     for statistics in ["", "ANALYZE weekboard.scores, weekboard.board_periods, weekboard.boards;"] {
         for query in [
             format!("PREPARE load AS {service}; EXPLAIN EXECUTE load (1, 7, 1001, 0)"),
@@ -126,6 +134,8 @@ async fn a_read_only_role_reads_every_view_and_no_table() {
         ask(&format!("TABLE weekboard.{view}")).ok();
     }
     assert_eq!(ask("SELECT max(points) FROM weekboard.ranking_of('weekly', '2026-W52', '1')").ok(), "25\n");
+    let export = world.cli(&["export", "--period", "2026-W52", "--format", "csv", "--database-url", &url]).await;
+    assert_eq!(export.ok().lines().count(), 7);
     ask("TABLE weekboard.scores").fails_with("permission denied");
     ask("DELETE FROM weekboard.activity").fails_with("permission denied");
     world
@@ -166,7 +176,10 @@ async fn it_shares_a_database_with_another_sqlx_app() {
     let app = world.instance(&[]).await;
     migrate_theirs("0002_scores.sql", "CREATE TABLE scores (name text)").await;
     app.send([xp("a", 1)]).await;
-    assert_eq!(world.cli(&["migrate"]).await.ok(), "The schema weekboard is at version 2.\n");
+    assert_eq!(
+        world.cli(&["migrate"]).await.ok(),
+        format!("The schema weekboard is at version {}.\n", schema_version())
+    );
     let theirs = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY tablename COLLATE \"C\"";
     assert_eq!(world.sql(theirs).await, "_sqlx_migrations, events, scores");
     assert_eq!(app.top("weekly", "current").await, "1 a 1");

@@ -24,10 +24,16 @@ fn psql(world: &World, script: &str) -> String {
     run(psql.env("PGCLIENTENCODING", "UTF8").env("PGTZ", "UTC").env("PGDATESTYLE", "ISO"), script.as_bytes()).ok()
 }
 
-async fn upgraded() -> (World, Instance) {
+/// A database at schema version 2.
+pub async fn restored() -> World {
     let world = World::new().await;
     psql(&world, include_str!("../fixtures/schema_2/dump.sql"));
     assert_eq!(world.sql("SELECT max(version) FROM weekboard.migrations").await, "2");
+    world
+}
+
+async fn upgraded() -> (World, Instance) {
+    let world = restored().await;
     let app = world.instance(&[]).await;
     app.settle().await;
     (world, app)

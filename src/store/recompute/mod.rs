@@ -5,49 +5,50 @@ pub mod preview;
 pub mod verify;
 
 use chrono::{DateTime, Utc};
-use sqlx::{AssertSqlSafe, PgConnection, Postgres, postgres::PgArguments, query::Query};
+use sqlx::PgConnection;
 
 use super::{
+    RulesVersion, Transaction,
     boards::Board,
-    ledger, locks,
-    periods::{self, Period},
-    template::{TALLY, fill},
+    carry, ledger, locks,
+    periods::{self, BoardPeriod},
+    sql::{Sql, sql_file},
 };
 use crate::{
     error::Result,
-    rules::{job::Rebuild, period::Span},
+    rules::{job::Rebuild, period::Period},
 };
 
-/// Whether a rebuild has anything to do with a period. Opening one fixes its groups and rules,
+/// Whether a rebuild has anything to do in a period. Opening one fixes its groups and rules,
 /// so that is not done to the future, nor to an empty period that gets no new rules.
-pub async fn concerns(
+pub async fn needs_rebuild(
     conn: &mut PgConnection,
     board: &Board,
-    span: &Span,
+    bounds: &Period,
     order: &Rebuild,
     now: DateTime<Utc>,
 ) -> Result<bool> {
-    let has_begun = span.starts_at.is_none_or(|start| start <= now);
+    let has_begun = bounds.starts_at.is_none_or(|start| start <= now);
     Ok(has_begun && (order.policy.is_some() || order.carry_over.is_some())
-        || periods::find(conn, board.id, &span.label).await?.is_some()
-        || ledger::has_events(conn, span, &board.settings.kinds).await?)
+        || periods::find(conn, board.id, &bounds.label).await?.is_some()
+        || ledger::has_events(conn, board, bounds).await?)
 }
 
 /// Replaces the period's scores within `tx`, so that readers see all old or all new.
-pub async fn rebuild(tx: &mut PgConnection, board: &Board, period: Period, order: &Rebuild) -> Result<()> {
+pub async fn rebuild(tx: &mut Transaction<'_>, board: &Board, period: BoardPeriod, order: &Rebuild) -> Result<()> {
     locks::period(tx, period.id).await?;
     let period = as_ordered(period, order);
     let previous = previous(tx, board, &period).await?;
-    let statement = include_str!("../../../sql/service/rebuild_period.sql");
-    with_expected(statement, board, &period, &previous)?.bind(period.feeds_next).execute(&mut *tx).await?;
+    sql_file!("rebuild_period").expected_scores(board, &period, &previous)?.execute(tx).await?;
+    carry::look_again_before(tx, board, &period).await?;
     periods::revise(tx, &period).await
 }
 
-fn as_ordered(period: Period, order: &Rebuild) -> Period {
-    Period {
+fn as_ordered(period: BoardPeriod, order: &Rebuild) -> BoardPeriod {
+    BoardPeriod {
         policy: order.policy.clone().unwrap_or(period.policy),
         carry_over: order.carry_over.unwrap_or(period.carry_over),
-        hears_from: 0,
+        first_version: RulesVersion::BEFORE_ALL,
         ..period
     }
 }
@@ -55,46 +56,37 @@ fn as_ordered(period: Period, order: &Rebuild) -> Period {
 /// Where a period's carry comes from.
 enum Previous {
     None,
-    Open(Box<Period>),
+    Open(Box<BoardPeriod>),
     Dropped,
 }
 
-async fn previous(conn: &mut PgConnection, board: &Board, period: &Period) -> Result<Previous> {
-    Ok(match board.settings.calendar().before(&period.span) {
+async fn previous(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Previous> {
+    Ok(match board.settings.calendar().before(&period.bounds) {
         None => Previous::None,
-        Some(span) if !board.keeps(&span.label) => Previous::Dropped,
-        Some(span) => match periods::find(conn, board.id, &span.label).await? {
+        Some(before) if !board.keeps(&before.label) => Previous::Dropped,
+        Some(before) => match periods::find(conn, board.id, &before.label).await? {
             Some(previous) => Previous::Open(Box::new(previous)),
             None => Previous::None,
         },
     })
 }
 
-/// A statement over the CTE `expected`, with `$1` to `$11` bound.
-fn with_expected(
-    statement: &str,
-    board: &Board,
-    period: &Period,
-    previous: &Previous,
-) -> Result<Query<'static, Postgres, PgArguments>> {
-    let expected = include_str!("../../../sql/service/expected_scores.sql");
-    let expected = fill(expected, &[("points", &period.policy.to_sql()?), ("tally", TALLY)]);
-    let previous_id = match previous {
-        Previous::Open(previous) => Some(previous.id),
-        Previous::None | Previous::Dropped => None,
-    };
-    // Not prepared for reuse: periods differ so much in size that each needs its own plan.
-    Ok(sqlx::query(AssertSqlSafe(fill(statement, &[("expected", &expected)])))
-        .persistent(false)
-        .bind(period.id)
-        .bind(period.span.starts_at)
-        .bind(period.span.ends_at)
-        .bind(&board.settings.kinds)
-        .bind(period.hears_from)
-        .bind(period.policy.needs_full_tally())
-        .bind(period.carry_over.to_string())
-        .bind(previous_id)
-        .bind(matches!(previous, Previous::Dropped))
-        .bind(&period.span.label)
-        .bind(period.groups()))
+impl Sql {
+    /// Binds all that the fragment of this name needs.
+    fn expected_scores(self, board: &Board, period: &BoardPeriod, previous: &Previous) -> Result<Self> {
+        let open = match previous {
+            Previous::Open(previous) => Some(previous),
+            Previous::None | Previous::Dropped => None,
+        };
+        // Periods differ so much in size that each needs its own plan.
+        Ok(self
+            .planned_each_time()
+            .fill("points", period.policy.to_sql()?)
+            .fill("measures", period.policy.layout().aggregate_sql())
+            .board(board)
+            .period(period)
+            .bind("previous_id", open.map(|previous| previous.id))
+            .bind("previous_queued", open.is_some_and(|previous| previous.backlog_queued))
+            .bind("previous_dropped", matches!(previous, Previous::Dropped)))
+    }
 }

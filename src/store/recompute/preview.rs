@@ -4,14 +4,11 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, PgConnection};
 
-use super::{Previous, as_ordered, concerns, previous, with_expected};
+use super::{Previous, as_ordered, needs_rebuild, previous};
 use crate::{
     error::Result,
-    rules::{
-        Number,
-        job::{Rebuild, Task},
-    },
-    store::{begin, boards::Board, jobs, periods},
+    rules::{Number, job::Rebuild, period::Period},
+    store::{boards::Board, sizing, sql::sql_file},
 };
 
 /// How many of those who rise, and of those who fall, are listed for a period.
@@ -53,39 +50,37 @@ fn before_and_after<T: ToString>(old: Option<T>, new: Option<T>) -> String {
     [old, new].map(|value| value.map_or("none".to_owned(), |value| value.to_string())).join(" → ")
 }
 
-/// One preview for each period in which somebody's points would change. Takes no lock.
+/// One preview for each period in which somebody's points would change. It takes no lock, and
+/// leaves a temporary table in `tx`, which the caller rolls back.
 pub async fn preview(
-    conn: &mut PgConnection,
+    tx: &mut PgConnection,
     board: &Board,
+    range: &[Period],
     order: &Rebuild,
     now: DateTime<Utc>,
 ) -> Result<Vec<Preview>> {
-    let spans = jobs::plan(board, &Task::Rebuild(order.clone()), now)?;
-    let mut tx = begin(conn).await?;
     sqlx::raw_sql(r#"CREATE TEMPORARY TABLE previewed (label text, user_id text COLLATE "C", points numeric)"#)
         .execute(&mut *tx)
         .await?;
 
     let mut previews = Vec::new();
     let mut last_label = None;
-    for span in &spans {
+    for bounds in range {
         // Carry may yet open an idle period on its way to the present.
-        let may_carry = board.settings.carry_over.0 > 0.0 && span.starts_at.is_none_or(|start| start <= now);
-        if !may_carry && !concerns(&mut tx, board, span, order, now).await? {
+        let may_carry = board.settings.carry_over.0 > 0.0 && bounds.starts_at.is_none_or(|start| start <= now);
+        if !may_carry && !needs_rebuild(tx, board, bounds, order, now).await? {
             last_label = None;
             continue;
         }
-        let period = as_ordered(periods::find_or_imagine(&mut tx, board, span).await?, order);
-        let stored_carry = if last_label.is_none() { previous(&mut tx, board, &period).await? } else { Previous::None };
-        let row =
-            with_expected(include_str!("../../../sql/service/preview_period.sql"), board, &period, &stored_carry)?
-                .bind(MOVERS)
-                .bind(last_label.replace(&span.label))
-                .bind(period.carry_over.to_string())
-                .fetch_one(&mut *tx)
-                .await?;
-        previews.extend(Some(Preview::from_row(&row)?).filter(|preview| preview.rescored > 0));
+        let period = as_ordered(sizing::existing_or_sized(tx, board, bounds).await?, order);
+        let stored_carry = if last_label.is_none() { previous(tx, board, &period).await? } else { Previous::None };
+        let preview: Preview = sql_file!("preview_period")
+            .expected_scores(board, &period, &stored_carry)?
+            .bind("limit", MOVERS)
+            .bind("previewed_label", last_label.replace(&bounds.label))
+            .one(tx)
+            .await?;
+        previews.extend(Some(preview).filter(|preview| preview.rescored > 0));
     }
-    tx.rollback().await?;
     Ok(previews)
 }

@@ -4,19 +4,16 @@ use std::fmt;
 
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
-use sqlx::{Connection, PgConnection, Row};
+use sqlx::{FromRow, PgConnection};
 
-use super::{Previous, previous, with_expected};
+use super::previous;
 use crate::{
     error::Result,
-    store::{
-        boards::{self, Board},
-        periods,
-    },
+    rules::period::Period,
+    store::{boards::Board, periods::BoardPeriod, sql::sql_file},
 };
 
-const ONE_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
-
+#[derive(FromRow)]
 pub struct Difference {
     period: String,
     user_id: String,
@@ -32,49 +29,37 @@ impl fmt::Display for Difference {
     }
 }
 
-/// Reports each difference in one period, reading its rules and its rows in one snapshot.
+/// Reports each difference in one period. Its rules must come from the snapshot of `tx`.
 pub async fn period(
-    conn: &mut PgConnection,
-    board_id: i32,
-    label: &str,
+    tx: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
-    let mut tx = conn.begin_with(ONE_SNAPSHOT).await?;
-    let Some(board) = boards::by_id(&mut tx, board_id).await?.filter(|board| board.keeps(label)) else { return Ok(()) };
-    let Some(period) = periods::find(&mut tx, board_id, label).await? else { return Ok(()) };
-    let previous = previous(&mut tx, &board, &period).await?;
-    let handed_over = matches!(&previous, Previous::Open(previous) if previous.backlog_queued);
-
-    let statement = include_str!("../../../sql/service/verify_period.sql");
-    let mut rows = with_expected(statement, &board, &period, &previous)?.bind(handed_over).fetch(&mut *tx);
+    let previous = previous(tx, board, period).await?;
+    let mut rows = sql_file!("verify_period").expected_scores(board, period, &previous)?.query()?.fetch(tx);
     while let Some(row) = rows.try_next().await? {
-        report(Difference {
-            period: label.to_owned(),
-            user_id: row.try_get("user_id")?,
-            what: row.try_get("what")?,
-            stored: row.try_get("stored")?,
-            expected: row.try_get("expected")?,
-        });
+        report(Difference::from_row(&row)?);
     }
     Ok(())
 }
 
-/// Reports an event from each stretch of time in which the board heard some but has no period.
+/// Reports an event from each stretch of time in which the board should count some but has no period.
+/// It looks within one period, or at all that the board keeps.
 pub async fn missing_periods(
     conn: &mut PgConnection,
     board: &Board,
+    within: Option<&Period>,
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
     let calendar = board.settings.calendar();
-    let kept_since = calendar.parse(&board.kept_from).ok().and_then(|span| span.starts_at);
+    let (starts_at, ends_at) = match within {
+        Some(period) => (period.starts_at, period.ends_at),
+        None => (calendar.parse(&board.kept_from).ok().and_then(|oldest| oldest.starts_at), None),
+    };
+    let query = sql_file!("unscored_events").board(board).bind("first_version", board.first_version);
     let unscored: Vec<(DateTime<Utc>, String)> =
-        sqlx::query_as(include_str!("../../../sql/service/unscored_events.sql"))
-            .bind(board.id)
-            .bind(kept_since)
-            .bind(&board.settings.kinds)
-            .bind(board.hears_from)
-            .fetch_all(conn)
-            .await?;
+        query.bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await?;
     for (occurred_at, user_id) in unscored {
         let (period, what) = (calendar.at(occurred_at).label, "period".to_owned());
         report(Difference { period, user_id, what, stored: None, expected: Some("one".to_owned()) });

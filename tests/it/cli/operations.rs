@@ -81,3 +81,14 @@ async fn verify_names_each_kind_of_damage_and_a_rebuild_mends_it() {
         assert_eq!(world.sql(STANDINGS).await, before);
     }
 }
+
+#[tokio::test]
+async fn verify_finds_a_period_that_has_events_and_no_row() {
+    let world = with_activity().await;
+    world.sql("DELETE FROM weekboard.board_periods WHERE label = '2025-W02'").await;
+    let verify = async |label| world.cli(&["verify", "--board", "weekly", "--period", label]).await;
+    let found = verify("2025-W02").await;
+    found.fails_with("1 difference");
+    assert_eq!(found.stdout, "weekly 2025-W02 user \"b\": period: stored none, expected one\n");
+    verify("2025-W01").await.ok();
+}

@@ -55,12 +55,16 @@ impl World {
     }
 
     pub async fn try_instance(&self, flags: &[&str]) -> anyhow::Result<Instance> {
+        let now = self.now.clone();
+        self.instance_on(Clock::from_fn(move || *now.lock().unwrap()), flags).await
+    }
+
+    /// An instance with a clock of its own.
+    pub async fn instance_on(&self, clock: Clock, flags: &[&str]) -> anyhow::Result<Instance> {
         let redis_url = self.redis.as_ref().map(RedisServer::url).unwrap_or_default();
         let places = ["--database-url", &self.url, "--redis-url", &redis_url, "--listen", "127.0.0.1:0"];
         let secrets = ["--admin-key", ADMIN_KEY, "--server-key", SERVER_KEY, "--jwt-secret", JWT_SECRET];
-        let now = self.now.clone();
-        let server =
-            Server::start([&places, &secrets, flags].concat(), Clock::from_fn(move || *now.lock().unwrap())).await?;
+        let server = Server::start([&places, &secrets, flags].concat(), clock).await?;
         Ok(Instance { api: Api::new(&format!("http://{}", server.address())), server })
     }
 
@@ -135,6 +139,11 @@ pub struct Instance {
 impl Instance {
     pub async fn settle(&self) {
         self.server.settle().await.unwrap();
+    }
+
+    /// Orders a rebuild, and returns the path of its job.
+    pub async fn order_rebuild(&self, board: &str, order: Value) -> String {
+        format!("/v1/jobs/{}", self.call("POST", &format!("/v1/boards/{board}/rebuilds"), order).await.ok()["id"])
     }
 
     /// Orders `rebuilds` or `regroups`, and sees the job done.

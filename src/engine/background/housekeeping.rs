@@ -1,0 +1,49 @@
+//! Background work that belongs to no board.
+
+use std::time::Duration;
+
+use sqlx::PgConnection;
+use tokio::time::sleep;
+
+use super::backoff;
+use crate::{
+    engine::Engine,
+    store::{changes, indexes},
+};
+
+const EVERY: Duration = Duration::from_secs(1);
+const ROUNDS_PER_PRUNING: u64 = 5;
+
+impl Engine {
+    /// Watches for a later release, and keeps the change log small.
+    pub(super) async fn keep_house(&self) {
+        for round in 0_u64.. {
+            let chores = async |conn: &mut PgConnection| {
+                self.review_compatibility(conn).await?;
+                if round.is_multiple_of(ROUNDS_PER_PRUNING) { changes::prune(conn).await } else { Ok(()) }
+            };
+            match self.look(chores).await {
+                Err(error) if !error.is_transient() => {
+                    tracing::warn!(error = error.with_cause(), "housekeeping failed")
+                }
+                _ => {}
+            }
+            sleep(EVERY).await;
+        }
+    }
+
+    /// Ends once every index is there, whichever instance has built it.
+    pub(super) async fn build_indexes(&self) {
+        for tries in 1.. {
+            match indexes::build_missing(&self.pools.background).await {
+                Ok(true) => return,
+                Ok(false) => {}
+                Err(error) => {
+                    self.metrics.upkeep_failures.inc();
+                    tracing::warn!(error = error.with_cause(), "an index was not built, and will be tried again");
+                }
+            }
+            sleep(backoff::delay(tries)).await;
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Runs each board's oldest unfinished job, one period a step.
+
+use std::time::Duration;
+
+use tracing::Instrument;
+
+use super::{Progress, Round, backoff};
+use crate::{
+    engine::{Engine, periods::open_one, supervisor::catch_panic},
+    error::{Error, Result},
+    rules::job::Task,
+    store::{
+        Transaction,
+        boards::{self, Board},
+        jobs::{self, Job, JobState},
+        periods, recompute, sizing,
+    },
+};
+
+/// For a period that fails in a way that may pass, such as a full disk.
+const MAX_TRIES: i32 = 5;
+const CANCELLED: Error = Error::Overloaded("the job was cancelled");
+
+impl Engine {
+    pub(super) async fn run_jobs(&self, round: &mut Round) -> Result<()> {
+        for job in self.look(jobs::next_of_each_board).await? {
+            let step = self.try_job(&job).instrument(tracing::info_span!("job", id = %job.id));
+            self.step(round, super::Task::Jobs, job.board_id, step).await;
+        }
+        Ok(())
+    }
+
+    async fn try_job(&self, job: &Job) -> Result<Progress> {
+        if job.is_waiting {
+            return Ok(Progress::Waiting);
+        }
+        match catch_panic("jobs", &self.metrics, self.work_on_job(job)).await.flatten() {
+            // It is left to an instance that can do it.
+            Err(error @ Error::TooNew(_)) => Err(error),
+            Err(error) => self.record_failure(job, &error).await.map(|()| Progress::Worked),
+            progress => progress,
+        }
+    }
+
+    async fn work_on_job(&self, job: &Job) -> Result<Progress> {
+        let now = self.clock.now();
+        let board = self.look(async |conn| boards::by_id(conn, job.board_id).await).await?;
+        let board = board.ok_or_else(|| Error::Conflict("the board was deleted".to_owned()))?;
+        let bounds = board.settings.calendar().parse(&job.next_label).map_err(Error::Conflict)?;
+        // In a transaction of its own, so that writers can find the period and wait for it.
+        let opening = async |conn: &mut sqlx::PgConnection| match &job.task {
+            Task::Rebuild(order) if !recompute::needs_rebuild(conn, &board, &bounds, order, now).await? => Ok(()),
+            _ => open_one(conn, &board, &bounds).await.map(drop),
+        };
+        self.pools.background.run(opening).await?;
+
+        self.with_board(board.id, async |tx, board| {
+            let old = jobs::get(tx, job.id).await?;
+            if old.finished_at.is_some() || old.is_waiting || old.next_label != bounds.label {
+                return Ok(Progress::Worked);
+            }
+            let mut new = Job { state: JobState::Running, error: None, failures: 0, ..old.clone() };
+            // The start is committed by itself, so that it shows while the first period is worked on.
+            if old.state == JobState::Running {
+                work_on_period(tx, &board, &old).await?;
+                new.periods_done += 1;
+                match board.settings.calendar().after(&bounds).filter(|_| new.periods_done < new.periods_total) {
+                    Some(next) => new.next_label = next.label,
+                    None => new.state = JobState::Done,
+                }
+            }
+            let advanced = jobs::advance(tx, &old, &new, Duration::ZERO, self.clock.now()).await?;
+            if advanced { Ok(Progress::Worked) } else { Err(CANCELLED) }
+        })
+        .await
+    }
+
+    /// In a transaction of its own, since the failure may have ended the session.
+    async fn record_failure(&self, job: &Job, error: &Error) -> Result<()> {
+        let failures = job.failures + 1;
+        let gives_up = !error.is_transient() || failures >= MAX_TRIES;
+        let cause = format!("at {}: {}", job.next_label, error.with_cause());
+        let state = if gives_up { JobState::Failed } else { JobState::Running };
+        let failed = Job { state, failures, error: Some(cause), ..job.clone() };
+        let retry_in = backoff::delay(failures as u32);
+        if self.look(async |conn| jobs::advance(conn, job, &failed, retry_in, self.clock.now()).await).await? {
+            self.metrics.upkeep_failures.inc();
+            match gives_up {
+                true => tracing::error!(error = failed.error, "a job failed"),
+                false => tracing::warn!(error = failed.error, ?retry_in, "a job will try a period again"),
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn work_on_period(tx: &mut Transaction<'_>, board: &Board, job: &Job) -> Result<()> {
+    let period = periods::find(tx, board.id, &job.next_label).await?.filter(|period| board.keeps(period.label()));
+    match (period, &job.task) {
+        (Some(period), Task::Rebuild(order)) => recompute::rebuild(tx, board, period, order).await,
+        (Some(period), Task::Regroup(order)) => sizing::regroup(tx, period, order.total_groups).await,
+        (None, _) => Ok(()),
+    }
+}

@@ -1,0 +1,52 @@
+//! Drops the periods that `keep_periods` no longer covers, and sweeps away what has been dropped.
+
+use chrono::{DateTime, Utc};
+
+use super::{Progress, Round, Task};
+use crate::{
+    engine::Engine,
+    error::Result,
+    store::{
+        BoardId, PeriodId,
+        boards::{self, Board},
+        carry, locks, retention,
+    },
+};
+
+impl Engine {
+    pub(super) async fn apply_retention(&self, round: &mut Round) -> Result<()> {
+        let now = self.clock.now();
+        for board in self.look(boards::all).await?.iter().filter(|board| newly_oldest(board, now).is_some()) {
+            self.step(round, Task::Retention, board.id, self.drop_periods(board.id, now)).await;
+        }
+        for (board_id, period_id) in self.look(retention::dropped).await? {
+            self.step(round, Task::Retention, board_id, self.sweep(board_id, period_id)).await;
+        }
+        Ok(())
+    }
+
+    /// A period is dropped only once it has handed its carry on.
+    async fn drop_periods(&self, board_id: BoardId, now: DateTime<Utc>) -> Result<Progress> {
+        self.with_board(board_id, async |tx, board| {
+            let Some(kept_from) = newly_oldest(&board, now) else { return Ok(Progress::Idle) };
+            if carry::sources(tx, &board, "", now, Some(1)).await?.iter().any(|source| *source < kept_from) {
+                return Ok(Progress::Waiting);
+            }
+            locks::intake(tx).await?;
+            boards::update(tx, &Board { kept_from, ..board }).await.map(|()| Progress::Worked)
+        })
+        .await
+    }
+
+    async fn sweep(&self, board_id: BoardId, period_id: PeriodId) -> Result<Progress> {
+        self.write(&self.pools.background, async |tx| match locks::try_board(tx, board_id).await? {
+            true => retention::sweep(tx, period_id).await.map(|()| Progress::Worked),
+            false => Ok(Progress::Waiting),
+        })
+        .await
+    }
+}
+
+fn newly_oldest(board: &Board, now: DateTime<Utc>) -> Option<String> {
+    board.settings.oldest_kept(now).filter(|oldest| *oldest > board.kept_from)
+}

@@ -1,0 +1,142 @@
+//! Reading boards, and changing them between two batches of events.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+
+use super::Engine;
+use crate::{
+    error::{Error, Result},
+    rules::{Fault, board::BoardSettings, period::Period, text::check_board_name},
+    store::{
+        Transaction,
+        boards::{self, Board},
+        carry, locks, periods,
+    },
+};
+
+const MAX_BOARDS: i64 = 100;
+
+pub struct SavedBoard {
+    pub board: Board,
+    pub previous: Option<BoardSettings>,
+    /// The first period that has not opened yet. An all-time board's one period may have.
+    pub effective_from: Option<Period>,
+}
+
+impl Engine {
+    pub async fn boards(&self) -> Result<Vec<Board>> {
+        self.pools.reads.run(boards::all).await
+    }
+
+    /// The board as it is stored.
+    pub async fn board(&self, name: &str) -> Result<Board> {
+        self.pools.reads.run(async |conn| boards::named(conn, name).await).await
+    }
+
+    /// The board as rankings see it: another instance's change may take a second to show.
+    pub async fn cached_board(&self, name: &str) -> Result<Arc<Board>> {
+        self.rankings.board(name).await
+    }
+
+    /// Creates or changes a board. `edit` gets its present settings, if it exists.
+    pub async fn save_board(
+        &self,
+        name: &str,
+        edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
+    ) -> Result<SavedBoard> {
+        self.write(&self.pools.admin, async |tx| save(tx, name, self.clock.now(), edit).await).await
+    }
+
+    /// Creates or replaces all of these boards or none. A refusal comes with its board's name.
+    pub async fn apply_boards(
+        &self,
+        wanted: Vec<(String, BoardSettings)>,
+        dry_run: bool,
+    ) -> Result<Result<Vec<SavedBoard>, (String, Error)>> {
+        let apply = async |conn: &mut sqlx::PgConnection| {
+            let mut tx = Transaction::begin(conn).await?;
+            // Their locks could not otherwise be taken in order.
+            locks::everything(&mut tx).await?;
+            let mut saved = Vec::new();
+            for (name, settings) in wanted {
+                match save(&mut tx, &name, self.clock.now(), |_| Ok(settings)).await {
+                    Ok(board) => saved.push(board),
+                    Err(error) => return Ok(Err((name, error))),
+                }
+            }
+            if dry_run {
+                tx.rollback().await?
+            } else {
+                self.commit(tx).await?
+            }
+            Ok(Ok(saved))
+        };
+        self.pools.admin.run(apply).await
+    }
+
+    pub async fn delete_board(&self, name: &str) -> Result<()> {
+        self.write(&self.pools.admin, async |tx| {
+            let board = lock(tx, name).await?.ok_or_else(|| Error::no_board(name))?;
+            boards::retire(tx, &board).await
+        })
+        .await
+    }
+}
+
+async fn save(
+    tx: &mut Transaction<'_>,
+    name: &str,
+    now: DateTime<Utc>,
+    edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
+) -> Result<SavedBoard> {
+    check_board_name(name).map_err(|cause| Error::parameter("board", cause))?;
+    let old = lock(tx, name).await?;
+    let settings = edit(old.as_ref().map(|old| &old.settings))?;
+    settings.check()?;
+    match &old {
+        Some(old) if old.settings == settings => {}
+        Some(old) => change(tx, old, settings, now).await?,
+        None => create(tx, name, &settings, now).await?,
+    }
+
+    let board = boards::named(tx, name).await?;
+    let calendar = board.settings.calendar();
+    let current = calendar.at(now);
+    let opened = periods::since(tx, &board, &current.label).await?;
+    let effective_from = calendar.onward(current).find(|period| opened.iter().all(|open| open.label() != period.label));
+    Ok(SavedBoard { board, previous: old.map(|old| old.settings), effective_from })
+}
+
+/// Waits for the board's background work first, so that events are not held up meanwhile.
+async fn lock(tx: &mut Transaction<'_>, name: &str) -> Result<Option<Board>> {
+    if let Some(board) = boards::find(tx, name).await? {
+        locks::board(tx, board.id).await?;
+    }
+    locks::intake(tx).await?;
+    boards::find(tx, name).await
+}
+
+async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, now: DateTime<Utc>) -> Result<()> {
+    if boards::count(tx).await? >= MAX_BOARDS {
+        return Err(Fault::new("", format!("a database holds at most {MAX_BOARDS} boards")).into());
+    }
+    boards::create(tx, name, settings, &settings.oldest_kept(now).unwrap_or_default()).await
+}
+
+async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, now: DateTime<Utc>) -> Result<()> {
+    if let Some(field) = settings.reshapes(&old.settings) {
+        if boards::has_scores(tx, old).await? {
+            return Err(Error::Conflict(format!(
+                "{field} cannot change, because {} has scores; make another board and rebuild it from the ledger",
+                old.name
+            )));
+        }
+        // Its empty periods were cut by the old rules, so it starts afresh.
+        boards::retire(tx, old).await?;
+        return create(tx, &old.name, &settings, now).await;
+    }
+    // By the old settings, so that turning carry-over on leaves the past alone.
+    carry::rule_out(tx, old, now).await?;
+    boards::update(tx, &Board { settings, ..old.clone() }).await
+}

@@ -1,0 +1,67 @@
+//! Telling each submission of a batch what became of its events.
+
+use serde::Serialize;
+use sqlx::PgConnection;
+use utoipa::ToSchema;
+
+use crate::{error::Result, rules::event::Event, store::ledger};
+
+/// What became of a request's events.
+#[derive(Debug, Default, Serialize, ToSchema)]
+pub struct Receipt {
+    /// New events, now committed.
+    pub accepted: usize,
+    /// Events that had been counted before.
+    pub duplicates: usize,
+    /// Events from before their user's erasure.
+    pub ignored: usize,
+    /// The indexes of duplicates whose amount differs from the one that counts.
+    pub conflicts: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Fate {
+    Accepted,
+    Ignored,
+    Duplicate { stored_amount: i64 },
+}
+
+pub async fn fates(
+    conn: &mut PgConnection,
+    events: &[&Event],
+    ignored: &[i32],
+    duplicates: &[i32],
+) -> Result<Vec<Fate>> {
+    let mut fates = vec![Fate::Accepted; events.len()];
+    for index in ignored {
+        fates[*index as usize] = Fate::Ignored;
+    }
+    if !duplicates.is_empty() {
+        let repeated: Vec<&Event> = duplicates.iter().map(|index| events[*index as usize]).collect();
+        for (index, amount) in duplicates.iter().zip(ledger::stored_amounts(conn, &repeated).await?) {
+            // No amount means that the user was erased in between.
+            fates[*index as usize] = amount.map_or(Fate::Ignored, |stored_amount| Fate::Duplicate { stored_amount });
+        }
+    }
+    Ok(fates)
+}
+
+/// Counts a submission's events. Once an event is counted as accepted, its repeats are duplicates.
+pub fn receipt(submitted: &[Event], batch: &[&Event], fates: &mut [Fate]) -> Receipt {
+    let mut receipt = Receipt::default();
+    for (index, event) in submitted.iter().enumerate() {
+        let fate = &mut fates[batch.partition_point(|other| other.key() < event.key())];
+        match *fate {
+            Fate::Accepted => {
+                receipt.accepted += 1;
+                *fate = Fate::Duplicate { stored_amount: event.amount };
+            }
+            Fate::Ignored => receipt.ignored += 1,
+            Fate::Duplicate { stored_amount } => {
+                receipt.duplicates += 1;
+                receipt.conflicts.extend((stored_amount != event.amount).then_some(index));
+            }
+        }
+    }
+    receipt
+}

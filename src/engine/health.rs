@@ -1,0 +1,99 @@
+//! Whether this instance should get traffic, and the metrics that are read rather than counted.
+
+use std::{sync::OnceLock, time::Duration};
+
+use parking_lot::RwLock;
+use sqlx::PgConnection;
+
+use super::Engine;
+use crate::{
+    error::{Error, Result, within},
+    store::{boards, carry, periods, schema, sizing},
+};
+
+/// Probes and scrapes must be answered before their own deadlines.
+const PROBE_TIME_LIMIT: Duration = Duration::from_secs(2);
+const GROUPS_SAMPLED: u32 = 256;
+
+#[derive(Default)]
+pub struct Health {
+    too_new: RwLock<Option<Error>>,
+    lost_task: OnceLock<Error>,
+}
+
+impl Health {
+    /// Fails while the database holds something from a later release. Writing on could miscount.
+    pub fn check_compatible(&self) -> Result<()> {
+        self.too_new.read().clone().map_or(Ok(()), Err)
+    }
+
+    pub fn lose_task(&self, error: Error) {
+        let _ = self.lost_task.set(error);
+    }
+}
+
+impl Engine {
+    pub async fn check_ready(&self) -> Result<()> {
+        self.health.check_compatible()?;
+        if let Some(error) = self.health.lost_task.get() {
+            return Err(error.clone());
+        }
+        if !self.rankings.is_following() {
+            within(PROBE_TIME_LIMIT, self.rankings.catch_up()).await?;
+        }
+        Ok(())
+    }
+
+    /// Looks for a schema or a setting that is too new for this binary.
+    pub(super) async fn review_compatibility(&self, conn: &mut PgConnection) -> Result<()> {
+        let reading = async {
+            schema::inspect(conn).await?;
+            boards::all(conn).await?;
+            periods::latest(conn).await
+        };
+        let too_new = match reading.await {
+            Ok(_) => None,
+            Err(error @ Error::TooNew(_)) => Some(error),
+            Err(error) => return Err(error),
+        };
+        let was_compatible = std::mem::replace(&mut *self.health.too_new.write(), too_new.clone()).is_none();
+        if let Some(error) = too_new.filter(|_| was_compatible) {
+            tracing::error!(%error, "this instance is unready, and writes nothing");
+        }
+        Ok(())
+    }
+
+    /// Every metric, as OpenMetrics text.
+    pub async fn render_metrics(&self) -> String {
+        self.rankings.measure().await;
+        self.metrics.queued_events.set(self.queue.len() as i64);
+        // Without the database the other metrics matter all the more, so its own are just left out.
+        let measuring = self.pools.reads.run(async |conn| self.measure_boards(conn).await);
+        let sizes = within(PROBE_TIME_LIMIT, measuring).await.unwrap_or_default();
+        self.metrics.mean_group_size.clear();
+        self.metrics.target_group_size.clear();
+        for (board, mean, target) in sizes {
+            let label = [("board", board)];
+            self.metrics.mean_group_size.get_or_create(&label).set(mean);
+            self.metrics.target_group_size.get_or_create(&label).set(target.into());
+        }
+        self.metrics.render()
+    }
+
+    /// Returns each board whose groups aim for a size, with its current mean and that size.
+    async fn measure_boards(&self, conn: &mut PgConnection) -> Result<Vec<(String, f64, u32)>> {
+        let (now, mut sizes, mut backlog) = (self.clock.now(), Vec::new(), 0);
+        for board in boards::all(conn).await? {
+            backlog += carry::sources(conn, &board, "", now, None).await?.len();
+            if let Some(target) = board.settings.target_size()
+                && let Some(period) = periods::find(conn, board.id, &board.settings.calendar().at(now).label).await?
+            {
+                let players = sizing::estimate_players(conn, &period, GROUPS_SAMPLED).await?;
+                sizes.push((board.name, players as f64 / f64::from(period.total_groups.get()), target.get()));
+            }
+        }
+        self.metrics.carry_backlog.set(backlog as i64);
+        self.metrics.carry_queue.set(carry::queued_users(conn).await?);
+        Ok(sizes)
+    }
+}

@@ -1,0 +1,102 @@
+//! What an operator looks at: boards at a glance, one period, one user.
+
+use chrono::{DateTime, DurationRound, TimeDelta, Utc};
+use sqlx::PgConnection;
+
+use super::Engine;
+use crate::{
+    error::Result,
+    rules::period::{Period, Window},
+    store::{
+        boards::{self, Board},
+        insights::{self, UserEvent},
+        jobs::{self, Job},
+        periods::{self, BoardPeriod},
+        sizing, users,
+    },
+};
+
+const GROUPS_SAMPLED: u32 = 1_024;
+const LISTED_JOBS: i64 = 5;
+const LISTED_EVENTS: i64 = 25;
+
+pub struct PeriodReport {
+    pub board: Board,
+    pub period: BoardPeriod,
+    /// `(players, groups with that many)`, smallest first.
+    pub group_sizes: Vec<(i64, i64)>,
+    /// The events in each of some equal steps of time.
+    pub activity: Vec<(DateTime<Utc>, i64)>,
+    /// All of the board's, oldest first.
+    pub periods: Vec<BoardPeriod>,
+    pub jobs: Vec<Job>,
+}
+
+pub struct UserReport {
+    pub hidden: bool,
+    pub events: Vec<UserEvent>,
+}
+
+impl Engine {
+    /// Each board with its current period, and about how many players that has.
+    pub async fn overview(&self) -> Result<Vec<(Board, BoardPeriod, u64)>> {
+        let load = async |conn: &mut PgConnection| {
+            let mut overview = Vec::new();
+            for board in boards::all(conn).await? {
+                let current = board.settings.calendar().at(self.clock.now());
+                let period = sizing::existing_or_sized(conn, &board, &current).await?;
+                let players = sizing::estimate_players(conn, &period, GROUPS_SAMPLED).await?;
+                overview.push((board, period, players));
+            }
+            Ok(overview)
+        };
+        self.pools.bulk.run(load).await
+    }
+
+    pub async fn period_report(&self, board: &str, period: &str) -> Result<PeriodReport> {
+        let load = async |conn: &mut PgConnection| {
+            let (board, now) = (boards::named(conn, board).await?, self.clock.now());
+            let period = sizing::existing_or_sized(conn, &board, &board.period(period, now)?).await?;
+            Ok(PeriodReport {
+                group_sizes: insights::group_sizes(conn, &board, &period).await?,
+                activity: activity(conn, &board, &period.bounds, now).await?,
+                periods: periods::since(conn, &board, "").await?,
+                jobs: jobs::recent(conn, Some(board.id), LISTED_JOBS).await?,
+                board,
+                period,
+            })
+        };
+        self.pools.bulk.run(load).await
+    }
+
+    pub async fn user_report(&self, board: &str, period: &Period, user_id: &str) -> Result<UserReport> {
+        let board = self.cached_board(board).await?;
+        let load = async |conn: &mut PgConnection| {
+            let period = sizing::existing_or_sized(conn, &board, period).await?;
+            Ok(UserReport {
+                hidden: users::is_hidden(conn, user_id).await?,
+                events: insights::events_of(conn, &board, &period, user_id, LISTED_EVENTS).await?,
+            })
+        };
+        self.pools.reads.run(load).await
+    }
+}
+
+/// Events over the period, or over the last 30 days of an all-time board.
+async fn activity(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &Period,
+    now: DateTime<Utc>,
+) -> Result<Vec<(DateTime<Utc>, i64)>> {
+    let tomorrow = now.duration_round_up(TimeDelta::days(1)).unwrap_or(now);
+    let (start, end) = period.starts_at.zip(period.ends_at).unwrap_or((tomorrow - TimeDelta::days(30), tomorrow));
+    let steps = match board.settings.window {
+        Window::Day => 48,
+        Window::Week => 56,
+        Window::Hour | Window::Month | Window::All => 60,
+    };
+    let step = (end - start) / steps;
+    let counts = insights::activity(conn, board, start, step, steps as usize).await?;
+    Ok((0..).map(|index| start + step * index).zip(counts).collect())
+}

@@ -1,0 +1,178 @@
+//! Every operation, once. Each owns its transaction and tells the caches what it committed.
+//! The operations are methods of [`Engine`], in a file for each subject.
+
+mod background;
+mod boards;
+mod database;
+mod events;
+mod health;
+mod history;
+mod insights;
+mod jobs;
+mod periods;
+mod rankings;
+mod standings;
+mod supervisor;
+mod users;
+mod verify;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use sqlx::postgres::PgConnectOptions;
+
+pub use self::{
+    boards::SavedBoard,
+    database::Database,
+    events::{CHUNK, Receipt, WRITERS},
+    history::History,
+    insights::{PeriodReport, UserReport},
+    periods::Opening,
+    rankings::{Group, Ranking, RankingRequest, Subject},
+    supervisor::Supervisor,
+};
+use self::{events::Queue, health::Health, rankings::Rankings};
+#[cfg(feature = "kafka")]
+pub use crate::store::dead_letters::DeadLetter;
+pub use crate::store::{
+    BoardId, JobId,
+    boards::Board,
+    jobs::{Job, JobState},
+    periods::BoardPeriod,
+    recompute::preview::Preview,
+    standings::Standing,
+};
+use crate::{
+    clock::Clock,
+    error::Result,
+    metrics::Metrics,
+    projection::{self, Redis},
+    store::{Db, Transaction, schema},
+};
+
+/// What the process is, which decides how long it may wait and whether it may write.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Server,
+    Command,
+    Reader,
+}
+
+pub struct Engine {
+    pub clock: Clock,
+    pub metrics: Arc<Metrics>,
+    pools: Pools,
+    queue: Queue,
+    rankings: Arc<Rankings>,
+    health: Arc<Health>,
+}
+
+/// Each kind of slow work has its own connections, so that it cannot hold up the others.
+struct Pools {
+    /// For short reads, those of rankings among them.
+    reads: Db,
+    /// For users' histories, which are not cached.
+    history: Db,
+    /// For reading whole periods.
+    bulk: Db,
+    writers: Db,
+    /// For changing boards and users, and for ordering jobs.
+    admin: Db,
+    /// An erasure may wait long for a job, and they take turns anyway.
+    erasure: Db,
+    background: Db,
+}
+
+impl Pools {
+    fn new(database: &PgConnectOptions, role: Role) -> Self {
+        // Somebody is watching a command, and can stop it.
+        let pool = |connections, seconds| {
+            Db::new(
+                database,
+                connections,
+                if role == Role::Server { Duration::from_secs(seconds) } else { Db::NO_LIMIT },
+            )
+        };
+        Self {
+            reads: Db::new(database, 8, rankings::TIME_LIMIT),
+            history: Db::new(database, 3, rankings::TIME_LIMIT),
+            bulk: pool(Engine::EXPORTS_AT_ONCE as u32 + 1, 120),
+            writers: Db::new(database, WRITERS as u32, events::COMMIT_TIME_LIMIT),
+            admin: pool(3, 30),
+            erasure: pool(1, 30),
+            background: Db::new(database, background::CONNECTIONS, Db::NO_LIMIT),
+        }
+    }
+}
+
+impl Engine {
+    /// For a server: with caches, writers and background work, which run until the supervisor is dropped.
+    pub async fn serve(
+        database: &Database,
+        clock: Clock,
+        cache_bytes: u64,
+        redis_url: Option<&str>,
+    ) -> anyhow::Result<(Arc<Self>, Supervisor)> {
+        let options = &database.options;
+        let pools = Pools::new(options, Role::Server);
+        let mut redis = None;
+        if let Some(url) = redis_url {
+            let fingerprint = pools.admin.run(schema::fingerprint).await?;
+            redis = Some(Arc::new(Redis::new(url, &fingerprint).context("REDIS_URL is not a valid URL")?));
+        }
+        let engine = Self::new(options, pools, Role::Server, clock, cache_bytes, redis.clone());
+        engine.rankings.catch_up().await?;
+
+        let mut supervisor = engine.start_writers();
+        supervisor.keep_running("follower", engine.rankings.clone(), |rankings| async move { rankings.follow().await });
+        engine.start_background_work(&mut supervisor);
+        if let Some(redis) = redis {
+            supervisor.keep_running("redis", redis.clone(), |redis| async move { redis.stay_connected().await });
+            let project = |(redis, options)| async move { projection::project(&redis, &options).await };
+            supervisor.keep_running("projector", (redis, options.clone()), project);
+        }
+        Ok((engine, supervisor))
+    }
+
+    /// For a command. Nothing runs in the background, and nothing is cached.
+    pub fn for_command(database: &Database) -> Arc<Self> {
+        let role = if database.is_read_only { Role::Reader } else { Role::Command };
+        Self::new(&database.options, Pools::new(&database.options, role), role, Clock::system(), 0, None)
+    }
+
+    fn new(
+        database: &PgConnectOptions,
+        pools: Pools,
+        role: Role,
+        clock: Clock,
+        cache_bytes: u64,
+        redis: Option<Arc<Redis>>,
+    ) -> Arc<Self> {
+        let metrics = Arc::new(Metrics::default());
+        let rankings = Rankings::new(database, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
+        Arc::new(Self {
+            clock,
+            metrics,
+            pools,
+            queue: Queue::new(),
+            rankings: Arc::new(rankings),
+            health: Arc::default(),
+        })
+    }
+
+    /// Runs `work` in a transaction, and makes this instance's next read show it.
+    async fn write<T>(&self, db: &Db, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
+        self.health.check_compatible()?;
+        db.run(async |conn| {
+            let mut tx = Transaction::begin(conn).await?;
+            let outcome = work(&mut tx).await?;
+            self.commit(tx).await.map(|()| outcome)
+        })
+        .await
+    }
+
+    async fn commit(&self, tx: Transaction<'_>) -> Result<()> {
+        tx.commit().await?.iter().for_each(|change| self.rankings.committed(change));
+        Ok(())
+    }
+}

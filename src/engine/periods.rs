@@ -1,0 +1,74 @@
+//! Opening periods, which fixes their groups and rules.
+
+use std::collections::BTreeMap;
+
+use sqlx::PgConnection;
+
+use super::Engine;
+use crate::{
+    error::{Error, Result},
+    rules::period::Period,
+    store::{
+        BoardId, Transaction,
+        boards::{self, Board},
+        carry, locks,
+        periods::{self, BoardPeriod},
+        sizing,
+    },
+};
+
+/// A period to open, and how many users an import is about to bring to it.
+pub struct Opening {
+    pub period: Period,
+    pub arriving: u64,
+}
+
+impl From<Period> for Opening {
+    fn from(period: Period) -> Self {
+        Self { period, arriving: 0 }
+    }
+}
+
+impl Engine {
+    /// Opens periods ahead of an import, so that each is sized for all the users who are coming.
+    pub async fn prepare_periods(&self, board_id: BoardId, openings: Vec<Opening>) -> Result<()> {
+        self.pools.admin.run(async |conn| open(conn, board_id, openings).await).await.map(drop)
+    }
+}
+
+pub(super) async fn open_one(conn: &mut PgConnection, board: &Board, period: &Period) -> Result<BoardPeriod> {
+    open(conn, board.id, vec![period.clone().into()]).await?.pop().ok_or_else(|| Error::no_board(&board.name))
+}
+
+/// Returns the periods, opening those that are new in a transaction of their own. Returns none if the
+/// board has been deleted.
+pub(super) async fn open(
+    conn: &mut PgConnection,
+    board_id: BoardId,
+    openings: Vec<Opening>,
+) -> Result<Vec<BoardPeriod>> {
+    // Inserting in label order keeps racing transactions from deadlocking.
+    let mut missing: BTreeMap<String, Opening> =
+        openings.into_iter().map(|opening| (opening.period.label.clone(), opening)).collect();
+    let labels: Vec<String> = missing.keys().cloned().collect();
+    let found = periods::by_labels(conn, board_id, &labels).await?;
+    for period in &found {
+        missing.remove(period.label());
+    }
+    if missing.is_empty() {
+        return Ok(found);
+    }
+
+    let mut tx = Transaction::begin(conn).await?;
+    locks::share_intake(&mut tx).await?;
+    let Some(board) = boards::by_id(&mut tx, board_id).await? else { return Ok(Vec::new()) };
+    for Opening { period: bounds, arriving } in missing.into_values() {
+        let players = arriving.max(sizing::players_before(&mut tx, &board, &bounds).await?);
+        let period = BoardPeriod::unopened(&board, bounds, players);
+        carry::look_again_before(&mut tx, &board, &period).await?;
+        periods::insert(&mut tx, &board, &period).await?;
+    }
+    let opened = periods::by_labels(&mut tx, board_id, &labels).await?;
+    tx.commit().await?;
+    Ok(opened)
+}

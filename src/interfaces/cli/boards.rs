@@ -1,0 +1,127 @@
+//! `weekboard boards`.
+
+use std::{
+    collections::BTreeMap,
+    io::{Write, stdout},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, ensure};
+use clap::{Args, Subcommand};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{database::DatabaseSettings, output::table};
+use crate::{
+    engine::{Engine, SavedBoard},
+    rules::{board::BoardSettings, json::decode},
+};
+
+#[derive(Args)]
+pub struct Boards {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the boards (the default)
+    List,
+    /// Print one board's settings as JSON
+    Show { name: String },
+    /// Create or replace the boards in a TOML file, all or none; others are left alone
+    Apply {
+        file: PathBuf,
+        /// Say what would change, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Delete a board and its scores; the ledger stays
+    Delete { name: String },
+}
+
+impl Boards {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let action = self.action.unwrap_or(Action::List);
+        let connection = match action {
+            Action::List | Action::Show { .. } => database.open_for_reading().await?,
+            Action::Apply { .. } | Action::Delete { .. } => database.open().await?,
+        };
+        let engine = &connection.engine();
+        match action {
+            Action::List => list(engine).await,
+            Action::Show { name } => {
+                let board = engine.board(&name).await?;
+                Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&board.settings)?)?)
+            }
+            Action::Apply { file, dry_run } => {
+                apply(engine, read(&file).with_context(|| file.display().to_string())?, dry_run).await
+            }
+            Action::Delete { name } => {
+                engine.delete_board(&name).await?;
+                Ok(writeln!(stdout(), "{name}: deleted")?)
+            }
+        }
+    }
+}
+
+async fn list(engine: &Engine) -> anyhow::Result<()> {
+    let rows = engine.boards().await?.into_iter().map(|board| {
+        let settings = board.settings;
+        let kinds = settings.kinds.as_ref().map_or("all".to_owned(), |kinds| kinds.join(", "));
+        let (window, policy) = (settings.window.name().to_owned(), settings.policy.name());
+        [
+            board.name,
+            window,
+            settings.timezone.to_string(),
+            settings.grouping(),
+            policy,
+            settings.carry_over.to_string(),
+            kinds,
+        ]
+    });
+    Ok(table(
+        ["board", "window", "timezone", "groups", "policy", "carry_over", "kinds"],
+        &["carry_over"],
+        &rows.collect::<Vec<_>>(),
+    )?)
+}
+
+fn read(file: &Path) -> anyhow::Result<Vec<(String, BoardSettings)>> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct File {
+        #[serde(default)]
+        boards: BTreeMap<String, Value>,
+    }
+    let File { boards } = toml::from_str(&std::fs::read_to_string(file)?)?;
+    ensure!(!boards.is_empty(), "it has no [boards.NAME] table");
+    let decode_board = |(name, mut settings): (String, Value)| {
+        // TOML has no null.
+        if let Some(size) = settings.get_mut("group_size").filter(|size| **size == json!(false)) {
+            *size = Value::Null;
+        }
+        let settings = decode(settings).map_err(|fault| fault.within(&format!("boards.{name}")))?;
+        Ok((name, settings))
+    };
+    boards.into_iter().map(decode_board).collect()
+}
+
+async fn apply(engine: &Engine, wanted: Vec<(String, BoardSettings)>, dry_run: bool) -> anyhow::Result<()> {
+    let saved = engine.apply_boards(wanted, dry_run).await?;
+    let saved = saved.or_else(|(name, error)| Err(error).context(format!("no board was changed: boards.{name}")))?;
+    let mut report = String::new();
+    for SavedBoard { board, previous, effective_from } in saved {
+        let name = board.name;
+        report += &match (previous, effective_from) {
+            (None, _) => format!("{name}: created\n"),
+            (Some(previous), _) if previous == board.settings => format!("{name}: unchanged\n"),
+            (Some(_), Some(period)) => format!("{name}: changed, from {} on\n", period.label),
+            (Some(_), None) => format!("{name}: changed; its one period keeps its rules until it is rebuilt\n"),
+        };
+    }
+    if dry_run {
+        report += "Nothing was stored.\n";
+    }
+    Ok(write!(stdout(), "{report}")?)
+}

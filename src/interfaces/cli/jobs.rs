@@ -1,0 +1,168 @@
+//! `weekboard rebuild`, `regroup` and `jobs`.
+
+use std::{
+    io::{Write, stdout},
+    num::NonZeroU32,
+};
+
+use anyhow::{Context, bail};
+use clap::{Args, Subcommand};
+
+use super::{
+    database::DatabaseSettings,
+    output::{count, progress, table},
+    values::positive,
+};
+use crate::{
+    engine::{Engine, JobId, JobState, Preview},
+    rules::{
+        Number,
+        job::{self, Task},
+        policy::Policy,
+    },
+};
+
+#[derive(Args)]
+pub struct Rebuild {
+    /// The board
+    #[arg(long, default_value = "weekly")]
+    board: String,
+    /// The first period [default: that of the first event of the board's kinds]
+    #[arg(long, value_name = "LABEL")]
+    from: Option<String>,
+    /// The last period
+    #[arg(long, value_name = "LABEL", default_value = "current")]
+    to: String,
+    /// The policy to score by, as JSON [default: each period's own]
+    #[arg(long, value_name = "JSON")]
+    policy: Option<String>,
+    /// The carry-over to use [default: each period's own]
+    #[arg(long, value_name = "SHARE")]
+    carry_over: Option<f64>,
+    /// Show who would rise and fall, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Rebuild {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let policy = self.policy.as_deref().map(Policy::from_json).transpose()?;
+        let connection = database.open().await?;
+        let engine = connection.engine();
+        let from = match self.from {
+            Some(from) => from,
+            None => engine.first_label(&self.board).await?,
+        };
+        let order = job::Rebuild { from, to: self.to, policy, carry_over: self.carry_over.map(Number) };
+        if self.dry_run {
+            return print_previews(&engine.preview_rebuild(&self.board, &order).await?);
+        }
+        let periods = run_to_end(&engine, &self.board, Task::Rebuild(order), "Rebuilding").await?;
+        Ok(writeln!(stdout(), "Rebuilt {} of {}.", count(periods, "period"), self.board)?)
+    }
+}
+
+fn print_previews(previews: &[Preview]) -> anyhow::Result<()> {
+    for Preview { period, players, rescored, rising, falling, movers } in previews {
+        writeln!(
+            stdout(),
+            "{period}: {rescored} of {} would have other points; {rising} would rise, {falling} fall",
+            count(*players, "player")
+        )?;
+        let rows = movers.iter().map(|mover| {
+            [
+                mover.user_id.clone(),
+                mover.group_id.to_string(),
+                format!("{:+}", mover.gain),
+                mover.ranks(),
+                mover.points(),
+            ]
+        });
+        if !movers.is_empty() {
+            table(["user_id", "group", "move", "rank", "points"], &["group", "move"], &rows.collect::<Vec<_>>())?;
+            writeln!(stdout())?;
+        }
+    }
+    Ok(writeln!(stdout(), "Points would change in {}. Nothing was stored.", count(previews.len(), "period"))?)
+}
+
+#[derive(Args)]
+pub struct Regroup {
+    /// The board
+    #[arg(long, default_value = "weekly")]
+    board: String,
+    /// A label, current or previous
+    #[arg(long, default_value = "current")]
+    period: String,
+    /// The new number of groups
+    #[arg(long, visible_alias = "total-groups", value_name = "N", value_parser = positive)]
+    groups: NonZeroU32,
+}
+
+impl Regroup {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let connection = database.open().await?;
+        let engine = connection.engine();
+        let board = engine.board(&self.board).await?;
+        let period = board.period(&self.period, engine.clock.now())?.label;
+        let task = Task::Regroup(job::Regroup { period: period.clone(), total_groups: self.groups });
+        run_to_end(&engine, &board.name, task, "Regrouping").await?;
+        Ok(writeln!(stdout(), "Regrouped {} {period} into {}.", board.name, count(self.groups.get(), "group"))?)
+    }
+}
+
+/// Orders a job and works on it, taking turns with any server. Returns its number of periods.
+async fn run_to_end(engine: &Engine, board: &str, task: Task, doing: &'static str) -> anyhow::Result<i32> {
+    let (id, bar) = (engine.order_job(board, &task).await?, progress(doing, 1));
+    let interrupted = || format!("job {id} is not finished; a server, or the next import or rebuild, will resume it");
+    loop {
+        let job = engine.job(id).await.with_context(interrupted)?;
+        bar.set_length(job.periods_total as u64);
+        bar.set_position(job.periods_done as u64);
+        match job.state {
+            JobState::Queued | JobState::Running => drop(engine.work_a_little().await.with_context(interrupted)?),
+            JobState::Failed if job.cancelled => bail!("job {id} was cancelled"),
+            JobState::Failed => bail!("job {id} failed {}", job.error.unwrap_or_default()),
+            JobState::Done => return Ok(engine.settle().await.map(|()| job.periods_total)?),
+        }
+    }
+}
+
+const LISTED_JOBS: u32 = 20;
+
+#[derive(Args)]
+pub struct Jobs {
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// List the latest jobs (the default)
+    List,
+    /// Stop a job; the periods that are done stay done
+    Cancel { id: JobId },
+}
+
+impl Jobs {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        if let Some(Action::Cancel { id }) = self.action {
+            let connection = database.open().await?;
+            let job = connection.engine().cancel_job(id).await?;
+            let total = count(job.periods_total, "period");
+            return Ok(writeln!(stdout(), "Cancelled job {id} after {} of {total}.", job.periods_done)?);
+        }
+        let connection = database.open_for_reading().await?;
+        let rows = connection.engine().recent_jobs(LISTED_JOBS).await?.into_iter().map(|job| {
+            [
+                job.id.to_string(),
+                job.board.unwrap_or_default(),
+                job.task.to_string(),
+                job.state.name(),
+                format!("{}/{}", job.periods_done, job.periods_total),
+                job.error.unwrap_or_default(),
+            ]
+        });
+        Ok(table(["id", "board", "task", "state", "periods", "error"], &["id", "periods"], &rows.collect::<Vec<_>>())?)
+    }
+}

@@ -1,0 +1,153 @@
+//! `weekboard ranking` and `weekboard export`.
+
+use std::{
+    borrow::Cow,
+    io::{Write, stdout},
+    num::NonZeroU32,
+    pin::pin,
+};
+
+use clap::{ArgGroup, Args, ValueEnum};
+use futures_util::{StreamExt, TryStreamExt};
+
+use super::{
+    database::DatabaseSettings,
+    output::{count, table},
+    values::{positive, user_id},
+};
+use crate::{
+    engine::{self, RankingRequest, Subject},
+    interfaces::export::{self, COLUMNS, spreadsheet_text, write_csv},
+    rules::ranking::{Entry, Paging},
+};
+
+/// A long export is aligned, and has its header, one page at a time.
+const TABLE_PAGE: usize = 10_000;
+
+#[derive(Args)]
+struct Which {
+    /// The board
+    #[arg(long, default_value = "weekly")]
+    board: String,
+    /// A label, current or previous
+    #[arg(long, default_value = "current")]
+    period: String,
+    /// How to print it
+    #[arg(long, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    #[value(alias = "ndjson")]
+    Json,
+    Csv,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("whose").args(["user", "group"]).required(true))]
+pub struct Ranking {
+    /// Show this user's group
+    #[arg(long, value_name = "ID", value_parser = user_id, allow_hyphen_values = true)]
+    user: Option<String>,
+    /// Show this group
+    #[arg(long, value_name = "ID")]
+    group: Option<u32>,
+    #[command(flatten)]
+    which: Which,
+    /// How many entries to show
+    #[arg(long, default_value = "100", value_parser = positive)]
+    limit: NonZeroU32,
+    /// How many entries to skip
+    #[arg(long, default_value_t = 0)]
+    offset: u32,
+    /// Centre the entries on the user
+    #[arg(long, conflicts_with_all = ["group", "offset"])]
+    around: bool,
+}
+
+impl Ranking {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let connection = database.open_for_reading().await?;
+        let request = RankingRequest {
+            board: self.which.board,
+            period: self.which.period,
+            subject: self.user.map_or(Subject::Group(self.group.unwrap_or_default()), Subject::User),
+            paging: Paging { limit: self.limit.get() as usize, offset: self.offset as usize, around: self.around },
+        };
+        let result = connection.engine().ranking(&request).await?;
+        let mut text = Vec::new();
+        match self.which.format {
+            Format::Table => print_table(&result.ranking())?,
+            Format::Json => text = [result.to_json(), vec![b'\n']].concat(),
+            Format::Csv => {
+                write_csv(&mut text, [["rank", "user_id", "points"]]);
+                write_csv(
+                    &mut text,
+                    result
+                        .ranking()
+                        .entries
+                        .iter()
+                        .map(|entry| [rank(&entry), spreadsheet_text(entry.user_id).into(), entry.points.to_string()]),
+                );
+            }
+        }
+        Ok(stdout().write_all(&text)?)
+    }
+}
+
+fn print_table(engine::Ranking { board, period, group, me, entries }: &engine::Ranking<'_>) -> std::io::Result<()> {
+    writeln!(
+        stdout(),
+        "{board} {}, group {} of {}, {}\n",
+        period.label,
+        group.id,
+        group.total_groups,
+        count(group.players, "player")
+    )?;
+    let off_page = me.filter(|me| entries.iter().all(|entry| entry.user_id != me.user_id));
+    let rows = entries.iter().chain(off_page).map(|entry| {
+        let is_me = me.is_some_and(|me| me.user_id == entry.user_id);
+        [rank(&entry), entry.user_id.to_owned(), entry.points.to_string(), if is_me { "<" } else { "" }.to_owned()]
+    });
+    table(["rank", "user_id", "points", ""], &["rank", "points"], &rows.collect::<Vec<_>>())
+}
+
+fn rank(entry: &Entry<'_>) -> String {
+    entry.rank.map_or("-".to_owned(), |rank| rank.to_string())
+}
+
+#[derive(Args)]
+pub struct Export {
+    #[command(flatten)]
+    which: Which,
+    /// Only ranks up to this one, ties included
+    #[arg(long, value_parser = positive)]
+    max_rank: Option<NonZeroU32>,
+}
+
+impl Export {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let Which { board, period, format } = self.which;
+        let connection = database.open_for_reading().await?;
+        let rows = connection.engine().standings(board, &period, self.max_rank).await?;
+        let format = match format {
+            Format::Json => export::Format::Ndjson,
+            Format::Csv => export::Format::Csv,
+            Format::Table => {
+                let mut pages =
+                    pin!(rows.map_ok(|row| export::cells(&row, |text| Cow::Borrowed(text))).chunks(TABLE_PAGE));
+                while let Some(page) = pages.next().await {
+                    table(COLUMNS, &["group_id", "rank", "points"], &page.into_iter().collect::<Result<Vec<_>, _>>()?)?;
+                }
+                return Ok(());
+            }
+        };
+        let mut chunks = pin!(export::encode(rows, format));
+        while let Some(chunk) = chunks.try_next().await? {
+            stdout().write_all(&chunk)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! The small commands: `group`, `token`, `psql` and `migrate`.
+
+use std::{
+    ffi::OsString,
+    io::{Write, stdout},
+    num::NonZeroU32,
+    process::ExitCode,
+};
+
+use anyhow::Context;
+use chrono::TimeDelta;
+use clap::Args;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{
+    database::DatabaseSettings,
+    serve::JWT_SECRET_FILE,
+    values::{positive, user_id},
+};
+use crate::{
+    clock::Clock,
+    interfaces::{
+        auth::Tokens,
+        cli::private_postgres::{self, Folder},
+        settings::{TokenSettings, given, list},
+    },
+    rules::{
+        group::{check_count, group_of},
+        period::{Calendar, Window},
+    },
+};
+
+/// Any text would hash, so a mistyped label would give a wrong group without a word.
+fn label(text: &str) -> Result<String, &'static str> {
+    let windows = [Window::Week, Window::Day, Window::Month, Window::Hour, Window::All];
+    let period = windows.into_iter().find_map(|window| Calendar { window, zone: chrono_tz::UTC }.parse(text).ok());
+    period
+        .map(|period| period.label)
+        .ok_or("no such period; labels look like 2026-W52, 2026-12-25, 2026-12, 2026-12-25T14Z or all")
+}
+
+#[derive(Args)]
+pub struct Group {
+    /// The user
+    #[arg(value_parser = user_id, allow_negative_numbers = true)]
+    id: String,
+    /// The period's label
+    #[arg(long, value_name = "LABEL", value_parser = label)]
+    period: String,
+    /// The period's number of groups
+    #[arg(long, value_name = "N", value_parser = positive)]
+    groups: NonZeroU32,
+}
+
+impl Group {
+    pub fn run(self) -> anyhow::Result<()> {
+        check_count(self.groups).map_err(anyhow::Error::msg).context("--groups")?;
+        Ok(writeln!(stdout(), "{}", group_of(&self.id, &self.period, self.groups))?)
+    }
+}
+
+#[derive(Args)]
+pub struct Token {
+    /// The user
+    #[arg(value_parser = user_id, allow_negative_numbers = true)]
+    id: String,
+    /// How many seconds it is valid for
+    #[arg(long, value_name = "SECONDS", default_value_t = 86_400)]
+    expires_in: u32,
+    #[command(flatten)]
+    settings: TokenSettings,
+}
+
+impl Token {
+    pub fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let TokenSettings { mut jwt_secret, jwt_issuer, jwt_audience } = self.settings;
+        if given(&jwt_secret).is_none() && database.url().is_none() {
+            jwt_secret = Some(Folder::prepare(&database.data_dir()?)?.secret(JWT_SECRET_FILE)?);
+        }
+        let tokens = Tokens::new(list(&jwt_secret), None, given(&jwt_issuer), given(&jwt_audience), Clock::system())?;
+        Ok(writeln!(stdout(), "{}", tokens.sign(&self.id, TimeDelta::seconds(self.expires_in.into()))?)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Psql {
+    /// Arguments for psql
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Psql {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<ExitCode> {
+        let connection = database.open().await?;
+        let mut psql = tokio::process::Command::from(private_postgres::psql()?);
+        // Any user can read a command line, so the password goes by the environment.
+        match without_password(&connection.url) {
+            Some((url, password)) => psql.env("PGPASSWORD", password).arg("--dbname").arg(url),
+            None => psql.arg("--dbname").arg(&connection.url),
+        };
+        // Ctrl-C cancels psql's query, and must not take the private PostgreSQL away from under it.
+        let _ignored = signal(SignalKind::interrupt())?;
+        let status = psql.args(self.arguments).status().await.context("cannot run psql")?;
+        Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
+    }
+}
+
+fn without_password(url: &str) -> Option<(String, String)> {
+    let mut url = reqwest::Url::parse(url).ok()?;
+    let password = percent_encoding::percent_decode_str(url.password()?).decode_utf8().ok()?.into_owned();
+    url.set_password(None).ok()?;
+    Some((url.into(), password))
+}
+
+pub async fn migrate(database: &DatabaseSettings) -> anyhow::Result<()> {
+    let connection = database.open().await?;
+    connection.database.finish_indexes().await?;
+    let version = connection.database.schema_version;
+    Ok(writeln!(stdout(), "The schema weekboard is at version {version}.")?)
+}

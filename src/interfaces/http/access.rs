@@ -1,0 +1,98 @@
+//! Extractors that say who may use a route.
+
+use axum::{
+    extract::{FromRequestParts, OptionalFromRequestParts},
+    http::{header, request::Parts},
+};
+
+use super::App;
+use crate::{
+    error::{Error, Result},
+    interfaces::auth::Caller,
+    rules::text::check_id,
+};
+
+/// The server key or the admin key.
+pub struct ServerKey;
+
+/// The admin key.
+pub struct AdminKey;
+
+pub fn no_credential() -> Error {
+    Error::Unauthenticated("send a key or a player token as Authorization: Bearer …".to_owned())
+}
+
+/// Counts a player's request against their allowance.
+pub fn admit(app: &App, caller: Caller) -> Result<Caller> {
+    if let Caller::Player(player) = &caller {
+        app.throttle.admit(&player.user_id, app.engine.clock.now())?;
+    }
+    Ok(caller)
+}
+
+impl Caller {
+    /// The user to read as: a player is themselves, and a key names one.
+    pub fn acting_as(&self, user_id: Option<String>) -> Result<String> {
+        match (self, user_id) {
+            (Self::Player(player), Some(other)) if other != player.user_id => {
+                Err(Error::Forbidden("a player token reads as its own user alone".to_owned()))
+            }
+            (Self::Player(player), _) => Ok(player.user_id.clone()),
+            (_, Some(user_id)) => {
+                check_id(&user_id).map(|()| user_id).map_err(|cause| Error::parameter("user_id", cause))
+            }
+            (_, None) => Err(Error::parameter("user_id", "is required with a key")),
+        }
+    }
+
+    pub fn require_key(&self, what: &str) -> Result<()> {
+        match self {
+            Self::Admin | Self::Server => Ok(()),
+            Self::Player(_) => Err(Error::Forbidden(format!("{what} needs the server key"))),
+        }
+    }
+}
+
+impl OptionalFromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Option<Self>> {
+        let Some(value) = parts.headers.get(header::AUTHORIZATION) else { return Ok(None) };
+        let (scheme, bearer) =
+            str::from_utf8(value.as_bytes()).ok().and_then(|text| text.split_once(' ')).unwrap_or_default();
+        if !scheme.eq_ignore_ascii_case("bearer") {
+            return Err(no_credential());
+        }
+        admit(app, app.credentials.identify(bearer.trim()).await?).map(Some)
+    }
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        Option::<Self>::from_request_parts(parts, app).await?.ok_or_else(no_credential)
+    }
+}
+
+impl FromRequestParts<App> for ServerKey {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        <Caller as FromRequestParts<App>>::from_request_parts(parts, app)
+            .await?
+            .require_key("this route")
+            .map(|()| Self)
+    }
+}
+
+impl FromRequestParts<App> for AdminKey {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        match <Caller as FromRequestParts<App>>::from_request_parts(parts, app).await? {
+            Caller::Admin => Ok(Self),
+            _ => Err(Error::Forbidden("this route needs the admin key".to_owned())),
+        }
+    }
+}

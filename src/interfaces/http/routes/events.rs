@@ -1,0 +1,82 @@
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    extract::{Request, State},
+};
+use serde_json::json;
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{RefOr, Schema},
+};
+
+use crate::{
+    engine::Receipt,
+    error::{Error, Result},
+    interfaces::http::{
+        App,
+        access::ServerKey,
+        body::{self, EVENTS_BYTES},
+        extract::{Nothing, Query},
+    },
+    rules::event_json::{BatchError, MAX_EVENTS, parse_batch},
+};
+
+const SHORTEST_EVENT: &str = r#"{"event_id":1,"user_id":1}"#;
+
+/// Send events
+///
+/// All are stored or none, and the answer comes after the commit. An event counts once however
+/// often it is sent, so any request may be retried. Needs the server key.
+#[utoipa::path(
+    post, path = "/v1/events", tag = "events",
+    request_body(content((Events = "application/json"), (Events = "application/x-ndjson"))),
+    responses((status = 200, description = "Committed.", body = Receipt)),
+)]
+pub async fn post_events(
+    _: ServerKey,
+    State(app): State<App>,
+    _: Query<Nothing>,
+    request: Request,
+) -> Result<Json<Receipt>> {
+    let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
+    // Under overload, parsing what will be refused would take the processor from the writers.
+    app.engine.check_room((bytes.len() / SHORTEST_EVENT.len()).min(MAX_EVENTS))?;
+    let events = parse_batch(&bytes, app.engine.clock.now()).map_err(|error| match error {
+        BatchError::Syntax(cause) => body::not_json(cause),
+        BatchError::TooMany => Error::TooLarge(format!("one request may hold at most {MAX_EVENTS} events")),
+        BatchError::Invalid(faults) => Error::Invalid(faults),
+    })?;
+    drop(bytes);
+    app.engine.submit(Arc::new(events)).await.map(Json)
+}
+
+/// Events are read from their source text rather than by serde, so their schema is written out.
+struct Events;
+
+impl ToSchema for Events {}
+
+impl PartialSchema for Events {
+    fn schema() -> RefOr<Schema> {
+        let printable = r"^[^\x00-\x1f\x7f-\x9f]+$";
+        let id = json!({"oneOf": [{"type": "string", "pattern": printable, "maxLength": 128}, {"type": "integer"}]});
+        let amount =
+            json!({"type": "integer", "minimum": -100_000_000_000_000_i64, "maximum": 100_000_000_000_000_i64});
+        let event = json!({
+            "type": "object",
+            "required": ["event_id", "user_id"],
+            "additionalProperties": false,
+            "properties": {
+                "event_id": id,
+                "user_id": id,
+                "kind": {"type": ["string", "null"], "pattern": printable, "maxLength": 64, "default": "xp"},
+                "amount": {"oneOf": [amount, {"type": "string"}], "default": 1, "description": "A whole number."},
+                "occurred_at": {"type": ["string", "null"], "format": "date-time", "description": "Picks the period. Default: now."},
+                "metadata": {"type": ["object", "null"], "description": "Up to 1 KiB, for analysts."},
+            },
+            "examples": [{"event_id": "attempt-981", "user_id": "42", "amount": 15}],
+        });
+        serde_json::from_value(json!({"oneOf": [event, {"type": "array", "items": event, "maxItems": MAX_EVENTS}]}))
+            .expect("the schema is valid")
+    }
+}

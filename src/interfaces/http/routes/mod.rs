@@ -1,0 +1,37 @@
+//! Every route of the API. Each handler's first argument says who may call it.
+
+mod boards;
+mod events;
+mod health;
+mod history;
+mod jobs;
+mod rankings;
+mod standings;
+mod stream;
+mod users;
+
+use utoipa::OpenApi;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{App, openapi::Base};
+
+pub fn all() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(Base::openapi())
+        .routes(routes!(events::post_events))
+        .routes(routes!(rankings::get_ranking))
+        .routes(routes!(rankings::get_group))
+        .routes(routes!(stream::stream_ranking))
+        .routes(routes!(history::get_history))
+        .routes(routes!(standings::get_standings))
+        .routes(routes!(users::put_profile))
+        .routes(routes!(users::hide_user, users::unhide_user))
+        .routes(routes!(users::erase_user))
+        .routes(routes!(boards::list_boards))
+        .routes(routes!(boards::get_board, boards::put_board, boards::patch_board, boards::delete_board))
+        .routes(routes!(jobs::post_rebuild))
+        .routes(routes!(jobs::post_regroup))
+        .routes(routes!(jobs::get_job, jobs::cancel_job))
+        .routes(routes!(health::get_health))
+        .routes(routes!(health::get_readiness))
+        .routes(routes!(health::get_metrics))
+}

@@ -1,0 +1,154 @@
+//! The first pass over the files, and what it learns for the second.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::File,
+    io::{BufReader, Read},
+    os::unix::fs::FileExt,
+};
+
+use anyhow::Context;
+use indicatif::ProgressBar;
+
+use super::{
+    repeats::{self, Key, Repeats},
+    rows::{Reading, Row},
+    source::Source,
+};
+use crate::{
+    engine::{Board, BoardId, Opening},
+    rules::{event::Event, period::Period},
+};
+
+/// Marks the tag of a row that came with an id.
+const OWN_ID: u64 = 1 << 63;
+
+pub struct Survey {
+    pub rows: u64,
+    pub rows_without_amount: u64,
+    /// Each file's columns that hold no field of an event.
+    pub unused_columns: Vec<(String, Vec<String>)>,
+    /// By board id: the periods that the rows fall in, and how many users each gets.
+    pub openings: BTreeMap<BoardId, Vec<Opening>>,
+    pub(super) repeats_an_id: bool,
+    sources: Vec<Source>,
+    reading: Reading,
+    /// Four bytes a row: how many identical rows come before it in its file.
+    twins: File,
+}
+
+impl Survey {
+    pub(super) fn take(
+        sources: Vec<Source>,
+        reading: Reading,
+        boards: &[Board],
+        progress: &ProgressBar,
+    ) -> anyhow::Result<Self> {
+        progress.set_length(sources.iter().map(|source| source.bytes).sum());
+        let (mut identities, mut arrivals) = (Repeats::new()?, Arrivals::new(boards)?);
+        let (mut rows, mut rows_without_amount, mut unused_columns) = (0, 0, Vec::new());
+        for (file_number, source) in sources.iter().enumerate() {
+            let file_number = file_number.to_string();
+            let mut note = |row: Row| {
+                let Event { user_id, event_id, kind, .. } = &row.event;
+                match row.has_id {
+                    true => identities.add(repeats::key(&[user_id, event_id, kind]), OWN_ID)?,
+                    false => {
+                        identities.add(repeats::key(&[&file_number, &hex::encode(content(&row, &reading))]), rows)?
+                    }
+                }
+                rows += 1;
+                rows_without_amount += u64::from(!row.has_amount);
+                arrivals.add(&row.event)
+            };
+            let unused = reading.read(source, progress, &mut note);
+            unused_columns
+                .push((source.name.clone(), unused.with_context(|| format!("nothing was stored: {}", source.name))?));
+        }
+
+        let (twins, mut repeats_an_id) = (tempfile::tempfile()?, false);
+        twins.set_len(rows * 4)?;
+        identities.count(|tag, before| {
+            repeats_an_id |= tag == OWN_ID && before > 0;
+            if tag == OWN_ID || before == 0 { Ok(()) } else { twins.write_all_at(&before.to_le_bytes(), tag * 4) }
+        })?;
+        let openings = arrivals.count()?;
+        Ok(Self { rows, rows_without_amount, unused_columns, openings, repeats_an_id, sources, reading, twins })
+    }
+
+    /// Reads the files again. A row without an id gets one from its content and its number among
+    /// identical rows, so that both of two twins count, and a sorted or extended file adds no repeat.
+    pub(super) fn replay(&self, mut sink: impl FnMut(Event) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        let mut twins = BufReader::new(&self.twins);
+        let mut identify = |mut row: Row| {
+            let mut before = [0; 4];
+            twins.read_exact(&mut before)?;
+            if !row.has_id {
+                row.event.event_id =
+                    format!("import-{}-{}", hex::encode(content(&row, &self.reading)), u32::from_le_bytes(before) + 1);
+            }
+            sink(row.event)
+        };
+        for source in &self.sources {
+            self.reading.read(source, &ProgressBar::hidden(), &mut identify).with_context(|| source.name.clone())?;
+        }
+        Ok(())
+    }
+}
+
+/// Ids that are in ledgers depend on this: it must never change.
+fn content(row: &Row, reading: &Reading) -> Key {
+    let Event { user_id, kind, amount, occurred_at, metadata, .. } = &row.event;
+    let when = match &reading.undated {
+        Some((label, _)) if !row.has_time => label.clone(),
+        _ => occurred_at.timestamp_micros().to_string(),
+    };
+    repeats::key(&[user_id, kind, &amount.to_string(), &when, metadata.as_deref().unwrap_or_default()])
+}
+
+/// Counts the distinct users of each period whose number of groups depends on them.
+struct Arrivals<'a> {
+    /// Each with the period of the last event that it counted, and that period's place in `periods`.
+    boards: Vec<(&'a Board, Option<(Period, usize)>)>,
+    periods: Vec<(BoardId, Opening)>,
+    places: HashMap<(BoardId, String), usize>,
+    users: Repeats,
+}
+
+impl<'a> Arrivals<'a> {
+    fn new(boards: &'a [Board]) -> anyhow::Result<Self> {
+        let boards =
+            boards.iter().filter(|board| board.settings.target_size().is_some()).map(|board| (board, None)).collect();
+        Ok(Self { boards, periods: Vec::new(), places: HashMap::new(), users: Repeats::new()? })
+    }
+
+    fn add(&mut self, event: &Event) -> anyhow::Result<()> {
+        for (board, last) in self.boards.iter_mut().filter(|(board, _)| board.settings.counts(&event.kind)) {
+            last.take_if(|(period, _)| !period.contains(event.occurred_at));
+            let (period, place) = last.get_or_insert_with(|| {
+                let period = board.settings.calendar().at(event.occurred_at);
+                let place = *self.places.entry((board.id, period.label.clone())).or_insert_with(|| {
+                    self.periods.push((board.id, period.clone().into()));
+                    self.periods.len() - 1
+                });
+                (period, place)
+            });
+            if board.keeps(&period.label) {
+                self.users.add(repeats::key(&[&board.name, &period.label, &event.user_id]), *place as u64)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn count(mut self) -> anyhow::Result<BTreeMap<BoardId, Vec<Opening>>> {
+        self.users.count(|place, before| {
+            self.periods[place as usize].1.arriving += u64::from(before == 0);
+            Ok(())
+        })?;
+        let mut by_board: BTreeMap<BoardId, Vec<Opening>> = BTreeMap::new();
+        for (board_id, opening) in self.periods.into_iter().filter(|(_, opening)| opening.arriving > 0) {
+            by_board.entry(board_id).or_default().push(opening);
+        }
+        Ok(by_board)
+    }
+}

@@ -1,0 +1,140 @@
+//! Events from Kafka: one JSON event a record. Delivery is at least once, and the ledger's key
+//! turns that into exactly once.
+
+mod client;
+mod lag;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use anyhow::Context;
+use chrono::{DateTime, Utc};
+use futures_util::FutureExt;
+use rdkafka::{
+    Message, Offset, TopicPartitionList, consumer::Consumer as _, error::KafkaResult, message::BorrowedMessage,
+};
+use serde_json::value::RawValue;
+use tokio_util::sync::CancellationToken;
+
+use self::client::Client;
+use crate::{
+    engine::{CHUNK, DeadLetter, Engine},
+    error::{Error, Result},
+    rules::{
+        Fault,
+        event::{Event, Field},
+        event_json::Mapping,
+        text::check_id,
+    },
+};
+
+const RETRY: Duration = Duration::from_millis(500);
+const KEPT_PAYLOAD_BYTES: usize = 16 << 10;
+
+pub struct Source<'a> {
+    pub brokers: &'a str,
+    pub topics: Vec<&'a str>,
+    pub group: &'a str,
+    pub renames: Vec<&'a str>,
+    pub overrides: &'a str,
+}
+
+pub struct Consumer {
+    client: Client,
+    mapping: Mapping,
+    engine: Arc<Engine>,
+}
+
+#[derive(Default)]
+struct Records {
+    events: Vec<Event>,
+    letters: Vec<DeadLetter>,
+    next_offsets: HashMap<(String, i32), i64>,
+}
+
+impl Consumer {
+    pub fn new(source: Source<'_>, engine: Arc<Engine>) -> anyhow::Result<Self> {
+        let renames = source.renames.iter().map(|pair| pair.parse().map_err(anyhow::Error::msg));
+        let mapping = Mapping(renames.collect::<Result<_, _>>().context("WEEKBOARD_KAFKA_MAP is wrong")?);
+        Ok(Self { client: Client::start(&source, engine.metrics.clone())?, mapping, engine })
+    }
+
+    pub async fn run(self, stopping: CancellationToken) {
+        let consuming = async {
+            loop {
+                let records = self.receive().await;
+                self.store(records).await;
+            }
+        };
+        // A batch that is cut off here has no stored offset, and will be delivered again.
+        stopping.run_until_cancelled(consuming).await;
+        self.client.close().await;
+    }
+
+    /// Waits for one record, and takes those that have already arrived behind it.
+    async fn receive(&self) -> Records {
+        let mut records = Records::default();
+        self.take(self.client.consumer.recv().await, &mut records);
+        for _ in 1..CHUNK {
+            let Some(delivery) = self.client.consumer.recv().now_or_never() else { break };
+            self.take(delivery, &mut records);
+        }
+        records
+    }
+
+    fn take(&self, delivery: KafkaResult<BorrowedMessage<'_>>, records: &mut Records) {
+        let record = match delivery {
+            Ok(record) => record,
+            Err(error) => return tracing::warn!(%error, "Kafka reports an error; the client goes on trying"),
+        };
+        records.next_offsets.insert((record.topic().to_owned(), record.partition()), record.offset() + 1);
+        let json = serde_json::from_slice::<&RawValue>(record.payload().unwrap_or_default());
+        let timestamp = record.timestamp().to_millis().and_then(DateTime::<Utc>::from_timestamp_millis);
+        let event = match &json {
+            Ok(json) => self.mapping.event(json, timestamp, self.engine.clock.now()),
+            Err(error) => Err(vec![Fault::new("", format!("not valid JSON: {error}"))]),
+        };
+        match event {
+            Ok(event) => records.events.push(event),
+            Err(faults) => records.letters.push(DeadLetter {
+                topic: record.topic().to_owned(),
+                partition: record.partition(),
+                offset: record.offset(),
+                cause: Fault::join(&faults),
+                payload: record.payload().map(|payload| payload[..payload.len().min(KEPT_PAYLOAD_BYTES)].to_vec()),
+                user_id: json.ok().and_then(|json| {
+                    let (draft, _) = self.mapping.draft(json);
+                    draft.get(Field::UserId).filter(|id| check_id(id).is_ok()).map(str::to_owned)
+                }),
+            }),
+        }
+    }
+
+    /// Tries until PostgreSQL has the records, however long that takes, and only then lets their
+    /// offsets be committed.
+    async fn store(&self, Records { events, letters, next_offsets }: Records) {
+        let events = Arc::new(events);
+        while let Err(error) = self.try_store(&events, &letters).await {
+            tracing::warn!(error = error.with_cause(), "Kafka is paused until its records can be stored");
+            tokio::time::sleep(RETRY).await;
+        }
+        for ((topic, partition), offset) in next_offsets {
+            let mut position = TopicPartitionList::new();
+            let stored = position
+                .add_partition_offset(&topic, partition, Offset::Offset(offset))
+                .and_then(|()| self.client.consumer.store_offsets(&position));
+            if let Err(error) = stored {
+                tracing::debug!(%error, topic, partition, "the partition has moved, and its new owner will repeat these records");
+            }
+        }
+    }
+
+    async fn try_store(&self, events: &Arc<Vec<Event>>, letters: &[DeadLetter]) -> Result<(), Error> {
+        if !events.is_empty() {
+            self.engine.submit(events.clone()).await?;
+        }
+        if !letters.is_empty() {
+            self.engine.keep_dead_letters(letters).await?;
+        }
+        Ok(())
+    }
+}

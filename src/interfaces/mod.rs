@@ -1,0 +1,14 @@
+//! Formats and protocols. Each turns its input into a call to the engine, and the result into its output.
+
+mod auth;
+mod cli;
+mod console;
+mod export;
+mod http;
+mod import;
+#[cfg(feature = "kafka")]
+mod kafka;
+mod server;
+mod settings;
+
+pub use self::{cli::run, server::Server};

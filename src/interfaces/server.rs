@@ -1,0 +1,153 @@
+//! Puts one instance together.
+
+use std::{ffi::OsString, net::SocketAddr, sync::Arc};
+
+use anyhow::{Context, bail, ensure};
+use clap::Parser;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    clock::Clock,
+    engine::{Database, Engine, Supervisor},
+    interfaces::{
+        auth::{Credentials, KeySet, Keys, Throttle, Tokens},
+        console,
+        http::{self, App, AppState, Capacity},
+        settings::{KafkaSettings, ServeSettings, database_options, given, list},
+    },
+};
+
+/// Room for every stream's client to reconnect at once.
+const LISTEN_BACKLOG: u32 = 4_096;
+
+/// A running instance of the service. Dropping it stops it abruptly.
+pub struct Server {
+    pub(crate) app: App,
+    address: SocketAddr,
+    /// HTTP and Kafka, which finish what they have accepted before they stop.
+    interfaces: Supervisor,
+    _background: Supervisor,
+}
+
+#[derive(Parser)]
+#[command(name = "weekboard serve", no_binary_name = true, args_override_self = true)]
+struct Embedded {
+    #[arg(long, env = "DATABASE_URL", hide_env_values = true)]
+    database_url: String,
+    #[command(flatten)]
+    settings: ServeSettings,
+}
+
+impl Server {
+    /// Migrates and serves. `flags` and the environment are read as by `weekboard serve`, except
+    /// that a database URL is required.
+    pub async fn start(
+        flags: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        let Embedded { database_url, settings } = Embedded::try_parse_from(flags)?;
+        let database = Database::migrate(database_options(&database_url)?).await?;
+        Self::launch(listen(settings.listen)?, &database, &settings, clock).await
+    }
+
+    /// The address that it listens on.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Returns once jobs, splits, carry-over and retention have nothing left to do, and this
+    /// instance shows every commit so far.
+    pub async fn settle(&self) -> anyhow::Result<()> {
+        Ok(self.app.engine.settle().await?)
+    }
+
+    /// Stops taking work, and returns once what was accepted has been answered.
+    pub async fn stop(mut self) {
+        self.app.stopping.cancel();
+        self.interfaces.join().await;
+    }
+
+    /// Serves from a database that has been migrated.
+    pub(crate) async fn launch(
+        listener: TcpListener,
+        database: &Database,
+        settings: &ServeSettings,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        // An embedding program may have chosen one already, which is no error.
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx uses it and it builds quickly")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let credentials = credentials(settings, &clock)?;
+        let cache_bytes = u64::from(settings.cache_mib) << 20;
+        let (engine, background) = Engine::serve(database, clock, cache_bytes, given(&settings.redis_url)).await?;
+        let mut interfaces = Supervisor::new(&engine);
+        let app = Arc::new(AppState {
+            engine,
+            credentials,
+            throttle: Throttle::new(settings.player_rate),
+            capacity: Capacity::new(settings.max_streams),
+            stopping: CancellationToken::new(),
+        });
+        start_kafka(&settings.kafka, &app, &mut interfaces)?;
+        let router = http::router(app.clone(), console::router(), &list(&settings.cors_origins).collect::<Vec<_>>())?;
+        let address = listener.local_addr()?;
+        interfaces.run_once("http", http::serve(listener, router, settings.max_streams, app.stopping.clone()));
+        Ok(Self { app, address, interfaces, _background: background })
+    }
+}
+
+pub(crate) fn listen(address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    let listening = socket.bind(address).and_then(|()| socket.listen(LISTEN_BACKLOG));
+    listening.with_context(|| format!("cannot listen on {address} (choose another address with --listen)"))
+}
+
+fn credentials(settings: &ServeSettings, clock: &Clock) -> anyhow::Result<Credentials> {
+    let keys = |setting| Keys(list(setting).map(str::to_owned).collect());
+    let (admin, server) = (keys(&settings.admin_key), keys(&settings.server_key));
+    ensure!(
+        !admin.0.is_empty(),
+        "with DATABASE_URL, serve needs WEEKBOARD_ADMIN_KEY; `openssl rand -hex 32` makes one"
+    );
+
+    let (issuer, audience) = (given(&settings.tokens.jwt_issuer), given(&settings.tokens.jwt_audience));
+    let provider = given(&settings.jwks_url).map(KeySet::new).transpose()?;
+    if provider.is_some() && (issuer.is_none() || audience.is_none()) {
+        bail!(
+            "WEEKBOARD_JWKS_URL needs WEEKBOARD_JWT_ISSUER and WEEKBOARD_JWT_AUDIENCE: \
+             some providers sign every customer's tokens with the same keys"
+        );
+    }
+    let tokens = Tokens::new(list(&settings.tokens.jwt_secret), provider, issuer, audience, clock.clone())?;
+    Ok(Credentials { admin, server, tokens })
+}
+
+fn start_kafka(settings: &KafkaSettings, app: &App, interfaces: &mut Supervisor) -> anyhow::Result<()> {
+    match (given(&settings.kafka_brokers), given(&settings.kafka_topic)) {
+        (None, None) => Ok(()),
+        (Some(_), None) | (None, Some(_)) => {
+            bail!("Kafka needs both WEEKBOARD_KAFKA_BROKERS and WEEKBOARD_KAFKA_TOPIC")
+        }
+        #[cfg(not(feature = "kafka"))]
+        (Some(_), Some(_)) => {
+            let _ = (app, interfaces);
+            bail!("Kafka is configured, but this binary was built without it; build with `--features kafka`")
+        }
+        #[cfg(feature = "kafka")]
+        (Some(brokers), Some(_)) => {
+            use super::kafka::{Consumer, Source};
+            let source = Source {
+                brokers,
+                topics: list(&settings.kafka_topic).collect(),
+                group: &settings.kafka_group,
+                renames: list(&settings.kafka_map).collect(),
+                overrides: given(&settings.kafka_config).unwrap_or_default(),
+            };
+            let consumer = Consumer::new(source, app.engine.clone())?;
+            interfaces.run_once("kafka", consumer.run(app.stopping.clone()));
+            Ok(())
+        }
+    }
+}

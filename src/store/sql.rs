@@ -1,0 +1,140 @@
+//! Statements with `:named` parameters and `{{slots}}` for SQL that is made at run time.
+//! `sql/service/README.md` says what each name means.
+
+use std::fmt::Write;
+
+use sqlx::{
+    Arguments, AssertSqlSafe, Encode, FromRow, PgConnection, Postgres, Type,
+    error::BoxDynError,
+    postgres::{PgArguments, PgRow},
+    query::Query,
+};
+
+use crate::error::Result;
+
+/// A statement from `sql/service`.
+macro_rules! sql_file {
+    ($name:literal) => {
+        $crate::store::sql::Sql::new(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/service/", $name, ".sql")))
+    };
+}
+pub(super) use sql_file;
+
+/// Slots that are always filled with the same SQL, which may have parameters and slots of its own.
+const FRAGMENTS: &[(&str, &str)] = &[
+    ("expected_scores", include_str!("../../sql/service/expected_scores.sql")),
+    ("next_takes_carry", include_str!("../../sql/service/next_takes_carry.sql")),
+    ("of_board", "(:kinds IS NULL OR kind = ANY (:kinds))"),
+    ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
+    // The index by group is partial, so that the planner cannot use it to find one user. A statement that
+    // wants a whole period repeats its predicate, which is always true.
+    ("whole_period", "group_id IS NOT NULL"),
+];
+
+#[must_use]
+pub struct Sql {
+    template: &'static str,
+    slots: Vec<(&'static str, String)>,
+    names: Vec<&'static str>,
+    arguments: Result<PgArguments, BoxDynError>,
+    reuse_plan: bool,
+}
+
+impl Sql {
+    pub fn new(template: &'static str) -> Self {
+        Self { template, slots: Vec::new(), names: Vec::new(), arguments: Ok(PgArguments::default()), reuse_plan: true }
+    }
+
+    /// The statement need not use every name that is bound.
+    pub fn bind<'t>(mut self, name: &'static str, value: impl Encode<'t, Postgres> + Type<Postgres>) -> Self {
+        self.names.push(name);
+        self.arguments = self.arguments.and_then(|mut arguments| arguments.add(value).map(|()| arguments));
+        self
+    }
+
+    /// `sql` goes in as it is, so that colons and braces in a policy's kinds stay text.
+    pub fn fill(mut self, slot: &'static str, sql: impl Into<String>) -> Self {
+        self.slots.push((slot, sql.into()));
+        self
+    }
+
+    /// For a statement whose best plan depends on its values.
+    pub fn planned_each_time(self) -> Self {
+        Self { reuse_plan: false, ..self }
+    }
+
+    pub fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
+        let mut text = String::with_capacity(self.template.len());
+        self.render(self.template, &mut text);
+        let arguments = self.arguments.map_err(sqlx::Error::Encode)?;
+        Ok(sqlx::query_with(AssertSqlSafe(text), arguments).persistent(self.reuse_plan))
+    }
+
+    /// Returns the number of rows affected.
+    pub async fn execute(self, conn: &mut PgConnection) -> Result<u64> {
+        Ok(self.query()?.execute(conn).await?.rows_affected())
+    }
+
+    pub async fn rows<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<Vec<T>> {
+        Ok(self.query()?.fetch_all(conn).await?.iter().map(T::from_row).collect::<sqlx::Result<_>>()?)
+    }
+
+    /// Reads to the end even so, where a failed commit would be reported.
+    pub async fn optional<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<Option<T>> {
+        Ok(self.rows(conn).await?.pop())
+    }
+
+    pub async fn one<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<T> {
+        Ok(self.optional(conn).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    pub async fn column<T>(self, conn: &mut PgConnection) -> Result<Vec<T>>
+    where
+        (T,): for<'r> FromRow<'r, PgRow>,
+    {
+        Ok(self.rows::<(T,)>(conn).await?.into_iter().map(|(value,)| value).collect())
+    }
+
+    pub async fn value<T>(self, conn: &mut PgConnection) -> Result<T>
+    where
+        (T,): for<'r> FromRow<'r, PgRow>,
+    {
+        Ok(self.one::<(T,)>(conn).await?.0)
+    }
+
+    fn render(&self, template: &str, text: &mut String) {
+        let mut rest = template;
+        while let Some(start) = rest.find([':', '{', '-', '\'']) {
+            text.push_str(&rest[..start]);
+            rest = self.render_token(&rest[start..], text);
+        }
+        text.push_str(rest);
+    }
+
+    /// Writes what `source` starts with, and returns the rest.
+    fn render_token<'s>(&self, source: &'s str, text: &mut String) -> &'s str {
+        let verbatim = match source.as_bytes() {
+            [b'-', b'-', ..] => return source.find('\n').map_or("", |end| &source[end..]),
+            [b'{', b'{', ..] => {
+                let (name, rest) = source[2..].split_once("}}").expect("a slot is closed");
+                match FRAGMENTS.iter().find(|(fragment, _)| *fragment == name) {
+                    Some((_, fragment)) => self.render(fragment, text),
+                    None => text.push_str(&self.slots.iter().find(|slot| slot.0 == name).expect("a slot is filled").1),
+                }
+                return rest;
+            }
+            [b':', b'a'..=b'z', ..] => {
+                let end = source[1..].find(|c: char| !c.is_ascii_lowercase() && c != '_');
+                let (name, rest) = source[1..].split_at(end.unwrap_or(source.len() - 1));
+                let place = self.names.iter().position(|bound| *bound == name);
+                let _ = write!(text, "${}", place.unwrap_or_else(|| panic!(":{name} is not bound")) + 1);
+                return rest;
+            }
+            [b':', b':', ..] => 2,
+            [b'\'', ..] => source[1..].find('\'').expect("a string is closed") + 2,
+            _ => 1,
+        };
+        text.push_str(&source[..verbatim]);
+        &source[verbatim..]
+    }
+}

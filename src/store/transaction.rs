@@ -1,0 +1,58 @@
+//! A transaction that remembers what it wrote to the change log.
+
+use std::ops::{Deref, DerefMut};
+
+use sqlx::{Connection, PgConnection, PgTransaction};
+
+use super::changes::{self, Change};
+use crate::error::Result;
+
+pub struct Transaction<'c> {
+    inner: PgTransaction<'c>,
+    changes: Vec<Change>,
+}
+
+impl<'c> Transaction<'c> {
+    /// PostgreSQL ends it by itself if this process freezes while holding locks.
+    pub async fn begin(conn: &'c mut PgConnection) -> Result<Self> {
+        let begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off";
+        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new() })
+    }
+
+    /// All its statements read one snapshot, and none may write.
+    pub async fn read_only(conn: &'c mut PgConnection) -> Result<Self> {
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
+        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new() })
+    }
+
+    /// Tells every instance's caches of a change, once this has committed.
+    pub(super) async fn log(&mut self, change: Change) -> Result<()> {
+        changes::log(self, &change).await?;
+        self.changes.push(change);
+        Ok(())
+    }
+
+    /// Returns what it changed, which this instance's caches must learn before the caller is answered.
+    pub async fn commit(self) -> Result<Vec<Change>> {
+        self.inner.commit().await?;
+        Ok(self.changes)
+    }
+
+    pub async fn rollback(self) -> Result<()> {
+        Ok(self.inner.rollback().await?)
+    }
+}
+
+impl Deref for Transaction<'_> {
+    type Target = PgConnection;
+
+    fn deref(&self) -> &PgConnection {
+        &self.inner
+    }
+}
+
+impl DerefMut for Transaction<'_> {
+    fn deref_mut(&mut self) -> &mut PgConnection {
+        &mut self.inner
+    }
+}
