@@ -1,6 +1,6 @@
 //! Puts one instance together.
 
-use std::{ffi::OsString, net::SocketAddr, sync::Arc};
+use std::{ffi::OsString, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use clap::Parser;
@@ -92,7 +92,9 @@ impl Server {
         start_kafka(&settings.kafka, &app, &mut interfaces)?;
         let router = http::router(app.clone(), console::router(), &list(&settings.cors_origins).collect::<Vec<_>>())?;
         let address = listener.local_addr()?;
-        interfaces.run_once("http", http::serve(listener, router, settings.max_streams, app.stopping.clone()));
+        let idle_timeout = Duration::from_secs(settings.idle_timeout.into());
+        interfaces
+            .run_once("http", http::serve(listener, router, settings.max_streams, idle_timeout, app.stopping.clone()));
         Ok(Self { app, address, interfaces, _background: background })
     }
 }

@@ -37,6 +37,9 @@ pub struct ServeSettings {
     /// Streams that this instance keeps open at once
     #[arg(long, env = "WEEKBOARD_MAX_STREAMS", default_value_t = 20_000)]
     pub max_streams: u32,
+    /// Seconds for which an idle connection is kept; make it longer than your load balancer's
+    #[arg(long, env = "WEEKBOARD_IDLE_TIMEOUT", default_value_t = 75, value_parser = clap::value_parser!(u32).range(1..))]
+    pub idle_timeout: u32,
     #[command(flatten)]
     pub kafka: KafkaSettings,
 }

@@ -14,16 +14,20 @@ use tokio_util::sync::CancellationToken;
 
 /// Connections that are allowed beyond the cap on streams.
 const SPARE_CONNECTIONS: usize = 10_000;
-/// Also how long an idle connection is kept: longer than a load balancer's usual minute.
-const HEADER_TIME_LIMIT: Duration = Duration::from_secs(75);
 /// Bounds a request's head, and what is buffered for a client that does not read.
 const BUFFER_BYTES: usize = 128 << 10;
 const DRAIN_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// Serves until `stopping`, then answers the requests that are under way.
-pub async fn serve(listener: TcpListener, router: Router, max_streams: u32, stopping: CancellationToken) {
+pub async fn serve(
+    listener: TcpListener,
+    router: Router,
+    max_streams: u32,
+    idle_timeout: Duration,
+    stopping: CancellationToken,
+) {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME_LIMIT).max_buf_size(BUFFER_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(idle_timeout).max_buf_size(BUFFER_BYTES);
     let (graceful, mut connections) = (GracefulShutdown::new(), JoinSet::new());
     loop {
         let has_room = connections.len() < max_streams as usize + SPARE_CONNECTIONS;

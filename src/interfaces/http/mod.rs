@@ -6,8 +6,10 @@ mod extract;
 mod listener;
 mod observe;
 mod openapi;
+mod outgoing;
 mod problem;
 mod routes;
+mod socket;
 
 use std::{sync::Arc, time::Duration};
 
@@ -45,6 +47,7 @@ pub struct Capacity {
     exports: Arc<Semaphore>,
     streams: Arc<Semaphore>,
     body_bytes: Semaphore,
+    outgoing: outgoing::Budget,
 }
 
 impl Capacity {
@@ -53,6 +56,7 @@ impl Capacity {
             exports: Arc::new(Semaphore::new(Engine::EXPORTS_AT_ONCE)),
             streams: Arc::new(Semaphore::new(max_streams as usize)),
             body_bytes: Semaphore::new(body::ALL_BODIES_BYTES),
+            outgoing: outgoing::Budget::new(),
         }
     }
 }
