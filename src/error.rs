@@ -58,6 +58,16 @@ impl Error {
         Self::NotFound(format!("there is no board named {name:?}"))
     }
 
+    pub fn lost_database(cause: &str) -> Self {
+        Self::DatabaseUnavailable(Arc::new(sqlx::Error::Io(io::Error::other(cause))))
+    }
+
+    /// PostgreSQL's code for the error, if it came from there.
+    pub fn sqlstate(&self) -> Option<String> {
+        let (Self::Database(cause) | Self::DatabaseUnavailable(cause)) = self else { return None };
+        Some(cause.as_database_error()?.code()?.into_owned())
+    }
+
     /// Whether the same call may succeed later without anyone's help.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Overloaded(_) | Self::Revised | Self::DatabaseUnavailable(_))

@@ -1,13 +1,16 @@
 -- Removes all of a user, and returns the periods in which they had a score.
 WITH
-ledger AS (DELETE FROM weekboard.events WHERE user_id = :user_id RETURNING occurred_at),
+ledger AS (DELETE FROM weekboard.events WHERE user_id = :user_id RETURNING event_id, kind, occurred_at),
 profile AS (DELETE FROM weekboard.users WHERE user_id = :user_id),
 carries AS (DELETE FROM weekboard.carry_queue WHERE user_id = :user_id),
 rejects AS (DELETE FROM weekboard.rejected_records WHERE user_id = :user_id),
 -- An event may be dated a little ahead, and its replay must be ignored too.
 tombstone AS (
-    INSERT INTO weekboard.erasures AS old (user_hash, erased_at)
-    SELECT sha256(convert_to(:user_id, 'UTF8')), greatest(:now, max(occurred_at)) FROM ledger
-    ON CONFLICT (user_hash) DO UPDATE SET erased_at = greatest(old.erased_at, excluded.erased_at)
+    INSERT INTO weekboard.erasures AS old (user_hash, erased_at, events_ahead)
+    SELECT sha256(convert_to(:user_id, 'UTF8')), :now, array_agg(weekboard._event_hash(:user_id, event_id, kind))
+    FROM ledger WHERE occurred_at > :now
+    ON CONFLICT (user_hash) DO UPDATE
+    SET erased_at = greatest(old.erased_at, excluded.erased_at),
+        events_ahead = old.events_ahead || excluded.events_ahead
 )
 DELETE FROM weekboard.scores WHERE user_id = :user_id RETURNING period_id

@@ -2,8 +2,12 @@
 -- were still running. Commits do not land in id order, so following by "id greater than the last seen"
 -- would miss some.
 -- There is always one row, to carry this statement's own snapshot.
-SELECT pg_current_snapshot()::text AS snapshot, statement_timestamp() AS taken_at, scope, period_ids, user_ids
-FROM (SELECT) always
+SELECT timeline, snapshot, is_read_only, statement_timestamp() AS taken_at, scope, period_ids, user_ids
+FROM (
+    SELECT weekboard._timeline() AS timeline, pg_current_snapshot()::text AS snapshot,
+           current_setting('transaction_read_only')::boolean AS is_read_only
+    OFFSET 0
+) always
 LEFT JOIN (
     -- The upper bound passes over rows restored from another cluster's dump.
     SELECT * FROM weekboard.changes

@@ -2,16 +2,13 @@
 -- Events come sorted by key and scores are written in key order, so batches cannot deadlock.
 -- Arrays are wrapped in sub-selects so that one cached plan serves every size of batch.
 WITH
--- Null if the rules have changed, else the locked periods. Unless it is empty, nothing is done.
+-- Unless it gives a list of the erased events, nothing is done.
 guard AS MATERIALIZED (
-    SELECT weekboard._hold_periods(:rules_version, :period_ids) AS busy
+    SELECT * FROM weekboard._begin_batch(:rules_version, :timeline, :lock_timeout, :period_ids,
+                                         :user_ids, :event_ids, :event_kinds, :occurred_ats)
 ),
 offered AS MATERIALIZED (
-    SELECT e.*,
-           (SELECT EXISTS (SELECT FROM weekboard.erasures)) AND EXISTS (
-               SELECT FROM weekboard.erasures
-               WHERE user_hash = sha256(convert_to(e.user_id, 'UTF8')) AND erased_at >= e.occurred_at
-           ) AS erased
+    SELECT e.*, event_index IN (SELECT unnest(erased) FROM guard) AS erased
     FROM (
         SELECT unnest((SELECT :user_ids)) COLLATE "C" AS user_id,
                unnest((SELECT :event_ids)) COLLATE "C" AS event_id,
@@ -22,7 +19,7 @@ offered AS MATERIALIZED (
                unnest((SELECT :first_hits)) AS first_hit,
                unnest((SELECT :last_hits)) AS last_hit,
                generate_series(0, (SELECT cardinality(:user_ids) - 1)) AS event_index
-        WHERE (SELECT busy = '{}' FROM guard)
+        WHERE (SELECT erased IS NOT NULL FROM guard)
     ) e
 ),
 -- The ledger's key decides what is new.
@@ -59,10 +56,16 @@ scored AS (
     ORDER BY 1, user_id
     ON CONFLICT (user_id, period_id) DO UPDATE SET (tally, own_points) = (
         SELECT tally, {{points}}
-        FROM (SELECT (:policy_numbers)[array_position(:period_ids, old.period_id)] AS policy_number) period, LATERAL (
-            SELECT old.tally || jsonb_object_agg(key, CASE WHEN had IS NULL THEN more ELSE {{merged_measures}} END)
+        FROM (
+            -- A large tally is unpacked once here, and not again for each kind.
+            SELECT (:policy_numbers)[array_position(:period_ids, old.period_id)] AS policy_number,
+                   CASE WHEN pg_column_size(old.tally) > :largest_tally THEN weekboard._too_slow()
+                        ELSE jsonb_path_query_first(old.tally, '$') END AS unpacked
+            OFFSET 0
+        ) before, LATERAL (
+            SELECT unpacked || jsonb_object_agg(key, CASE WHEN had IS NULL THEN more ELSE {{merged_measures}} END)
                    AS tally
-            FROM (SELECT key, value AS more, old.tally -> key AS had FROM jsonb_each(excluded.tally)) kinds
+            FROM (SELECT key, value AS more, unpacked -> key AS had FROM jsonb_each(excluded.tally)) kinds
         ) merged
     )
     RETURNING period_id, user_id
@@ -77,7 +80,7 @@ logged AS (
     INSERT INTO weekboard.changes (scope, period_ids, user_ids)
     SELECT 'scores', array_agg(period_id), array_agg(user_id) FROM scored HAVING count(*) > 0
 )
-SELECT (SELECT busy FROM guard) AS busy,
-       ARRAY(SELECT event_index FROM judged WHERE erased) AS ignored,
-       ARRAY(SELECT event_index FROM judged WHERE NOT is_new AND NOT erased) AS duplicates,
+SELECT busy_periods, busy_users, erased AS ignored,
+       ARRAY(SELECT event_index FROM judged WHERE NOT is_new AND NOT judged.erased) AS duplicates,
        pg_current_xact_id_if_assigned()::text AS xid
+FROM guard

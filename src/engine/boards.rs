@@ -57,7 +57,8 @@ impl Engine {
         let apply = async |conn: &mut sqlx::PgConnection| {
             let mut tx = Transaction::begin(conn).await?;
             // Their locks could not otherwise be taken in order.
-            locks::everything(&mut tx).await?;
+            locks::all_boards(&mut tx).await?;
+            locks::intake(&mut tx).await?;
             let mut saved = Vec::new();
             for (name, settings) in wanted {
                 match save(&mut tx, &name, self.clock.now(), |_| Ok(settings)).await {

@@ -6,33 +6,43 @@ use anyhow::{Context, bail};
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
 use crate::store::{
-    Db, indexes, migrations,
+    Connector, Db, Timeline, indexes, migrations,
     schema::{self, Schema},
 };
+
+/// What Weekboard depends on, whatever the role's and the database's defaults. They are asked for as a
+/// session starts: a SET would stay behind in a pooler's session, for whoever gets that next.
+const SESSION_SETTINGS: [(&str, &str); 3] = [
+    // Locking, then reading, works only if each statement takes a new snapshot.
+    ("default_transaction_isolation", "read committed"),
+    // Weekboard has time limits of its own. A shorter one would make a long job fail.
+    ("statement_timeout", "0"),
+    // It enforces them by hanging up, which a running statement notices only if it looks.
+    ("client_connection_check_interval", "1s"),
+];
 
 /// A database whose schema this binary can work with.
 pub struct Database {
     pub schema_version: i64,
-    pub(super) options: PgConnectOptions,
-    pub(super) is_read_only: bool,
+    pub(super) connector: Connector,
 }
 
 impl Database {
     /// Creates or migrates the schema, if it needs that.
     pub async fn migrate(options: PgConnectOptions) -> anyhow::Result<Self> {
-        let mut conn = connect(&options).await?;
+        let (mut conn, connector) = connect(options, false).await?;
         let schema_version = migrations::run(&mut conn).await?;
         conn.close().await?;
-        Ok(Self { schema_version, options, is_read_only: false })
+        Ok(Self { schema_version, connector })
     }
 
     /// Changes nothing, now or later, so it works on a standby and without the right to write.
     pub async fn for_reading(options: PgConnectOptions) -> anyhow::Result<Self> {
-        let mut conn = connect(&options).await?;
+        let (mut conn, connector) = connect(options, true).await?;
         let schema = schema::inspect(&mut conn).await?;
         conn.close().await?;
         match schema {
-            Schema::Usable { version } => Ok(Self { schema_version: version, options, is_read_only: true }),
+            Schema::Usable { version } => Ok(Self { schema_version: version, connector }),
             Schema::Missing => bail!("this database has no schema weekboard; run `weekboard migrate` to create it"),
             Schema::Outdated => bail!("the schema weekboard is older than this binary; run `weekboard migrate` first"),
         }
@@ -40,13 +50,13 @@ impl Database {
 
     /// Throws away all that the schema holds, and makes it anew.
     pub async fn recreate(options: PgConnectOptions) -> anyhow::Result<Self> {
-        schema::drop_all(&mut connect(&options).await?).await?;
+        schema::drop_all(&mut open(&options).await?).await?;
         Self::migrate(options).await
     }
 
     /// Returns once every index is built, which a server leaves to the background.
     pub async fn finish_indexes(&self) -> anyhow::Result<()> {
-        let db = Db::new(&self.options, 2, Db::NO_LIMIT);
+        let db = self.connector.pool(2, Db::NO_LIMIT);
         while !indexes::build_missing(&db).await.context("cannot build an index")? {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
@@ -54,7 +64,24 @@ impl Database {
     }
 }
 
-async fn connect(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
+async fn connect(plain: PgConnectOptions, is_read_only: bool) -> anyhow::Result<(PgConnection, Connector)> {
+    let with_settings = plain.clone().options(SESSION_SETTINGS);
+    let (conn, options) = match open(&with_settings).await {
+        // Most poolers refuse them. Transactions then set what they need by themselves.
+        Err(error) if matches!(error.downcast_ref(), Some(sqlx::Error::Database(refusal)) if refuses_settings(&**refusal)) => {
+            (open(&plain).await?, plain)
+        }
+        conn => (conn?, with_settings),
+    };
+    Ok((conn, Connector { options, timeline: Timeline::default(), is_read_only }))
+}
+
+/// Any refusal but that of a server that is starting or full, which the next try might get past by chance.
+fn refuses_settings(refusal: &dyn sqlx::error::DatabaseError) -> bool {
+    !refusal.code().is_some_and(|code| code.starts_with("57") || code.starts_with("53"))
+}
+
+async fn open(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
     tokio::time::timeout(Duration::from_secs(10), PgConnection::connect_with(options))
         .await
         .context("PostgreSQL did not answer within 10 seconds")?

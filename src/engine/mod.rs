@@ -19,7 +19,6 @@ mod verify;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
-use sqlx::postgres::PgConnectOptions;
 
 pub use self::{
     boards::SavedBoard,
@@ -28,7 +27,7 @@ pub use self::{
     history::History,
     insights::{PeriodReport, UserReport},
     periods::Opening,
-    rankings::{Group, Ranking, RankingRequest, Subject},
+    rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
     supervisor::Supervisor,
 };
 use self::{events::Queue, health::Health, rankings::Rankings};
@@ -47,7 +46,7 @@ use crate::{
     error::Result,
     metrics::Metrics,
     projection::{self, Redis},
-    store::{Db, Transaction, schema},
+    store::{Connector, Db, Transaction, schema},
 };
 
 /// What the process is, which decides how long it may wait and whether it may write.
@@ -84,23 +83,19 @@ struct Pools {
 }
 
 impl Pools {
-    fn new(database: &PgConnectOptions, role: Role) -> Self {
+    fn new(database: &Connector, role: Role) -> Self {
         // Somebody is watching a command, and can stop it.
         let pool = |connections, seconds| {
-            Db::new(
-                database,
-                connections,
-                if role == Role::Server { Duration::from_secs(seconds) } else { Db::NO_LIMIT },
-            )
+            database.pool(connections, if role == Role::Server { Duration::from_secs(seconds) } else { Db::NO_LIMIT })
         };
         Self {
-            reads: Db::new(database, 8, rankings::TIME_LIMIT),
-            history: Db::new(database, 3, rankings::TIME_LIMIT),
+            reads: database.pool(8, rankings::TIME_LIMIT),
+            history: database.pool(3, rankings::TIME_LIMIT),
             bulk: pool(Engine::EXPORTS_AT_ONCE as u32 + 1, 120),
-            writers: Db::new(database, WRITERS as u32, events::COMMIT_TIME_LIMIT),
+            writers: database.pool(WRITERS as u32 + 1, events::COMMIT_TIME_LIMIT),
             admin: pool(3, 30),
             erasure: pool(1, 30),
-            background: Db::new(database, background::CONNECTIONS, Db::NO_LIMIT),
+            background: database.pool(background::CONNECTIONS, Db::NO_LIMIT),
         }
     }
 }
@@ -113,14 +108,14 @@ impl Engine {
         cache_bytes: u64,
         redis_url: Option<&str>,
     ) -> anyhow::Result<(Arc<Self>, Supervisor)> {
-        let options = &database.options;
-        let pools = Pools::new(options, Role::Server);
+        let connector = &database.connector;
+        let pools = Pools::new(connector, Role::Server);
         let mut redis = None;
         if let Some(url) = redis_url {
             let fingerprint = pools.admin.run(schema::fingerprint).await?;
             redis = Some(Arc::new(Redis::new(url, &fingerprint).context("REDIS_URL is not a valid URL")?));
         }
-        let engine = Self::new(options, pools, Role::Server, clock, cache_bytes, redis.clone());
+        let engine = Self::new(connector, pools, Role::Server, clock, cache_bytes, redis.clone());
         engine.rankings.catch_up().await?;
 
         let mut supervisor = engine.start_writers();
@@ -128,20 +123,20 @@ impl Engine {
         engine.start_background_work(&mut supervisor);
         if let Some(redis) = redis {
             supervisor.keep_running("redis", redis.clone(), |redis| async move { redis.stay_connected().await });
-            let project = |(redis, options)| async move { projection::project(&redis, &options).await };
-            supervisor.keep_running("projector", (redis, options.clone()), project);
+            let project = |(redis, connector)| async move { projection::project(&redis, &connector).await };
+            supervisor.keep_running("projector", (redis, connector.clone()), project);
         }
         Ok((engine, supervisor))
     }
 
     /// For a command. Nothing runs in the background, and nothing is cached.
     pub fn for_command(database: &Database) -> Arc<Self> {
-        let role = if database.is_read_only { Role::Reader } else { Role::Command };
-        Self::new(&database.options, Pools::new(&database.options, role), role, Clock::system(), 0, None)
+        let role = if database.connector.is_read_only { Role::Reader } else { Role::Command };
+        Self::new(&database.connector, Pools::new(&database.connector, role), role, Clock::system(), 0, None)
     }
 
     fn new(
-        database: &PgConnectOptions,
+        database: &Connector,
         pools: Pools,
         role: Role,
         clock: Clock,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use super::Engine;
@@ -33,6 +34,17 @@ impl Engine {
     /// Opens periods ahead of an import, so that each is sized for all the users who are coming.
     pub async fn prepare_periods(&self, board_id: BoardId, openings: Vec<Opening>) -> Result<()> {
         self.pools.admin.run(async |conn| open(conn, board_id, openings).await).await.map(drop)
+    }
+}
+
+/// A period keeps the bounds that it opened with. If time zone rules have changed since, an instant that
+/// the calendar now gives to it may lie just outside, and belongs to the neighbour on that side.
+pub(super) fn neighbour_at(board: &Board, stored: &Period, instant: DateTime<Utc>) -> Option<Period> {
+    let calendar = board.settings.calendar();
+    match stored.contains(instant) {
+        true => None,
+        false if Some(instant) < stored.starts_at => calendar.before(&calendar.at(instant)),
+        false => calendar.after(&calendar.at(instant)),
     }
 }
 

@@ -45,4 +45,9 @@ impl Engine {
         };
         self.pools.bulk.run(checking).await
     }
+
+    /// Reports scores that belong to no period, and so to no board.
+    pub async fn verify_strays(&self, mut report: impl FnMut(Difference)) -> Result<()> {
+        self.pools.bulk.run(async |conn| verify::stray_scores(conn, &mut report).await).await
+    }
 }

@@ -9,7 +9,6 @@ use std::{
 
 use anyhow::Context;
 
-use sqlx::postgres::PgConnectOptions;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -21,7 +20,7 @@ use crate::{
     error::Error,
     rules::ranking::Score,
     store::{
-        Db, PeriodId,
+        Connector, Db, PeriodId,
         changes::{self, Change, Position},
         periods::{self, GroupKey},
         scores,
@@ -40,8 +39,8 @@ struct Build {
 }
 
 /// Stands for election, and projects while elected, for as long as it is polled.
-pub async fn project(redis: &Arc<Redis>, database: &PgConnectOptions) {
-    let db = Db::new(database, 2, DATABASE_TIME_LIMIT);
+pub async fn project(redis: &Arc<Redis>, database: &Connector) {
+    let db = database.pool(2, DATABASE_TIME_LIMIT);
     loop {
         if let Ok(term) = Term::win(redis).await {
             tracing::info!("this instance now projects to Redis");

@@ -9,7 +9,7 @@ use super::{
     PeriodId, RulesVersion,
     sql::{Sql, sql_file},
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// How long rows are kept.
 const RETENTION: TimeDelta = TimeDelta::seconds(60);
@@ -50,28 +50,31 @@ pub(super) async fn bump_rules_version(tx: &mut PgConnection) -> Result<RulesVer
         .await
 }
 
-pub async fn rules_version(conn: &mut PgConnection) -> Result<RulesVersion> {
-    Sql::new("SELECT rules_version FROM weekboard.installation").value(conn).await
-}
-
 pub async fn prune(conn: &mut PgConnection) -> Result<()> {
     let prune =
         "DELETE FROM weekboard.changes WHERE logged_at < statement_timestamp() - make_interval(secs => :seconds)";
     Sql::new(prune).bind("seconds", RETENTION.as_seconds_f64()).execute(conn).await.map(drop)
 }
 
-/// Which transactions had ended at some moment: PostgreSQL's `pg_snapshot`.
+/// Which transactions had ended at some moment: PostgreSQL's `pg_snapshot`, on one timeline.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Snapshot {
+    timeline: String,
     first_unstarted: u64,
     running: Vec<u64>,
 }
 
 impl Snapshot {
+    pub fn timeline(&self) -> &str {
+        &self.timeline
+    }
+
     /// Whether every transaction that had ended by `other` had ended by this one.
     pub fn covers(&self, other: &Self) -> bool {
         let ended_by_other = |xid: &u64| *xid < other.first_unstarted && !other.running.contains(xid);
-        self.first_unstarted >= other.first_unstarted && !self.running.iter().any(ended_by_other)
+        self.timeline == other.timeline
+            && self.first_unstarted >= other.first_unstarted
+            && !self.running.iter().any(ended_by_other)
     }
 }
 
@@ -79,17 +82,18 @@ impl FromStr for Snapshot {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut numbers = text.split([':', ',']).filter(|part| !part.is_empty()).skip(1);
+        let mut numbers = text.split([':', ',']).filter(|part| !part.is_empty());
+        let timeline = numbers.next().unwrap_or_default().to_owned();
         let first_unstarted = numbers.next().unwrap_or_default().parse()?;
-        Ok(Self { first_unstarted, running: numbers.map(str::parse).collect::<Result<_, _>>()? })
+        Ok(Self { timeline, first_unstarted, running: numbers.map(str::parse).collect::<Result<_, _>>()? })
     }
 }
 
+/// As PostgreSQL writes it, but with the timeline in place of the oldest running transaction.
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let running: Vec<String> = self.running.iter().map(u64::to_string).collect();
-        let oldest = self.running.first().unwrap_or(&self.first_unstarted);
-        write!(f, "{oldest}:{}:{}", self.first_unstarted, running.join(","))
+        write!(f, "{}:{}:{}", self.timeline, self.first_unstarted, running.join(","))
     }
 }
 
@@ -102,29 +106,31 @@ pub struct Position {
 
 pub struct News {
     pub position: Position,
-    /// `None` if it cannot be known what changed: there was no position, or it is too old.
+    /// `None` if it cannot be known what changed: there was no position, or it is too old or from another timeline.
     pub changes: Option<Vec<Change>>,
 }
 
 /// What has been committed since `last`, except by the transactions that are `applied` already.
 pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[Xid]) -> Result<News> {
-    type Row = (String, DateTime<Utc>, Option<String>, Option<Vec<PeriodId>>, Option<Vec<String>>);
+    type Row = (String, String, bool, DateTime<Utc>, Option<String>, Option<Vec<PeriodId>>, Option<Vec<String>>);
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
-    let rows: Vec<Row> = sql_file!("follow_changes")
+    let query = sql_file!("follow_changes")
         .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
         .bind("running_xids", running.collect::<Vec<_>>())
-        .bind("applied_xids", applied)
-        .rows(conn)
-        .await?;
+        .bind("applied_xids", applied);
+    let rows: Vec<Row> = query.rows(conn).await?;
 
-    let (snapshot, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;
+    let (timeline, snapshot, is_read_only, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;
+    // A standby's snapshots list no running transactions, so commits would be missed there.
+    if *is_read_only {
+        return Err(Error::lost_database("the server is read-only"));
+    }
     let snapshot: Snapshot = snapshot.parse().map_err(|error| sqlx::Error::Decode(Box::new(error)))?;
-    let position = Position { snapshot, taken_at: *taken_at };
-    // A snapshot that went backwards means a failover or a restore.
+    let position = Position { snapshot: Snapshot { timeline: timeline.clone(), ..snapshot }, taken_at: *taken_at };
     let unbroken = last.is_some_and(|last| {
         (position.taken_at - last.taken_at).abs() < LONGEST_ABSENCE && position.snapshot.covers(&last.snapshot)
     });
-    let changes = rows.into_iter().filter_map(|(_, _, scope, period_ids, user_ids)| {
+    let changes = rows.into_iter().filter_map(|(.., scope, period_ids, user_ids)| {
         Some(match scope?.as_str() {
             "scores" => Change::Scores { period_ids: period_ids?, user_ids: user_ids? },
             "users" => Change::Users(user_ids?),

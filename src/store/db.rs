@@ -11,15 +11,58 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
-use crate::error::{Result, within};
+use super::Timeline;
+use crate::error::{Error, Result, within};
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
 /// A connection idle for longer may have died with a restart of the server, so it is pinged.
 const TRUSTED_IDLE: Duration = Duration::from_millis(500);
 
+const READ_ONLY: &str = "25006";
+
+/// Makes pools that share one view of the database's history.
+#[derive(Clone)]
+pub struct Connector {
+    pub options: PgConnectOptions,
+    pub timeline: Timeline,
+    /// Whether a standby will do.
+    pub is_read_only: bool,
+}
+
+impl Connector {
+    pub fn pool(&self, max_connections: u32, time_limit: Duration) -> Db {
+        let (on_acquire, on_connect) = (self.timeline.clone(), (!self.is_read_only).then(|| self.timeline.clone()));
+        let pool = PgPoolOptions::new()
+            .max_connections(max_connections)
+            .acquire_timeout(ACQUIRE_TIMEOUT)
+            .acquire_slow_threshold(ACQUIRE_TIMEOUT)
+            .test_before_acquire(false)
+            .before_acquire(move |conn, meta| {
+                let is_current = !on_acquire.has_changed_within(meta.age);
+                Box::pin(async move {
+                    if is_current && meta.idle_for > TRUSTED_IDLE {
+                        conn.ping().await?;
+                    }
+                    Ok(is_current)
+                })
+            })
+            // If this fails, the pool closes the connection and tries again until its time is up.
+            .after_connect(move |conn, _| {
+                let timeline = on_connect.clone();
+                Box::pin(async move {
+                    let Some(timeline) = timeline else { return Ok(()) };
+                    let reading = timeline.read(conn).await;
+                    reading.map(drop).map_err(|error| sqlx::Error::Configuration(error.with_cause().into()))
+                })
+            });
+        Db { pool: pool.connect_lazy_with(self.options.clone()), timeline: self.timeline.clone(), time_limit }
+    }
+}
+
 #[derive(Clone)]
 pub struct Db {
     pool: PgPool,
+    pub timeline: Timeline,
     time_limit: Duration,
 }
 
@@ -27,40 +70,26 @@ impl Db {
     /// For work whose length depends on the size of a period.
     pub const NO_LIMIT: Duration = Duration::MAX;
 
-    pub fn new(options: &PgConnectOptions, max_connections: u32, time_limit: Duration) -> Self {
-        let pool = PgPoolOptions::new()
-            .max_connections(max_connections)
-            .acquire_timeout(ACQUIRE_TIMEOUT)
-            .acquire_slow_threshold(ACQUIRE_TIMEOUT)
-            .test_before_acquire(false)
-            .before_acquire(|conn, meta| {
-                Box::pin(async move {
-                    if meta.idle_for > TRUSTED_IDLE {
-                        conn.ping().await?;
-                    }
-                    Ok(true)
-                })
-            })
-            .after_connect(|conn, _| {
-                let prepare = sqlx::raw_sql(include_str!("../../sql/service/prepare_session.sql"));
-                Box::pin(async move { prepare.execute(conn).await.map(drop) })
-            });
-        Self { pool: pool.connect_lazy_with(options.clone()), time_limit }
-    }
-
     /// The same connections, under another time limit.
     pub fn with_limit(&self, time_limit: Duration) -> Self {
         Self { time_limit, ..self.clone() }
     }
 
-    /// Runs `work` on a connection, within the pool's time limit. If that passes or the caller
-    /// stops waiting, the connection is closed: the pool would wait for an answer that may never come.
+    /// Runs `work` on a connection, within the pool's time limit. If that passes, the server is replaced or the
+    /// caller stops waiting, the connection is closed: the pool would wait for an answer that may never come.
     pub async fn run<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
         // Boxed, or its kilobytes of state would be copied about by every request that the cache answers.
         Box::pin(async {
             let mut lease = self.lease().await?;
-            let outcome = within(self.time_limit, async { Ok(work(&mut lease).await) }).await?;
-            lease.finish();
+            let replaced = self.timeline.next_change();
+            let outcome = tokio::select! {
+                biased;
+                outcome = within(self.time_limit, async { Ok(work(&mut lease).await) }) => outcome?,
+                () = replaced => return Err(Error::lost_database("the server was replaced")),
+            };
+            if !outcome.as_ref().is_err_and(has_lost_the_primary) {
+                lease.finish();
+            }
             outcome
         })
         .await
@@ -70,6 +99,10 @@ impl Db {
     pub async fn lease(&self) -> Result<Lease> {
         Ok(Lease { conn: self.pool.acquire().await?, finished: false })
     }
+}
+
+fn has_lost_the_primary(error: &Error) -> bool {
+    matches!(error, Error::DatabaseUnavailable(_)) && error.sqlstate().is_none_or(|code| code == READ_ONLY)
 }
 
 pub struct Lease {

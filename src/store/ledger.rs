@@ -1,10 +1,12 @@
 //! Storing events and scoring them, in one statement.
 
+use std::time::Duration;
+
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use super::{
-    PeriodId, RulesVersion,
+    PeriodId, RulesVersion, Transaction,
     boards::Board,
     changes::Xid,
     periods::BoardPeriod,
@@ -14,6 +16,10 @@ use crate::{
     error::Result,
     rules::{Fault, event::Event, period::Period, policy::Policy},
 };
+
+const LOCK_NOT_AVAILABLE: &str = "55P03";
+/// Tallies of this many stored bytes, over a whole batch, are merged well within a second.
+const QUICK_TALLY_BYTES: usize = 4 << 20;
 
 /// Events ready to store, with the periods that each counts in.
 #[derive(Default)]
@@ -28,18 +34,60 @@ pub struct Batch<'a> {
 pub enum Recorded {
     /// Committed. The lists hold the indexes of the events that were not new.
     Done { ignored: Vec<i32>, duplicates: Vec<i32>, xid: Option<Xid> },
-    /// Nothing was stored: a job holds these periods.
-    Busy(Vec<PeriodId>),
+    /// Nothing was stored: a job or an erasure holds these.
+    Busy { periods: Vec<PeriodId>, users: Vec<String> },
     /// Nothing was stored: the batch was planned by outdated rules.
     Stale,
+    /// Nothing was stored: it would have taken longer than it may.
+    TooSlow,
 }
 
+/// What a batch was planned by.
+pub struct Basis {
+    pub rules_version: RulesVersion,
+    pub timeline: String,
+    /// Whether the session has the isolation level that a statement needs to run by itself.
+    pub is_read_committed: bool,
+}
+
+impl Basis {
+    pub async fn read(conn: &mut PgConnection) -> Result<Self> {
+        let query = "SELECT rules_version, weekboard._timeline(), \
+                            current_setting('transaction_isolation') = 'read committed' FROM weekboard.installation";
+        let (rules_version, timeline, is_read_committed) = Sql::new(query).one(conn).await?;
+        Ok(Self { rules_version, timeline, is_read_committed })
+    }
+}
+
+/// With `patience`, the batch gives up on a row that stays locked for longer, and on very large tallies.
 pub async fn record(
     conn: &mut PgConnection,
     batch: &Batch<'_>,
-    rules_version: RulesVersion,
+    basis: &Basis,
+    patience: Option<Duration>,
     now: DateTime<Utc>,
 ) -> Result<Recorded> {
+    let statement = statement(batch, basis, patience, now)?;
+    let recording = async {
+        if basis.is_read_committed {
+            return statement.one(conn).await;
+        }
+        let mut tx = Transaction::begin(conn).await?;
+        let row = statement.one(&mut tx).await?;
+        tx.commit().await.map(|_| row)
+    };
+    let (periods, users, ignored, duplicates, xid): (Vec<_>, Vec<_>, _, _, _) = match recording.await {
+        Err(error) if error.sqlstate().as_deref() == Some(LOCK_NOT_AVAILABLE) => return Ok(Recorded::TooSlow),
+        row => row?,
+    };
+    Ok(match ignored {
+        Some(ignored) => Recorded::Done { ignored, duplicates, xid },
+        None if periods.is_empty() && users.is_empty() => Recorded::Stale,
+        None => Recorded::Busy { periods, users },
+    })
+}
+
+fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: DateTime<Utc>) -> Result<Sql> {
     let Batch { events, counts_in, periods } = batch;
     // SQL arrays count from 1.
     let (mut hits, mut first_hits, mut last_hits) = (Vec::new(), Vec::new(), Vec::new());
@@ -51,11 +99,16 @@ pub async fn record(
     let policies = Policies::of(periods);
     let feeding: Vec<PeriodId> = periods.iter().filter(|period| period.feeds_next).map(|period| period.id).collect();
 
-    let (busy, ignored, duplicates, xid): (Option<Vec<PeriodId>>, _, _, _) = sql_file!("record_events")
+    let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
+
+    Ok(sql_file!("record_events")
         .fill("points", policies.case("0", Policy::to_sql)?)
         .fill("measures", policies.case("NULL::jsonb", |policy| Ok(policy.layout().aggregate_sql()))?)
         .fill("merged_measures", policies.case("NULL::jsonb", |policy| Ok(policy.layout().merge_sql()))?)
-        .bind("rules_version", rules_version)
+        .bind("rules_version", basis.rules_version)
+        .bind("timeline", &basis.timeline)
+        .bind("lock_timeout", patience.unwrap_or_default().as_millis().to_string())
+        .bind("largest_tally", largest_tally)
         .bind("now", now)
         .bind("period_ids", column(periods, |period| period.id))
         .bind("labels", column(periods, BoardPeriod::label))
@@ -68,14 +121,7 @@ pub async fn record(
         .bind("metadata", column(events, |event| event.metadata.as_deref()))
         .bind("first_hits", first_hits)
         .bind("last_hits", last_hits)
-        .bind("hits", hits)
-        .one(conn)
-        .await?;
-    Ok(match busy {
-        None => Recorded::Stale,
-        Some(busy) if busy.is_empty() => Recorded::Done { ignored, duplicates, xid },
-        Some(busy) => Recorded::Busy(busy),
-    })
+        .bind("hits", hits))
 }
 
 fn column<'a, T, V>(rows: &[&'a T], pick: impl Fn(&'a T) -> V) -> Vec<V> {

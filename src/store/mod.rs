@@ -21,11 +21,13 @@ pub mod scores;
 pub mod sizing;
 mod sql;
 pub mod standings;
+mod timeline;
 mod transaction;
 pub mod users;
 
 pub use self::{
-    db::Db,
+    db::{Connector, Db},
     ids::{BoardId, JobId, PeriodId, RulesVersion},
+    timeline::Timeline,
     transaction::Transaction,
 };

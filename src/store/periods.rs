@@ -159,13 +159,18 @@ pub async fn latest(conn: &mut PgConnection) -> Result<Vec<BoardPeriod>> {
     fetch(conn, query).await
 }
 
-/// When instances race, the first insert fixes the rules.
+/// When instances race, the first insert fixes the rules. Its bounds meet those of its neighbours, which may
+/// have opened under other time zone rules.
 pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
     let calendar = board.settings.calendar();
     Sql::new(
         "INSERT INTO weekboard.board_periods (board_id, label, previous_label, next_label, starts_at, ends_at, \
              total_groups, split_size, policy, carry_over, hears_from) \
-         VALUES (:board_id, :label, :previous_label, :next_label, :starts_at, :ends_at, \
+         VALUES (:board_id, :label, :previous_label, :next_label, \
+             coalesce((SELECT ends_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :previous_label), \
+                      :starts_at), \
+             coalesce((SELECT starts_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :next_label), \
+                      :ends_at), \
              :total_groups, :split_size, :policy, :carry_over::numeric, :first_version) \
          ON CONFLICT DO NOTHING",
     )

@@ -2,7 +2,10 @@
 
 use sqlx::PgConnection;
 
-use super::{BoardId, PeriodId, sql::Sql};
+use super::{
+    BoardId, PeriodId,
+    sql::{Sql, sql_file},
+};
 use crate::error::Result;
 
 const BATCH: i64 = 5_000;
@@ -26,4 +29,11 @@ pub async fn sweep(tx: &mut PgConnection, period_id: PeriodId) -> Result<()> {
         Sql::new(rest).bind("period_id", period_id).execute(tx).await?;
     }
     Ok(())
+}
+
+/// Deletes the scores that belong to no period.
+pub async fn sweep_strays(tx: &mut PgConnection) -> Result<()> {
+    let period_ids: Vec<PeriodId> = sql_file!("stray_scores").column(tx).await?;
+    let delete = Sql::new("DELETE FROM weekboard.scores WHERE period_id = ANY (:period_ids) AND {{whole_period}}");
+    delete.bind("period_ids", period_ids).planned_each_time().execute(tx).await.map(drop)
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::AssertSqlSafe;
 use utoipa::ToSchema;
 
-use super::Db;
+use super::{Db, Transaction};
 use crate::{error::Result, rules::Number};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -39,11 +39,13 @@ pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standin
         .build_sqlx(PostgresQueryBuilder);
     async_stream::try_stream! {
         let mut conn = db.lease().await?;
-        let mut rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch(&mut *conn);
+        let mut tx = Transaction::read_only(&mut conn).await?;
+        let mut rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch(&mut *tx);
         while let Some((group_id, rank, user_id, points)) = rows.try_next().await? {
             yield Standing { board: board.clone(), period: label.clone(), group_id, rank, user_id, points: Number(points) };
         }
         drop(rows);
+        tx.rollback().await?;
         conn.finish();
     }
 }

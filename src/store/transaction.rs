@@ -13,15 +13,18 @@ pub struct Transaction<'c> {
 }
 
 impl<'c> Transaction<'c> {
-    /// PostgreSQL ends it by itself if this process freezes while holding locks.
+    /// It repeats the sessions' settings, which a pooler may not pass on. PostgreSQL ends it by itself if this
+    /// process freezes while holding locks.
     pub async fn begin(conn: &'c mut PgConnection) -> Result<Self> {
-        let begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL jit = off";
+        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL jit = off; \
+                     SET LOCAL idle_in_transaction_session_timeout = '30s'";
         Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new() })
     }
 
     /// All its statements read one snapshot, and none may write.
     pub async fn read_only(conn: &'c mut PgConnection) -> Result<Self> {
-        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
+        let begin =
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; SET LOCAL jit = off";
         Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new() })
     }
 

@@ -5,7 +5,7 @@ use sqlx::PgConnection;
 
 use super::{
     PeriodId, Transaction,
-    changes::{self, Change},
+    changes::Change,
     locks,
     sql::{Sql, sql_file},
 };
@@ -34,12 +34,11 @@ pub async fn is_hidden(conn: &mut PgConnection, user_id: &str) -> Result<bool> {
     query.bind("user_id", user_id).value(conn).await
 }
 
-/// Stops all other writing for a moment, so that no batch or job in flight can bring a row back.
+/// Holds off background work and the user's own events, so that nothing in flight can bring a row back.
 pub async fn erase(tx: &mut Transaction<'_>, user_id: &str, now: DateTime<Utc>) -> Result<()> {
-    locks::everything(tx).await?;
+    locks::all_boards(tx).await?;
+    locks::users(tx, &[user_id]).await?;
     let erase = sql_file!("erase_user").bind("user_id", user_id).bind("now", now);
     let period_ids: Vec<PeriodId> = erase.column(tx).await?;
-    tx.log(Change::Scores { user_ids: vec![user_id.to_owned(); period_ids.len()], period_ids }).await?;
-    // A batch that was waiting for the lock has a snapshot without the tombstone, and must retry.
-    changes::bump_rules_version(tx).await.map(drop)
+    tx.log(Change::Scores { user_ids: vec![user_id.to_owned(); period_ids.len()], period_ids }).await
 }

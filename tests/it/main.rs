@@ -5,11 +5,13 @@ mod background;
 mod cli;
 mod console;
 mod faults;
+mod isolation;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod layers;
 mod migrations;
 mod outages;
+mod pooler;
 mod redis;
 mod sql;
 mod support;

@@ -201,3 +201,21 @@ async fn a_schema_from_a_later_release_is_refused() {
         world.cli(&[command]).await.fails_with("schema version 9999, too new for this binary");
     }
 }
+
+#[tokio::test]
+async fn a_period_that_opened_under_other_time_zone_rules_keeps_its_bounds_and_meets_its_neighbours() {
+    let (world, app) = World::start().await;
+    app.send([xp("a", 1)]).await;
+    drop(app);
+    world.sql("UPDATE weekboard.board_periods SET starts_at = starts_at + '1h', ends_at = ends_at + '1h'").await;
+    world.set_time("2026-12-28T00:30:00Z");
+    let app = world.instance(&[]).await;
+    app.send([xp("a", 10), xp_at("a", 100, "2026-12-21T00:30:00Z")]).await;
+    let ranking = app.ranking("user_id=a").await;
+    assert_eq!((lines(&ranking).as_str(), &ranking["period"]["ends_at"]), ("1 a 11", &json!("2026-12-28T01:00:00Z")));
+    assert_eq!(app.top("weekly", "2026-W51").await, "1 a 100");
+    let gaps = "SELECT count(*), bool_and(p.starts_at = b.ends_at) FROM weekboard.periods p \
+                JOIN weekboard.periods b ON b.period = p.previous_period";
+    assert_eq!(world.sql(gaps).await, "2 t");
+    world.verify().await;
+}

@@ -13,7 +13,7 @@ use crate::{
         Transaction,
         boards::{self, Board},
         jobs::{self, Job, JobState},
-        periods, recompute, sizing,
+        periods, recompute, retention, sizing,
     },
 };
 
@@ -68,6 +68,8 @@ impl Engine {
                     Some(next) => new.next_label = next.label,
                     None => new.state = JobState::Done,
                 }
+            } else if let Task::Rebuild(_) = old.task {
+                retention::sweep_strays(tx).await?;
             }
             let advanced = jobs::advance(tx, &old, &new, Duration::ZERO, self.clock.now()).await?;
             if advanced { Ok(Progress::Worked) } else { Err(CANCELLED) }
@@ -83,7 +85,10 @@ impl Engine {
         let state = if gives_up { JobState::Failed } else { JobState::Running };
         let failed = Job { state, failures, error: Some(cause), ..job.clone() };
         let retry_in = backoff::delay(failures as u32);
-        if self.look(async |conn| jobs::advance(conn, job, &failed, retry_in, self.clock.now()).await).await? {
+        if self
+            .write(&self.pools.admin, async |tx| jobs::advance(tx, job, &failed, retry_in, self.clock.now()).await)
+            .await?
+        {
             self.metrics.upkeep_failures.inc();
             match gives_up {
                 true => tracing::error!(error = failed.error, "a job failed"),

@@ -1,6 +1,6 @@
 //! Drops the periods that `keep_periods` no longer covers, and sweeps away what has been dropped.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Progress, Round, Task};
 use crate::{
@@ -12,6 +12,9 @@ use crate::{
         carry, locks, retention,
     },
 };
+
+/// A period that has just ended may still be the current one for an instance whose clock is behind.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(1);
 
 impl Engine {
     pub(super) async fn apply_retention(&self, round: &mut Round) -> Result<()> {
@@ -48,5 +51,6 @@ impl Engine {
 }
 
 fn newly_oldest(board: &Board, now: DateTime<Utc>) -> Option<String> {
-    board.settings.oldest_kept(now).filter(|oldest| *oldest > board.kept_from)
+    let current_elsewhere = board.settings.calendar().at(now - CLOCK_SKEW).label;
+    Some(board.settings.oldest_kept(now)?.min(current_elsewhere)).filter(|oldest| *oldest > board.kept_from)
 }

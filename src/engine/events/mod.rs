@@ -1,7 +1,8 @@
 //! Storing events: a bounded queue, drained by group commit.
 //!
 //! Whatever arrives while a batch commits forms the next batch, so no timer delays a lone
-//! request and batches grow with the load.
+//! request and batches grow with the load. A submission that would keep a writer for long, by its size or
+//! by waiting for a row, goes to a slow lane with a writer of its own.
 
 mod planner;
 mod queue;
@@ -12,11 +13,14 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep};
 
-use self::{queue::Outcome, writer::Writer};
 pub use self::{queue::Queue, receipt::Receipt};
+use self::{
+    queue::{Lane, Outcome},
+    writer::Writer,
+};
 use super::{Engine, Supervisor};
 use crate::{
-    error::{Error, Result, within},
+    error::{Error, Result},
     rules::event::Event,
 };
 
@@ -26,6 +30,7 @@ pub const WRITERS: usize = 2;
 /// most periods of one board that a submission may touch.
 pub const CHUNK: usize = 1_000;
 pub const COMMIT_TIME_LIMIT: Duration = Duration::from_secs(15);
+const SLOW_COMMIT_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// How long a submission waits for a period that a job holds.
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -33,8 +38,8 @@ impl Engine {
     /// Events are stored for as long as the supervisor lives.
     pub fn start_writers(self: &Arc<Self>) -> Supervisor {
         let mut supervisor = Supervisor::new(self);
-        for _ in 0..WRITERS {
-            supervisor.keep_running("writer", self.clone(), |engine| Writer::new(engine).run());
+        for lane in [Lane::Quick; WRITERS].into_iter().chain([Lane::Slow]) {
+            supervisor.keep_running("writer", self.clone(), move |engine| Writer::new(engine, lane).run());
         }
         supervisor
     }
@@ -44,7 +49,7 @@ impl Engine {
         let started = Instant::now();
         loop {
             self.health.check_compatible()?;
-            match within(COMMIT_TIME_LIMIT, self.queue.submit(events.clone())).await? {
+            match self.queue.submit(events.clone()).await? {
                 Outcome::Committed(receipt) => {
                     self.metrics.count_events("accepted", receipt.accepted);
                     self.metrics.count_events("duplicate", receipt.duplicates);
@@ -52,12 +57,27 @@ impl Engine {
                     return Ok(receipt);
                 }
                 Outcome::Locked if started.elapsed() > PATIENCE => {
-                    return Err(Error::Overloaded("a period that these events count in is being rebuilt or regrouped"));
+                    return Err(Error::Overloaded(
+                        "a period that these events count in is being rebuilt or regrouped, or their user is being erased",
+                    ));
                 }
                 Outcome::Locked => {
                     sleep((started.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_millis(250))).await
                 }
             }
+        }
+    }
+
+    /// For a part of a file or a topic, which need not be stored all at once: what is too much work for
+    /// one submission is halved until it fits.
+    pub async fn submit_in_parts(&self, events: Arc<Vec<Event>>) -> Result<Receipt> {
+        match self.submit(events.clone()).await {
+            Err(Error::Invalid(_)) if events.len() > 1 => {
+                let (first, second) = events.split_at(events.len() / 2);
+                let receipt = Box::pin(self.submit_in_parts(Arc::new(first.to_vec()))).await?;
+                Ok(receipt.and(Box::pin(self.submit_in_parts(Arc::new(second.to_vec()))).await?))
+            }
+            outcome => outcome,
         }
     }
 

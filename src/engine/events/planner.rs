@@ -11,20 +11,22 @@ use crate::{
     error::Result,
     rules::{Fault, event::Event, period::Period},
     store::{
-        RulesVersion,
         boards::{self, Board},
-        changes,
-        ledger::Batch,
+        ledger::{Basis, Batch},
         periods::BoardPeriod,
     },
 };
 
 const MAX_REMEMBERED_PERIODS: usize = 5_000;
+/// The most that one submission may ask for, in score rows.
+const MAX_ROWS: usize = 500_000;
+/// Opening a period costs about as much as writing so many.
+const ROWS_PER_PERIOD: usize = 20;
 
 /// Boards and periods as of one `rules_version`. The statement that stores a batch checks that
 /// version under its locks, so an outdated copy costs a retry and never a wrong score.
 pub struct Planner {
-    pub version: RulesVersion,
+    pub basis: Basis,
     boards: Vec<BoardPeriods>,
 }
 
@@ -38,6 +40,14 @@ impl BoardPeriods {
     fn period_of(&self, event: &Event) -> Option<&BoardPeriod> {
         let (_, period) = self.periods.range(..=Some(event.occurred_at)).next_back()?;
         Some(period).filter(|period| period.bounds.contains(event.occurred_at))
+    }
+
+    async fn open(&mut self, conn: &mut PgConnection, unknown: Vec<Period>) -> Result<()> {
+        if !unknown.is_empty() {
+            let opened = periods::open(conn, self.board.id, unknown.into_iter().map(Into::into).collect()).await?;
+            self.periods.extend(opened.into_iter().map(|period| (period.bounds.starts_at, period)));
+        }
+        Ok(())
     }
 
     /// The distinct periods that the events count in.
@@ -58,22 +68,39 @@ impl BoardPeriods {
 impl Planner {
     pub async fn load(conn: &mut PgConnection) -> Result<Self> {
         // The version is read first, so whatever is read after it is at least as new.
-        let version = changes::rules_version(conn).await?;
+        let basis = Basis::read(conn).await?;
         let boards = boards::all(conn).await?.into_iter();
-        Ok(Self { version, boards: boards.map(|board| BoardPeriods { board, periods: BTreeMap::new() }).collect() })
+        Ok(Self { basis, boards: boards.map(|board| BoardPeriods { board, periods: BTreeMap::new() }).collect() })
     }
 
-    /// Refuses a submission that would open periods without end.
-    pub fn check_spread(&self, events: &[Event]) -> Result<(), Fault> {
-        let too_wide =
-            |entry: &&BoardPeriods| events.len() > CHUNK && entry.periods_touched(events.iter()).len() > CHUNK;
-        match self.boards.iter().find(too_wide) {
-            None => Ok(()),
-            Some(BoardPeriods { board, .. }) => Err(Fault::new(
-                "occurred_at",
-                format!("one request may touch at most {CHUNK} periods of the board {}", board.name),
-            )),
+    pub fn boards(&self) -> usize {
+        self.boards.len()
+    }
+
+    /// The score rows that a submission stands for, or a bound on them if that is within `little`.
+    /// Refuses one that asks for too much.
+    pub fn work(&self, events: &[Event], little: usize) -> Result<usize, Fault> {
+        let at_most = events.len() * self.boards.len() * (1 + ROWS_PER_PERIOD);
+        if at_most <= little && events.len() <= CHUNK {
+            return Ok(at_most);
         }
+        let mut rows = 0;
+        for entry in &self.boards {
+            let (Board { name, settings, .. }, periods) = (&entry.board, entry.periods_touched(events.iter()).len());
+            if periods > CHUNK {
+                let cause = format!("one request may touch at most {CHUNK} periods of the board {name}");
+                return Err(Fault::new("occurred_at", cause));
+            }
+            rows += events.iter().filter(|event| settings.counts(&event.kind)).count() + periods * ROWS_PER_PERIOD;
+            if rows > MAX_ROWS {
+                let cause = format!(
+                    "one request may score at most {MAX_ROWS} times, counting each event once a board \
+                     and each period as {ROWS_PER_PERIOD}; send fewer events at once"
+                );
+                return Err(Fault::new("", cause));
+            }
+        }
+        Ok(rows)
     }
 
     /// Learns every period that the events count in, opening those that are new.
@@ -84,11 +111,21 @@ impl Planner {
             }
             let unknown =
                 entry.periods_touched(events.iter().copied().filter(|event| entry.period_of(event).is_none()));
-            if !unknown.is_empty() {
-                let openings = unknown.into_iter().map(Into::into).collect();
-                let opened = periods::open(conn, entry.board.id, openings).await?;
-                entry.periods.extend(opened.into_iter().map(|period| (period.bounds.starts_at, period)));
+            if unknown.is_empty() {
+                continue;
             }
+            entry.open(conn, unknown).await?;
+            let neighbours = events.iter().filter(|event| entry.period_of(event).is_none()).filter_map(|event| {
+                let label = entry
+                    .board
+                    .settings
+                    .counts(&event.kind)
+                    .then(|| entry.board.settings.calendar().at(event.occurred_at).label)?;
+                let stored = entry.periods.values().find(|period| period.label() == label)?;
+                periods::neighbour_at(&entry.board, &stored.bounds, event.occurred_at)
+            });
+            let neighbours = neighbours.filter(|period| entry.board.keeps(&period.label)).collect();
+            entry.open(conn, neighbours).await?;
         }
         Ok(())
     }

@@ -1,21 +1,31 @@
 //! Where submissions wait for a writer.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
-use super::{CHUNK, Receipt};
+use super::{COMMIT_TIME_LIMIT, Receipt, SLOW_COMMIT_TIME_LIMIT};
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, within},
     rules::event::Event,
 };
 
 const MAX_EVENTS: usize = 100_000;
 const FULL: Error = Error::Overloaded("too many events are waiting to be stored");
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lane {
+    Quick,
+    Slow,
+}
+
 pub struct Submission {
     pub events: Arc<Vec<Event>>,
     reply: oneshot::Sender<Result<Outcome>>,
+    is_deferred: Arc<AtomicBool>,
     /// Travels with the events, which stay in the queue even if their caller hangs up.
     _room: OwnedSemaphorePermit,
 }
@@ -24,24 +34,30 @@ impl Submission {
     pub fn reply(self, outcome: Result<Outcome>) {
         let _ = self.reply.send(outcome);
     }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.reply.is_closed()
+    }
 }
 
 pub enum Outcome {
     Committed(Receipt),
-    /// A job holds one of its periods. It waits outside the queue, so that others pass.
+    /// One of its periods or users is held. It waits outside the queue, so that others pass.
     Locked,
 }
 
 pub struct Queue {
-    sender: mpsc::UnboundedSender<Submission>,
-    receiver: Mutex<mpsc::UnboundedReceiver<Submission>>,
+    /// By lane.
+    senders: [mpsc::UnboundedSender<Submission>; 2],
+    receivers: [Mutex<mpsc::UnboundedReceiver<Submission>>; 2],
     room: Arc<Semaphore>,
 }
 
 impl Queue {
     pub fn new() -> Self {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        Self { sender, receiver: Mutex::new(receiver), room: Arc::new(Semaphore::new(MAX_EVENTS)) }
+        let (quick, slow) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let receivers = [quick.1, slow.1].map(Mutex::new);
+        Self { senders: [quick.0, slow.0], receivers, room: Arc::new(Semaphore::new(MAX_EVENTS)) }
     }
 
     /// How many events are waiting or being stored.
@@ -55,22 +71,36 @@ impl Queue {
 
     pub async fn submit(&self, events: Arc<Vec<Event>>) -> Result<Outcome> {
         let _room = self.room.clone().try_acquire_many_owned(events.len() as u32).map_err(|_| FULL)?;
-        let (reply, outcome) = oneshot::channel();
-        let _ = self.sender.send(Submission { events, reply, _room });
-        outcome.await.map_err(|_| Error::Overloaded("the writer stopped before it had answered"))?
+        let ((reply, mut outcome), is_deferred) = (oneshot::channel(), Arc::<AtomicBool>::default());
+        let _ = self.senders[Lane::Quick as usize].send(Submission {
+            events,
+            reply,
+            is_deferred: is_deferred.clone(),
+            _room,
+        });
+        let mut wait = async |limit| within(limit, async { Ok((&mut outcome).await) }).await;
+        let replied = match wait(COMMIT_TIME_LIMIT).await {
+            Err(_) if is_deferred.load(Relaxed) => wait(SLOW_COMMIT_TIME_LIMIT - COMMIT_TIME_LIMIT).await,
+            replied => replied,
+        };
+        replied?.map_err(|_| Error::Overloaded("the writer stopped before it had answered"))?
     }
 
-    /// Waits for one submission, and takes those behind it up to a chunk of events.
-    pub async fn take_batch(&self) -> Vec<Submission> {
-        let mut receiver = self.receiver.lock().await;
+    /// Moves a submission to the slow lane.
+    pub fn defer(&self, submission: Submission) {
+        submission.is_deferred.store(true, Relaxed);
+        let _ = self.senders[Lane::Slow as usize].send(submission);
+    }
+
+    /// Waits for one submission, and takes those behind it until there are enough events.
+    pub async fn take_batch(&self, lane: Lane, enough: usize) -> Vec<Submission> {
+        let mut receiver = self.receivers[lane as usize].lock().await;
         let (mut batch, mut events) = (Vec::new(), 0);
-        while events < CHUNK {
+        while events < enough {
             let next = if batch.is_empty() { receiver.recv().await } else { receiver.try_recv().ok() };
             let Some(submission) = next else { break };
-            if !submission.reply.is_closed() {
-                events += submission.events.len();
-                batch.push(submission);
-            }
+            events += submission.events.len();
+            batch.push(submission);
         }
         batch
     }

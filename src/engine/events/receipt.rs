@@ -19,6 +19,18 @@ pub struct Receipt {
     pub conflicts: Vec<usize>,
 }
 
+impl Receipt {
+    /// The receipt for these events followed by those of `next`.
+    pub(super) fn and(mut self, next: Self) -> Self {
+        let events = self.accepted + self.duplicates + self.ignored;
+        self.conflicts.extend(next.conflicts.iter().map(|index| events + index));
+        self.accepted += next.accepted;
+        self.duplicates += next.duplicates;
+        self.ignored += next.ignored;
+        self
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Fate {
     Accepted,

@@ -1,12 +1,16 @@
 //! Takes what is waiting, commits it as one batch, and answers each submission.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use sqlx::PgConnection;
 
 use super::{
+    CHUNK, COMMIT_TIME_LIMIT, SLOW_COMMIT_TIME_LIMIT,
     planner::Planner,
-    queue::{Outcome, Submission},
+    queue::{Lane, Outcome, Submission},
     receipt::{Receipt, fates, receipt},
 };
 use crate::{
@@ -19,56 +23,92 @@ use crate::{
     },
 };
 
+/// The most score rows that a quick writer takes on at once: well under a second's work.
+const QUICK_ROWS: usize = 12_000;
+/// How long a quick writer waits for a row: for a whole batch, and then for each of its submissions.
+const BATCH_PATIENCE: Duration = Duration::from_millis(300);
+const RETRY_PATIENCE: Duration = Duration::from_millis(5);
+
 pub struct Writer {
     engine: Arc<Engine>,
+    lane: Lane,
     planner: Option<Planner>,
+    /// How many events make a batch, given how many boards there are.
+    enough: usize,
 }
 
 impl Writer {
-    pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, planner: None }
+    pub fn new(engine: Arc<Engine>, lane: Lane) -> Self {
+        Self { engine, lane, planner: None, enough: 1 }
     }
 
     pub async fn run(mut self) {
         loop {
-            let mut waiting = self.engine.queue.take_batch().await;
-            match self.commit(&mut waiting).await {
-                Ok(()) => {}
-                // One request must not fail its neighbours.
-                Err(error) if !error.is_transient() && waiting.len() > 1 => {
+            let mut waiting = self.engine.queue.take_batch(self.lane, self.enough).await;
+            match self.commit(&mut waiting, BATCH_PATIENCE).await {
+                Err(error) if error.is_transient() || waiting.len() == 1 => fail(waiting, &error),
+                // One request must neither fail its neighbours nor hold them up.
+                _ => {
                     for submission in waiting {
                         let mut alone = vec![submission];
-                        if let Err(error) = self.commit(&mut alone).await {
+                        if let Err(error) = self.commit(&mut alone, RETRY_PATIENCE).await {
                             fail(alone, &error);
                         }
                     }
                 }
-                Err(error) => fail(waiting, &error),
             }
         }
     }
 
-    /// Answers and removes every submission, unless it fails.
-    async fn commit(&mut self, waiting: &mut Vec<Submission>) -> Result<()> {
-        let db = self.engine.pools.writers.clone();
+    /// Answers or defers every submission, and removes it. It leaves those that must be tried one by one.
+    async fn commit(&mut self, waiting: &mut Vec<Submission>, patience: Duration) -> Result<()> {
+        let (time_limit, patience) = match self.lane {
+            Lane::Quick => (COMMIT_TIME_LIMIT, Some(patience)),
+            Lane::Slow => (SLOW_COMMIT_TIME_LIMIT, None),
+        };
+        let db = self.engine.pools.writers.with_limit(time_limit);
         db.run(async |conn| {
-            while !waiting.is_empty() {
-                self.try_commit(conn, waiting).await?;
-            }
+            while !waiting.is_empty() && self.try_commit(conn, waiting, patience).await? {}
             Ok(())
         })
         .await
     }
 
-    async fn try_commit(&mut self, conn: &mut PgConnection, waiting: &mut Vec<Submission>) -> Result<()> {
-        let Engine { clock, metrics, rankings, .. } = &*self.engine;
-        // Put back only if it proves current: after an error, the database may be another.
+    /// Leaves the submissions that are this writer's to store.
+    fn sort_out(&self, planner: &Planner, waiting: &mut Vec<Submission>) {
+        for submission in std::mem::take(waiting) {
+            match (planner.work(&submission.events, QUICK_ROWS), self.lane) {
+                (Err(fault), _) => submission.reply(Err(fault.into())),
+                (Ok(rows), Lane::Quick) if rows > QUICK_ROWS || submission.is_abandoned() => {
+                    self.engine.queue.defer(submission)
+                }
+                (Ok(_), Lane::Slow) if submission.is_abandoned() => {}
+                (Ok(_), _) => waiting.push(submission),
+            }
+        }
+    }
+
+    /// Returns whether those that are left may be tried together again.
+    async fn try_commit(
+        &mut self,
+        conn: &mut PgConnection,
+        waiting: &mut Vec<Submission>,
+        patience: Option<Duration>,
+    ) -> Result<bool> {
+        let Engine { clock, metrics, rankings, queue, pools, .. } = &*self.engine;
+        // Put back only if it proves current.
         let mut planner = match self.planner.take() {
             Some(planner) => planner,
-            None => Planner::load(conn).await?,
+            None => {
+                let planner = Planner::load(conn).await?;
+                pools.writers.timeline.observe(&planner.basis.timeline);
+                planner
+            }
         };
-        for submission in waiting.iter() {
-            planner.check_spread(&submission.events)?;
+        self.enough = (QUICK_ROWS / 2 / planner.boards().max(1)).min(CHUNK);
+        self.sort_out(&planner, waiting);
+        if waiting.is_empty() {
+            return Ok(false);
         }
         let mut events: Vec<&Event> = waiting.iter().flat_map(|submission| submission.events.iter()).collect();
         // The sort is stable, so of two versions of an event the first is kept.
@@ -77,15 +117,18 @@ impl Writer {
         planner.open_periods(conn, &events).await?;
 
         let batch = planner.batch(&events);
-        let started = Instant::now();
-        match ledger::record(conn, &batch, planner.version, clock.now()).await? {
-            Recorded::Stale => return Ok(()),
-            Recorded::Busy(period_ids) => {
-                let is_locked = |submission: &mut Submission| {
-                    let mut periods = submission.events.iter().flat_map(|event| planner.periods_of(event));
-                    periods.any(|period| period_ids.contains(&period.id))
+        let (started, mut together) = (Instant::now(), true);
+        match ledger::record(conn, &batch, &planner.basis, patience, clock.now()).await? {
+            Recorded::Stale => return Ok(true),
+            Recorded::TooSlow if waiting.len() > 1 => together = false,
+            Recorded::TooSlow => waiting.drain(..).for_each(|submission| queue.defer(submission)),
+            Recorded::Busy { periods, users } => {
+                let is_held = |event: &Event| {
+                    users.contains(&event.user_id)
+                        || planner.periods_of(event).any(|period| periods.contains(&period.id))
                 };
-                waiting.extract_if(.., is_locked).for_each(|submission| submission.reply(Ok(Outcome::Locked)));
+                let locked = waiting.extract_if(.., |submission| submission.events.iter().any(is_held));
+                locked.for_each(|submission| submission.reply(Ok(Outcome::Locked)));
             }
             Recorded::Done { ignored, duplicates, xid } => {
                 metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
@@ -100,7 +143,7 @@ impl Writer {
             }
         }
         self.planner = Some(planner);
-        Ok(())
+        Ok(together)
     }
 }
 

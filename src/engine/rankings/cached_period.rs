@@ -1,6 +1,6 @@
 //! A period that readers have asked for, with its groups' stamps and streams.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -41,6 +41,11 @@ impl CachedPeriod {
     /// A copy of the group serves only if its load began after this.
     pub fn fresh_after(&self, group_id: u32) -> Tick {
         self.stamp(group_id).get().max(self.cached_at).max(self.freshness.trusted_after())
+    }
+
+    /// The same for a large group, whose copy may lag by so much.
+    pub fn usable_after(&self, fresh_after: Tick, max_lag: Duration) -> Tick {
+        fresh_after.min(Tick::ago(max_lag)).max(self.freshness.forgot_at.get())
     }
 
     pub fn touch(&self, user_id: &str, now: Tick) {

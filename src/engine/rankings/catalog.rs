@@ -1,17 +1,22 @@
 //! The cached boards and periods, and what each change does to them.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
+
+use parking_lot::RwLock;
 
 use super::{board_cache::BoardCache, freshness::Freshness, period_cache::PeriodCache, tick::Tick};
 use crate::{
     error::Result,
-    store::{Db, boards::Board, changes::Change},
+    store::{Db, Timeline, boards::Board, changes::Change},
 };
 
 pub struct Catalog {
     pub freshness: Arc<Freshness>,
     pub periods: PeriodCache,
     boards: BoardCache,
+    timeline: Timeline,
+    /// The last change of the timeline that has been acted on.
+    timeline_since: RwLock<Option<Instant>>,
 }
 
 impl Catalog {
@@ -20,6 +25,8 @@ impl Catalog {
         Self {
             periods: PeriodCache::new(db.clone(), freshness.clone()),
             boards: BoardCache::new(db.clone()),
+            timeline: db.timeline.clone(),
+            timeline_since: RwLock::default(),
             freshness,
         }
     }
@@ -48,8 +55,20 @@ impl Catalog {
         }
     }
 
+    /// Forgets everything if any connection has met another history of the database. Returns when one last did.
+    pub fn follow_timeline(&self) -> Option<Instant> {
+        let since = self.timeline.changed_at();
+        if *self.timeline_since.read() != since {
+            let mut acted_on = self.timeline_since.write();
+            self.forget_all();
+            *acted_on = since;
+        }
+        since
+    }
+
     /// For when anything may have changed.
     pub fn forget_all(&self) {
+        self.freshness.forgot_at.raise(Tick::now());
         self.boards.expire();
         self.periods.forget(|_| true);
     }

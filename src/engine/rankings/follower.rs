@@ -62,6 +62,8 @@ impl Follower {
         let mut position = self.position.lock().await;
         let (started, applied) = (Tick::now(), std::mem::take(&mut *self.applied.lock()));
         let news = self.db.run(async |conn| changes::since(conn, position.as_ref(), &applied).await).await?;
+        self.db.timeline.observe(news.position.snapshot.timeline());
+        self.catalog.follow_timeline();
         match &news.changes {
             Some(changes) => changes.iter().for_each(|change| self.catalog.apply(change)),
             None => self.catalog.forget_all(),

@@ -17,12 +17,14 @@ pub struct Freshness {
     stamps: Box<[Latest]>,
     /// Every change committed before this moment has been applied.
     confirmed_at: Latest,
+    /// Nothing from before this may be used, even where a somewhat old copy would do.
+    pub forgot_at: Latest,
 }
 
 impl Freshness {
     pub fn new() -> Self {
         let stamps = (0..STAMPS).map(|_| Latest::new(Tick::LONG_AGO)).collect();
-        Self { stamps, confirmed_at: Latest::new(Tick::LONG_AGO) }
+        Self { stamps, confirmed_at: Latest::new(Tick::LONG_AGO), forgot_at: Latest::new(Tick::LONG_AGO) }
     }
 
     /// The moment of the last change to whatever has this number.

@@ -88,7 +88,7 @@ impl Groups {
         };
         match loaded.table {
             Some(table) => Ok((Scores::Whole(table), true)),
-            None => Box::pin(self.large(key, fresh_after, caller, paging)).await,
+            None => Box::pin(self.large(cached, key, fresh_after, caller, paging)).await,
         }
     }
 
@@ -122,12 +122,13 @@ impl Groups {
 
     async fn large(
         &self,
+        cached: &CachedPeriod,
         key: GroupKey,
         fresh_after: Tick,
         caller: Option<&str>,
         paging: Paging,
     ) -> Result<(Scores, bool)> {
-        let usable_after = fresh_after.min(Tick::ago(MAX_LAG));
+        let usable_after = cached.usable_after(fresh_after, MAX_LAG);
         if let Some(redis) = &self.redis
             && let Some(Found { position, value: excerpt }) = redis.page(key, caller, paging).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > usable_after)
@@ -138,7 +139,8 @@ impl Groups {
         self.metrics.count_read("snapshot");
         let max_lag =
             if self.redis.as_ref().is_some_and(|redis| redis.is_up()) { MAX_LAG } else { large_groups::MAX_LAG };
-        let (as_of, table) = self.large_groups.get(key, fresh_after, max_lag).await?;
+        let (as_of, table) =
+            self.large_groups.get(key, fresh_after, cached.usable_after(fresh_after, max_lag), max_lag).await?;
         Ok((Scores::Whole(table), as_of > fresh_after))
     }
 }

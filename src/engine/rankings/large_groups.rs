@@ -54,10 +54,15 @@ impl LargeGroups {
         self.slots.weighted_size() << 10
     }
 
-    /// A copy taken after `fresh_after`, or failing that, within `max_lag`.
-    pub async fn get(&self, key: GroupKey, fresh_after: Tick, max_lag: Duration) -> Result<GroupCopy> {
+    /// A copy taken after `fresh_after`, or failing that, after `usable_after`.
+    pub async fn get(
+        &self,
+        key: GroupKey,
+        fresh_after: Tick,
+        usable_after: Tick,
+        max_lag: Duration,
+    ) -> Result<GroupCopy> {
         let slot = self.slots.get_with(key, Arc::default);
-        let usable_after = fresh_after.min(Tick::ago(max_lag));
         if let Some((as_of, table)) = slot.newer_than(usable_after) {
             // Reloading ahead of time keeps readers from ever waiting for it.
             if as_of <= fresh_after.min(Tick::ago(max_lag / 3))

@@ -7,7 +7,6 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use futures_util::Stream;
 use tokio::{
     sync::watch,
     time::{sleep, timeout},
@@ -23,52 +22,48 @@ const GLANCE: Duration = Duration::from_millis(500);
 /// The turn of a period is spread over this much time for each open stream.
 const TURN_SPREAD: Duration = Duration::from_millis(1);
 
-/// What to wait for before answering again.
-struct Wait {
+/// Nothing is computed until it is asked for, so a slow reader skips states rather than queueing them.
+pub struct LiveRanking {
+    rankings: Arc<Rankings>,
+    request: RankingRequest,
+    /// `None` when there is nothing to subscribe to.
     changes: Option<watch::Receiver<()>>,
     /// When the request starts to mean another period.
     turns_at: Option<DateTime<Utc>>,
+    sent: Option<u64>,
 }
 
-impl Rankings {
-    /// The ranking as JSON, now and after each change. Nothing is computed until the consumer asks
-    /// for the next item, so a slow one skips states rather than queueing them.
-    pub async fn live(self: Arc<Self>, request: RankingRequest) -> Result<impl Stream<Item = Vec<u8>> + Send + use<>> {
-        let (first, mut wait) = self.observe(&request).await?;
-        Ok(async_stream::stream! {
-            let mut sent = digest(&first);
-            yield first;
-            loop {
-                sleep(COALESCE).await;
-                self.wait_for_news(&mut wait).await;
-                match Box::pin(self.observe(&request)).await {
-                    Ok((json, next_wait)) => {
-                        wait = next_wait;
-                        if std::mem::replace(&mut sent, digest(&json)) != sent {
-                            yield json;
-                        }
-                    }
-                    Err(error) if error.is_transient() => wait.changes = None,
-                    Err(_) => break,
-                }
-            }
-        })
+impl LiveRanking {
+    pub(super) fn new(rankings: Arc<Rankings>, request: RankingRequest) -> Self {
+        Self { rankings, request, changes: None, turns_at: None, sent: None }
     }
 
-    async fn observe(&self, request: &RankingRequest) -> Result<(Vec<u8>, Wait)> {
-        let now = self.clock.now();
-        let mut changes = None;
-        let result = within(TIME_LIMIT, self.get_and_watch(request, Some(&mut changes))).await?;
-        let turns_at = result.board.settings.calendar().at(now).ends_at;
-        Ok((result.to_json(), Wait { changes: changes.filter(|_| result.up_to_date), turns_at }))
+    /// The ranking as JSON, unless it is what was returned last.
+    pub async fn render(&mut self) -> Result<Option<Vec<u8>>> {
+        let (now, mut changes) = (self.rankings.clock.now(), None);
+        self.changes = None;
+        let result =
+            Box::pin(within(TIME_LIMIT, self.rankings.get_and_watch(&self.request, Some(&mut changes)))).await?;
+        let ends_at = result.period.ends_at.filter(|_| result.period.contains(now));
+        self.turns_at = ends_at.or_else(|| result.board.settings.calendar().at(now).ends_at);
+        self.changes = changes.filter(|_| result.up_to_date);
+        let json = result.to_json();
+        Ok((self.sent.replace(digest(&json)) != self.sent).then_some(json))
     }
 
-    async fn wait_for_news(&self, wait: &mut Wait) {
+    /// For when what was returned last could not be sent.
+    pub fn retract(&mut self) {
+        self.sent = None;
+    }
+
+    /// Returns when the ranking may have changed.
+    pub async fn changed(&mut self) {
+        sleep(COALESCE).await;
         // With nothing to subscribe to, the stream polls.
-        let Some(changes) = &mut wait.changes else { return sleep(GLANCE).await };
-        while timeout(GLANCE, changes.changed()).await.is_err() && self.is_following() {
-            if wait.turns_at.is_some_and(|turn| self.clock.now() >= turn) {
-                let streams = self.groups.metrics.streams.get().max(0) as u32;
+        let Some(changes) = &mut self.changes else { return sleep(GLANCE).await };
+        while timeout(GLANCE, changes.changed()).await.is_err() && self.rankings.is_following() {
+            if self.turns_at.is_some_and(|turn| self.rankings.clock.now() >= turn) {
+                let streams = self.rankings.groups.metrics.streams.get().max(0) as u32;
                 return sleep(TURN_SPREAD * fastrand::u32(0..=streams)).await;
             }
         }

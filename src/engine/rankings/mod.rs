@@ -14,11 +14,8 @@ mod tick;
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::Stream;
-use sqlx::postgres::PgConnectOptions;
 use tokio::sync::{Notify, watch};
 
-pub use self::request::{Group, Ranking, RankingRequest, RankingResult, Subject};
 use self::{
     catalog::Catalog,
     follower::Follower,
@@ -26,14 +23,18 @@ use self::{
     large_groups::LargeGroups,
     request::Scores,
 };
-use super::{Engine, Role};
+pub use self::{
+    live::LiveRanking,
+    request::{Group, Ranking, RankingRequest, RankingResult, Subject},
+};
+use super::{Engine, Role, periods::neighbour_at};
 use crate::{
     clock::Clock,
     error::{Error, Result, within},
     metrics::Metrics,
     projection::Redis,
     store::{
-        Db,
+        Connector, Db,
         boards::Board,
         changes::{Change, Xid},
         scores,
@@ -51,9 +52,8 @@ impl Engine {
         within(TIME_LIMIT, self.rankings.get_and_watch(request, None)).await
     }
 
-    /// The ranking as JSON, now and after each change.
-    pub async fn live_ranking(&self, request: RankingRequest) -> Result<impl Stream<Item = Vec<u8>> + Send + use<>> {
-        self.rankings.clone().live(request).await
+    pub fn live_ranking(&self, request: RankingRequest) -> LiveRanking {
+        LiveRanking::new(self.rankings.clone(), request)
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Rankings {
 
 impl Rankings {
     pub(super) fn new(
-        database: &PgConnectOptions,
+        database: &Connector,
         db: &Db,
         role: Role,
         clock: Clock,
@@ -75,9 +75,8 @@ impl Rankings {
         cache_bytes: u64,
     ) -> Self {
         let catalog = Arc::new(Catalog::new(db));
-        let follower = Arc::new(Follower::new(Db::new(database, 1, TIME_LIMIT / 2), catalog.clone()));
-        let large_groups =
-            LargeGroups::new(Db::new(database, LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
+        let follower = Arc::new(Follower::new(database.pool(1, TIME_LIMIT / 2), catalog.clone()));
+        let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
         let groups =
             Groups { db: db.clone(), follower, redis, metrics, large_groups, cache: GroupCache::new(cache_bytes) };
         Self { catalog, groups, clock, role }
@@ -118,6 +117,7 @@ impl Rankings {
     }
 
     pub async fn board(&self, name: &str) -> Result<Arc<Board>> {
+        self.catalog.follow_timeline();
         within(TIME_LIMIT, self.catalog.board(name)).await
     }
 
@@ -144,8 +144,11 @@ impl Rankings {
         mut watcher: Watcher<'_>,
     ) -> Result<RankingResult<'r>> {
         loop {
+            let timeline = self.catalog.follow_timeline();
             match self.try_get(request, watcher.as_deref_mut()).await {
                 Err(Error::Revised) => {}
+                // The read itself has met another database, where the ids that it used may mean something else.
+                Ok(_) if self.catalog.follow_timeline() != timeline => {}
                 result => return result,
             }
         }
@@ -154,10 +157,20 @@ impl Rankings {
     async fn try_get<'r>(&self, request: &'r RankingRequest, watcher: Watcher<'_>) -> Result<RankingResult<'r>> {
         let now = self.clock.now();
         let board = self.catalog.board(&request.board).await?;
-        let bounds = board.period(&request.period, now)?;
+        let mut bounds = board.period(&request.period, now)?;
         // The current period opens by being read.
-        let cached =
-            self.catalog.periods.get(&board, &bounds, bounds.contains(now) && self.role != Role::Reader).await?;
+        let opens = bounds.contains(now) && self.role != Role::Reader;
+        let mut cached = self.catalog.periods.get(&board, &bounds, opens).await?;
+        if request.period == "current"
+            && let Some(stored) = cached.as_ref().map(|cached| &cached.period.bounds)
+            && let Some(neighbour) = neighbour_at(&board, stored, now)
+        {
+            cached = self.catalog.periods.get(&board, &neighbour, opens).await?;
+            bounds = neighbour;
+        }
+        if let Some(stored) = cached.as_ref().map(|cached| &cached.period.bounds) {
+            (bounds.starts_at, bounds.ends_at) = (stored.starts_at, stored.ends_at);
+        }
         let unopened;
         let period = match &cached {
             Some(cached) => &cached.period,

@@ -43,6 +43,13 @@ impl Verify {
             };
             checked += engine.verify(board, self.period.as_deref(), report, advance).await?;
         }
+        if self.period.is_none() {
+            let report = |difference| {
+                differences += 1;
+                let _ = writeln!(stdout(), "(no board) {difference}");
+            };
+            engine.verify_strays(report).await?;
+        }
         let scope = format!("{} of {}", count(checked, "period"), count(boards.len(), "board"));
         ensure!(differences == 0, "{} in {scope}; `weekboard rebuild` mends them", count(differences, "difference"));
         Ok(writeln!(stdout(), "Verified {scope}: no differences.")?)

@@ -3,7 +3,12 @@
 use std::time::Duration;
 
 use axum::Router;
-use hyper::server::conn::http1;
+use hyper::{
+    Request,
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
@@ -11,6 +16,8 @@ use hyper_util::{
 };
 use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
+
+use super::socket::{Socket, StallLimit};
 
 /// Connections that are allowed beyond the cap on streams.
 const SPARE_CONNECTIONS: usize = 10_000;
@@ -36,9 +43,13 @@ pub async fn serve(
             Some(_) = connections.join_next() => {}
             accepted = listener.accept(), if has_room => match accepted {
                 Ok((socket, _)) => {
-                    let _ = socket.set_nodelay(true);
-                    let service = TowerToHyperService::new(router.clone());
-                    connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(socket), service)));
+                    let (router, limit) = (TowerToHyperService::new(router.clone()), StallLimit::default());
+                    let socket = TokioIo::new(Socket::new(socket, limit.clone()));
+                    let service = service_fn(move |mut request: Request<Incoming>| {
+                        request.extensions_mut().insert(limit.clone());
+                        router.call(request)
+                    });
+                    connections.spawn(graceful.watch(http.serve_connection(socket, service)));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");

@@ -10,7 +10,7 @@ use super::previous;
 use crate::{
     error::Result,
     rules::period::Period,
-    store::{boards::Board, periods::BoardPeriod, sql::sql_file},
+    store::{PeriodId, boards::Board, periods::BoardPeriod, sql::sql_file},
 };
 
 #[derive(FromRow)]
@@ -40,6 +40,15 @@ pub async fn period(
     let mut rows = sql_file!("verify_period").expected_scores(board, period, &previous)?.query()?.fetch(tx);
     while let Some(row) = rows.try_next().await? {
         report(Difference::from_row(&row)?);
+    }
+    Ok(())
+}
+
+/// Reports one score of each period that has scores and no row.
+pub async fn stray_scores(conn: &mut PgConnection, report: &mut impl FnMut(Difference)) -> Result<()> {
+    for (_, period, user_id) in sql_file!("stray_scores").rows::<(PeriodId, _, _)>(conn).await? {
+        let stored = Some("one that belongs to no period".to_owned());
+        report(Difference { period, user_id, what: "score".to_owned(), stored, expected: None });
     }
     Ok(())
 }

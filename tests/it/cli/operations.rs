@@ -92,3 +92,16 @@ async fn verify_finds_a_period_that_has_events_and_no_row() {
     assert_eq!(found.stdout, "weekly 2025-W02 user \"b\": period: stored none, expected one\n");
     verify("2025-W01").await.ok();
 }
+
+#[tokio::test]
+async fn verify_finds_scores_that_belong_to_no_period_and_a_rebuild_mends_them() {
+    let world = with_activity().await;
+    let before = world.sql(STANDINGS).await;
+    world.sql("UPDATE weekboard.scores SET period_id = 99 WHERE label = '2025-W02'").await;
+    let found = world.cli(&["verify"]).await;
+    found.fails_with("`weekboard rebuild` mends them");
+    assert!(found.stdout.contains("2025-W02 user \"b\": score: stored one that belongs to no period"), "{found:?}");
+    world.cli(&["rebuild", "--to", "2025-W02"]).await.ok();
+    world.verify().await;
+    assert_eq!(world.sql(STANDINGS).await, before);
+}

@@ -16,6 +16,7 @@ use crate::{
             App,
             access::no_credential,
             extract::{Path, Query},
+            outgoing,
         },
     },
     rules::{ranking::Paging, text::check_id},
@@ -145,6 +146,11 @@ fn request(
 
 async fn respond(app: &App, request: &RankingRequest, headers: &HeaderMap) -> Result<Response> {
     let json = app.engine.ranking(request).await?.to_json();
+    let mut room = None;
+    if json.len() > outgoing::SMALL_BYTES {
+        let full = Error::Overloaded("too many large rankings are waiting to be read");
+        room = Some(app.capacity.outgoing.try_reserve(json.len()).ok_or(full)?);
+    }
     // A hash of the body, so that every instance gives the same tag.
     let etag = format!("\"{:x}\"", xxh3_128(&json));
     let held = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|tags| tags.to_str().ok());
@@ -154,7 +160,10 @@ async fn respond(app: &App, request: &RankingRequest, headers: &HeaderMap) -> Re
 
     let mut response = match unchanged {
         true => StatusCode::NOT_MODIFIED.into_response(),
-        false => ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], json).into_response(),
+        false => {
+            ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], outgoing::guarded(json, room))
+                .into_response()
+        }
     };
     response.headers_mut().insert(header::ETAG, etag.try_into().expect("hex digits are a valid header"));
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("private, no-cache"));

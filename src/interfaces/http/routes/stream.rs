@@ -1,18 +1,24 @@
-use std::{convert::Infallible, time::Duration};
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use axum::{
+    Extension,
+    body::Body,
     extract::State,
     http::{Uri, header},
-    response::{
-        IntoResponse, Response, Sse,
-        sse::{Event, KeepAlive},
-    },
+    response::{IntoResponse, Response},
 };
-use futures_util::StreamExt;
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt};
 use prometheus_client::metrics::gauge::Gauge;
+use tokio::{
+    sync::{Mutex, OwnedSemaphorePermit},
+    time::{Instant, timeout_at},
+};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::rankings::RankingQuery;
 use crate::{
+    engine::LiveRanking,
     error::{Error, Result},
     interfaces::{
         auth::Caller,
@@ -20,11 +26,14 @@ use crate::{
             App,
             access::{admit, no_credential},
             extract::{Path, parse_query},
+            outgoing::guarded,
+            socket::StallLimit,
         },
     },
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(15);
+const STALL_LIMIT: Duration = Duration::from_secs(10);
 /// The injected clock cannot wake anyone, so a token's expiry is looked for this often.
 const EXPIRY_CHECK: Duration = Duration::from_secs(1);
 
@@ -45,6 +54,7 @@ pub async fn stream_ranking(
     caller: Option<Caller>,
     State(app): State<App>,
     Path(board): Path<String>,
+    Extension(stall_limit): Extension<StallLimit>,
     uri: Uri,
 ) -> Result<Response> {
     let (token, query) = split_off_token(uri.query().unwrap_or_default());
@@ -65,10 +75,15 @@ pub async fn stream_ranking(
     let seat = app.capacity.streams.clone().try_acquire_owned();
     let seat = seat.map_err(|_| Error::Overloaded("this instance has as many streams open as it allows"))?;
     let allowance = player.as_ref().map(|player| app.throttle.open_stream(&player.user_id)).transpose()?;
-    let rankings = app.engine.live_ranking(request).await?;
-    let counted = Counted::new(app.engine.metrics.streams.clone());
+    let mut ranking = app.engine.live_ranking(request);
+    // Once before the answer begins, so that a bad request gets its status.
+    ranking.render().await?;
+    ranking.retract();
+    stall_limit.shorten(STALL_LIMIT);
 
-    let end = async move {
+    let (events, counted) = (events(app.clone(), ranking), Counted::new(app.engine.metrics.streams.clone()));
+    // A task of its own, because the body is not polled while the client does not read.
+    let end = AbortOnDropHandle::new(tokio::spawn(async move {
         let _held = (seat, allowance, counted);
         let expiry = async {
             while player.as_ref().is_none_or(|player| app.engine.clock.now() < player.expires_at) {
@@ -76,12 +91,50 @@ pub async fn stream_ranking(
             }
         };
         app.stopping.run_until_cancelled(expiry).await;
-    };
-    let events = rankings
-        .map(|json| Ok::<_, Infallible>(Event::default().event("ranking").data(String::from_utf8_lossy(&json))));
-    let stream = Sse::new(events.take_until(end)).keep_alive(KeepAlive::new().interval(HEARTBEAT));
-    // Without this header, nginx holds events back until its buffer is full.
-    Ok(([(header::HeaderName::from_static("x-accel-buffering"), "no")], stream).into_response())
+    }));
+    let headers = [
+        (header::CONTENT_TYPE, "text/event-stream"),
+        (header::CACHE_CONTROL, "no-cache"),
+        // Without this, nginx holds events back until its buffer is full.
+        (header::HeaderName::from_static("x-accel-buffering"), "no"),
+    ];
+    Ok((headers, Body::from_stream(events.map(Ok::<_, Infallible>).take_until(end))).into_response())
+}
+
+/// A stream holds at most one ranking that its client has not taken, and only with room in the budget.
+fn events(app: App, mut ranking: LiveRanking) -> impl Stream<Item = Bytes> {
+    async_stream::stream! {
+        let (in_flight, mut room) = (Arc::new(Mutex::new(())), None::<OwnedSemaphorePermit>);
+        let mut heartbeat_at = Instant::now() + HEARTBEAT;
+        loop {
+            let turn = in_flight.clone().lock_owned().await;
+            let reserved = room.take();
+            match ranking.render().await {
+                Ok(Some(json)) => {
+                    let event = [b"event: ranking\ndata: ", &json[..], b"\n\n"].concat();
+                    let bytes = event.len();
+                    drop(json);
+                    let reserved = reserved.filter(|room| room.num_permits() >= bytes);
+                    let Some(reserved) = reserved.or_else(|| app.capacity.outgoing.try_reserve(bytes)) else {
+                        // It is rendered anew once there is room, for keeping it meanwhile would take that memory.
+                        drop(event);
+                        ranking.retract();
+                        room = app.capacity.outgoing.reserve(bytes).await;
+                        continue;
+                    };
+                    heartbeat_at = Instant::now() + HEARTBEAT;
+                    yield guarded(event, (reserved, turn));
+                }
+                Err(error) if !error.is_transient() => break,
+                Ok(None) | Err(_) => drop(reserved),
+            }
+            let mut changed = pin!(ranking.changed());
+            while timeout_at(heartbeat_at, &mut changed).await.is_err() {
+                heartbeat_at = Instant::now() + HEARTBEAT;
+                yield Bytes::from_static(b":\n\n");
+            }
+        }
+    }
 }
 
 /// A JWT has no character that needs escaping, so it can be cut from the query as it is.

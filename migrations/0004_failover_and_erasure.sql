@@ -1,0 +1,92 @@
+-- A publication FOR ALL TABLES refuses deletes from a table that has no replica identity.
+ALTER TABLE weekboard.carry_queue REPLICA IDENTITY FULL;
+ALTER TABLE weekboard.changes REPLICA IDENTITY FULL;
+
+-- Hashes of the keys of erased events that were dated after the erasure, whose replay is ignored too.
+ALTER TABLE weekboard.erasures ADD COLUMN events_ahead bytea[];
+
+-- Differs after anything that may have taken commits back: a restart, a promotion, another server at the
+-- same address, or a restore. A restore makes these indexes last, when all rows are in.
+CREATE FUNCTION weekboard._timeline() RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT left(md5(concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()),
+        pg_relation_filenode(to_regclass('weekboard.installation')), to_regclass('weekboard.scores_by_group')::oid,
+        to_regclass('weekboard.users_pkey')::oid, to_regclass('weekboard.period_opens_once')::oid)), 16)
+$$;
+
+CREATE FUNCTION weekboard._event_hash(user_id text, event_id text, kind text) RETURNS bytea
+LANGUAGE sql STABLE
+RETURN sha256(convert_to(user_id || chr(9) || event_id || chr(9) || kind, 'UTF8'));
+
+-- Takes a writer's locks (see src/store/locks.rs), and then checks what it planned by. A volatile function
+-- reads with new snapshots, so it sees what committed before the locks were granted, which the calling
+-- statement would not. `erased` counts events from 0, and is null if the batch must not be stored.
+CREATE FUNCTION weekboard._begin_batch(
+    known_version integer, known_timeline text, lock_timeout text, period_ids integer[],
+    user_ids text[], event_ids text[], kinds text[], occurred_ats timestamptz[],
+    OUT busy_periods integer[], OUT busy_users text[], OUT erased integer[]
+) LANGUAGE plpgsql VOLATILE AS $$
+DECLARE
+    period_id integer;
+    is_current boolean;
+    has_erasures boolean;
+BEGIN
+    busy_periods := '{}';
+    busy_users := '{}';
+    PERFORM pg_advisory_xact_lock_shared(1466262370, 0), set_config('lock_timeout', lock_timeout, true);
+    FOREACH period_id IN ARRAY period_ids LOOP
+        IF NOT pg_try_advisory_xact_lock_shared(1466262371, period_id % 1024) THEN
+            busy_periods := busy_periods || period_id;
+        END IF;
+    END LOOP;
+    -- A lock for each user would exhaust the lock table, so a batch only looks, and only while somebody is held.
+    IF NOT pg_try_advisory_xact_lock_shared(1466262370, 4) THEN
+        busy_users := ARRAY(
+            SELECT DISTINCT user_id FROM unnest(user_ids) AS user_id
+            WHERE hashtext(user_id COLLATE "C")::oid = ANY (ARRAY(
+                SELECT objid FROM pg_locks WHERE locktype = 'advisory' AND classid = 1466262373 AND granted
+                  AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))));
+    END IF;
+    SELECT rules_version = known_version AND weekboard._timeline() = known_timeline,
+           EXISTS (SELECT FROM weekboard.erasures)
+    INTO is_current, has_erasures FROM weekboard.installation;
+    IF is_current IS NOT TRUE THEN
+        busy_periods := '{}';
+        busy_users := '{}';
+    ELSIF busy_periods = '{}' AND busy_users = '{}' THEN
+        erased := '{}';
+        IF has_erasures THEN
+            erased := ARRAY(
+                SELECT number - 1
+                FROM unnest(user_ids, event_ids, kinds, occurred_ats)
+                     WITH ORDINALITY AS e (user_id, event_id, kind, occurred_at, number)
+                WHERE (SELECT erased_at >= occurred_at
+                              OR weekboard._event_hash(user_id, event_id, kind) = ANY (events_ahead)
+                       FROM weekboard.erasures WHERE user_hash = sha256(convert_to(user_id, 'UTF8'))));
+        END IF;
+    END IF;
+END
+$$;
+
+-- Gives a batch up as a lock timeout would, so that it is tried again where it holds up nobody.
+CREATE FUNCTION weekboard._too_slow() RETURNS jsonb
+LANGUAGE plpgsql VOLATILE AS $$
+BEGIN
+    RAISE 'a tally is too large for the quick writers' USING ERRCODE = 'lock_not_available';
+END
+$$;
+
+-- Writers of schema version 2 call this during an upgrade. They take null as a reason to try again,
+-- which now also keeps them away from an erasure.
+CREATE OR REPLACE FUNCTION weekboard._hold_periods(known_version integer, period_ids integer[]) RETURNS integer[]
+LANGUAGE sql VOLATILE AS $$
+    SELECT CASE WHEN (erased IS NOT NULL OR busy_periods <> '{}') AND pg_try_advisory_xact_lock_shared(1466262370, 4)
+                THEN busy_periods END
+    FROM weekboard._begin_batch(known_version, weekboard._timeline(), '0', period_ids, '{}', '{}', '{}', '{}')
+$$;
+
+COMMENT ON FUNCTION weekboard._timeline IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._event_hash IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._begin_batch IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._too_slow IS 'Private to Weekboard.';
+REVOKE EXECUTE ON FUNCTION weekboard._begin_batch FROM PUBLIC;
