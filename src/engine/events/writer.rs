@@ -26,8 +26,11 @@ use crate::{
 /// The most score rows that a quick writer takes on at once: well under a second's work.
 const QUICK_ROWS: usize = 12_000;
 /// How long a quick writer waits for a row: for a whole batch, and then for each of its submissions.
-const BATCH_PATIENCE: Duration = Duration::from_millis(300);
+const BATCH_PATIENCE: Duration = Duration::from_millis(600);
 const RETRY_PATIENCE: Duration = Duration::from_millis(5);
+/// Rows that were held for long will hold up the next batches too, so for a while those wait less.
+const WARY_PATIENCE: Duration = Duration::from_millis(50);
+const WARY_FOR: Duration = Duration::from_secs(2);
 
 pub struct Writer {
     engine: Arc<Engine>,
@@ -35,17 +38,19 @@ pub struct Writer {
     planner: Option<Planner>,
     /// How many events make a batch, given how many boards there are.
     enough: usize,
+    wary_until: Instant,
 }
 
 impl Writer {
     pub fn new(engine: Arc<Engine>, lane: Lane) -> Self {
-        Self { engine, lane, planner: None, enough: 1 }
+        Self { engine, lane, planner: None, enough: 1, wary_until: Instant::now() }
     }
 
     pub async fn run(mut self) {
         loop {
             let mut waiting = self.engine.queue.take_batch(self.lane, self.enough).await;
-            match self.commit(&mut waiting, BATCH_PATIENCE).await {
+            let is_wary = waiting.len() > 1 && Instant::now() < self.wary_until;
+            match self.commit(&mut waiting, if is_wary { WARY_PATIENCE } else { BATCH_PATIENCE }).await {
                 Err(error) if error.is_transient() || waiting.len() == 1 => fail(waiting, &error),
                 // One request must neither fail its neighbours nor hold them up.
                 _ => {
@@ -120,7 +125,7 @@ impl Writer {
         let (started, mut together) = (Instant::now(), true);
         match ledger::record(conn, &batch, &planner.basis, patience, clock.now()).await? {
             Recorded::Stale => return Ok(true),
-            Recorded::TooSlow if waiting.len() > 1 => together = false,
+            Recorded::TooSlow if waiting.len() > 1 => (together, self.wary_until) = (false, Instant::now() + WARY_FOR),
             Recorded::TooSlow => waiting.drain(..).for_each(|submission| queue.defer(submission)),
             Recorded::Busy { periods, users } => {
                 let is_held = |event: &Event| {

@@ -129,7 +129,9 @@ async fn requests_that_wait_together_commit_together_and_fail_alone() {
     let (world, app) = World::start().await;
     app.send([xp("held", 1)]).await;
     world.sql("ALTER TABLE weekboard.events ADD CHECK (user_id <> 'poison')").await;
-    let held = world.hold_scores("2026-W52").await;
+    // Writers would step around a held row, so the whole ledger is held.
+    let mut held = world.connect().await;
+    sqlx::raw_sql("BEGIN; LOCK weekboard.events IN EXCLUSIVE MODE").execute(&mut held).await.unwrap();
     let mut requests = Vec::new();
     for (queued, user_id) in ["held", "held", "a", "poison", "b"].into_iter().enumerate() {
         let api = Api::clone(&app);
