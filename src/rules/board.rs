@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -12,6 +11,7 @@ use super::{
     period::{Calendar, Window},
     policy::Policy,
     text::check_kind,
+    zone::Zone,
 };
 
 const MAX_KINDS: usize = 100;
@@ -25,7 +25,7 @@ pub struct BoardSettings {
     pub window: Window,
     /// An IANA zone name.
     #[schema(value_type = String, example = "Asia/Seoul")]
-    pub timezone: Tz,
+    pub timezone: Zone,
     /// The size that groups aim for; null ranks everyone together.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub group_size: Option<NonZeroU32>,
@@ -51,7 +51,7 @@ impl Default for BoardSettings {
     fn default() -> Self {
         Self {
             window: Window::Week,
-            timezone: Tz::UTC,
+            timezone: Zone::UTC,
             group_size: NonZeroU32::new(30),
             total_groups: None,
             expected_players: 0,

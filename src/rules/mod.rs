@@ -13,6 +13,7 @@ pub mod policy;
 pub mod ranking;
 pub mod tally;
 pub mod text;
+pub mod zone;
 
 pub use fault::Fault;
 pub use number::Number;

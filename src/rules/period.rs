@@ -1,11 +1,10 @@
 //! How a board cuts time into periods, and what each is called.
 
 use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc, Weekday};
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::text::excerpt;
+use super::{text::excerpt, zone::Zone};
 
 /// How often a board resets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -57,7 +56,7 @@ impl Period {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Calendar {
     pub window: Window,
-    pub zone: Tz,
+    pub zone: Zone,
 }
 
 impl Calendar {
@@ -67,7 +66,7 @@ impl Calendar {
             Window::All => Period { label: "all".to_owned(), starts_at: None, ends_at: None },
             Window::Hour => hour(instant.date_naive(), instant.hour()),
             Window::Day | Window::Week | Window::Month => {
-                let date = instant.with_timezone(&self.zone).date_naive();
+                let date = self.zone.local(instant).date();
                 let period = self.on(date);
                 // Where clocks fall back across midnight, yesterday's date returns for a while.
                 if period.contains(instant) { period } else { self.on(date + Days::new(1)) }
@@ -81,6 +80,31 @@ impl Calendar {
 
     pub fn after(self, period: &Period) -> Option<Period> {
         period.ends_at.map(|end| self.at(end))
+    }
+
+    /// `period` with the bounds that hold for it, given the periods that are `stored` by label. Those
+    /// may stem from other zone rules: each keeps its bounds, and a new period meets them.
+    pub fn fitted(self, period: Period, stored: impl Fn(&str) -> Option<Period>) -> Period {
+        stored(&period.label).unwrap_or_else(|| {
+            let [before, after] = [self.before(&period), self.after(&period)].map(|next| stored(&next?.label));
+            Period {
+                starts_at: before.map_or(period.starts_at, |before| before.ends_at),
+                ends_at: after.map_or(period.ends_at, |after| after.starts_at),
+                label: period.label,
+            }
+        })
+    }
+
+    /// The period whose [fitted](Self::fitted) bounds hold `instant`.
+    pub fn fitted_at(self, instant: DateTime<Utc>, stored: impl Fn(&str) -> Option<Period>) -> Period {
+        let usual = self.at(instant);
+        let fitted = self.fitted(usual.clone(), &stored);
+        if fitted.contains(instant) {
+            return fitted;
+        }
+        let is_earlier = fitted.starts_at.is_some_and(|start| instant < start);
+        let neighbour = if is_earlier { self.before(&usual) } else { self.after(&usual) };
+        neighbour.map_or(fitted, |neighbour| self.fitted(neighbour, &stored))
     }
 
     /// `first` and every period after it.
@@ -98,7 +122,7 @@ impl Calendar {
     pub fn ago(self, count: u32, now: DateTime<Utc>) -> Period {
         let current = self.at(now);
         let Some(start) = current.starts_at else { return current };
-        let first_day = start.with_timezone(&self.zone).date_naive();
+        let first_day = self.zone.local(start).date();
         let earlier = match self.window {
             Window::Hour | Window::All => return self.at(start - TimeDelta::hours(count.into())),
             Window::Day => first_day - Days::new(count.into()),
@@ -168,8 +192,8 @@ impl Calendar {
     fn first_instant(self, date: NaiveDate) -> DateTime<Utc> {
         let mut local = date.and_time(NaiveTime::MIN);
         loop {
-            match local.and_local_timezone(self.zone).earliest() {
-                Some(instant) => return instant.to_utc(),
+            match self.zone.instants(local).earliest() {
+                Some(instant) => return instant,
                 None => local += TimeDelta::minutes(1),
             }
         }
@@ -190,9 +214,11 @@ fn hour(date: NaiveDate, hour: u32) -> Period {
 
 #[cfg(test)]
 mod tests {
-    use chrono_tz::{America, Asia, Australia, Pacific, UTC};
-
     use super::*;
+
+    fn named(name: &str) -> Zone {
+        name.parse().unwrap()
+    }
 
     fn time(text: &str) -> DateTime<Utc> {
         text.parse().unwrap()
@@ -201,12 +227,12 @@ mod tests {
     #[test]
     fn periods_tile_time_in_zones_with_odd_rules() {
         let zones = [
-            America::Santiago,
-            Australia::Lord_Howe,
-            Asia::Kathmandu,
-            America::St_Johns,
-            America::Havana,
-            Pacific::Apia,
+            named("America/Santiago"),
+            named("Australia/Lord_Howe"),
+            named("Asia/Kathmandu"),
+            named("America/St_Johns"),
+            named("America/Havana"),
+            named("Pacific/Apia"),
         ];
         for zone in zones {
             for window in [Window::Day, Window::Week, Window::Month] {
@@ -229,9 +255,21 @@ mod tests {
 
     #[test]
     fn a_day_without_a_midnight_starts_at_its_first_instant() {
-        let santiago = Calendar { window: Window::Day, zone: America::Santiago };
+        let santiago = Calendar { window: Window::Day, zone: named("America/Santiago") };
         assert_eq!(santiago.parse("2026-09-06").unwrap().starts_at, Some(time("2026-09-06T04:00:00Z")));
-        assert!(Calendar { window: Window::Day, zone: Pacific::Apia }.parse("2011-12-30").is_err());
+        assert!(Calendar { window: Window::Day, zone: named("Pacific/Apia") }.parse("2011-12-30").is_err());
+    }
+
+    #[test]
+    fn a_period_stored_under_old_rules_keeps_its_bounds_and_its_neighbours_meet_it() {
+        let calendar = Calendar { window: Window::Week, zone: named("America/Vancouver") };
+        let (start, end) = (time("2026-12-21T08:00:00Z"), time("2026-12-28T08:00:00Z"));
+        let old = Period { label: "2026-W52".to_owned(), starts_at: Some(start), ends_at: Some(end) };
+        let at = |instant| calendar.fitted_at(instant, |label| (label == old.label).then(|| old.clone()));
+        let second = TimeDelta::seconds(1);
+        assert_eq!([at(start), at(end - second)], [old.clone(), old.clone()]);
+        assert_eq!((at(start - second).label.as_str(), at(start - second).ends_at), ("2026-W51", Some(start)));
+        assert_eq!((at(end).starts_at, at(end).ends_at), (Some(end), Some(time("2027-01-04T07:00:00Z"))));
     }
 
     #[test]
@@ -247,7 +285,7 @@ mod tests {
             (Window::Month, "２０２６-12"),
             (Window::All, "2026"),
         ] {
-            assert!(Calendar { window, zone: UTC }.parse(label).is_err(), "{label}");
+            assert!(Calendar { window, zone: Zone::UTC }.parse(label).is_err(), "{label}");
         }
     }
 }

@@ -5,7 +5,6 @@ use std::{
     path::PathBuf,
 };
 
-use chrono_tz::Tz;
 use clap::Args;
 
 use super::{
@@ -19,6 +18,7 @@ use crate::{
     rules::{
         event::EARLIEST,
         event_json::{Mapping, Rename},
+        zone::Zone,
     },
 };
 
@@ -35,7 +35,7 @@ pub struct Import {
     map: Vec<Rename>,
     /// The zone of times that have no offset, like Asia/Seoul
     #[arg(long, value_parser = values::zone)]
-    timezone: Option<Tz>,
+    timezone: Option<Zone>,
     /// The period of rows that have no time: a label, current or previous
     #[arg(long)]
     period: Option<String>,

@@ -13,18 +13,21 @@ mod tools;
 mod values;
 mod verify;
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::{io::IsTerminal, process::ExitCode, sync::LazyLock};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing_subscriber::EnvFilter;
 
 use self::database::DatabaseSettings;
-use crate::interfaces::settings::ServeSettings;
+use crate::{interfaces::settings::ServeSettings, rules::zone::RULES_RELEASE};
+
+static VERSION: LazyLock<String> =
+    LazyLock::new(|| format!("{} (time zone rules {RULES_RELEASE})", env!("CARGO_PKG_VERSION")));
 
 /// Weekly leaderboards in small random groups, on PostgreSQL
 #[derive(Parser)]
-#[command(name = "weekboard", version)]
+#[command(name = "weekboard", version = VERSION.as_str())]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -2,9 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use chrono_tz::Tz;
-
-use crate::rules::text::check_id;
+use crate::rules::{text::check_id, zone::Zone};
 
 pub fn user_id(text: &str) -> Result<String, String> {
     check_id(text).map(|()| text.to_owned())
@@ -14,6 +12,6 @@ pub fn positive(text: &str) -> Result<NonZeroU32, &'static str> {
     text.parse().map_err(|_| "must be a whole number from 1 to 4294967295")
 }
 
-pub fn zone(text: &str) -> Result<Tz, &'static str> {
+pub fn zone(text: &str) -> Result<Zone, &'static str> {
     text.parse().map_err(|_| "must be an IANA time zone, like Asia/Seoul or UTC")
 }

@@ -57,7 +57,7 @@ impl BoardPage {
 
     fn local(&self, time: &Option<DateTime<Utc>>) -> String {
         time.map_or("—".to_owned(), |time| {
-            time.with_timezone(&self.board.settings.timezone).format("%a %-d %b %Y, %H:%M").to_string()
+            self.board.settings.timezone.local(time).format("%a %-d %b %Y, %H:%M").to_string()
         })
     }
 }
@@ -90,7 +90,7 @@ fn activity_chart(board: &Board, activity: Vec<(DateTime<Utc>, i64)>) -> Chart {
         Window::Week => "%a %H:%M",
         Window::Month | Window::All => "%-d %b %H:%M",
     };
-    let label = |start: DateTime<Utc>| start.with_timezone(&board.settings.timezone).format(format).to_string();
+    let label = |start: DateTime<Utc>| board.settings.timezone.local(start).format(format).to_string();
     Chart::new(
         "Events over time",
         "events",

@@ -4,11 +4,11 @@
 use std::borrow::Cow;
 
 use chrono::{DateTime, LocalResult, NaiveDate, NaiveDateTime, NaiveTime, Utc};
-use chrono_tz::Tz;
 
 use crate::rules::{
     period::{Calendar, Window},
     text::excerpt,
+    zone::Zone,
 };
 
 pub fn id(text: &str) -> Result<Cow<'_, str>, String> {
@@ -51,7 +51,7 @@ fn is_scientific(text: &str) -> bool {
 }
 
 /// Reads a time that starts with its year. `zone` places one that has no offset.
-pub fn time(text: &str, zone: Option<Tz>) -> Result<DateTime<Utc>, String> {
+pub fn time(text: &str, zone: Option<Zone>) -> Result<DateTime<Utc>, String> {
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Ok(time.to_utc());
     }
@@ -93,13 +93,13 @@ pub fn time(text: &str, zone: Option<Tz>) -> Result<DateTime<Utc>, String> {
     }
 }
 
-fn start_of_day(date: NaiveDate, zone: Tz) -> Option<DateTime<Utc>> {
+fn start_of_day(date: NaiveDate, zone: Zone) -> Option<DateTime<Utc>> {
     Calendar { window: Window::Day, zone }.parse(&date.to_string()).ok()?.starts_at
 }
 
-fn place(local: NaiveDateTime, zone: Tz) -> Result<DateTime<Utc>, String> {
-    match local.and_local_timezone(zone) {
-        LocalResult::Single(time) => Ok(time.to_utc()),
+fn place(local: NaiveDateTime, zone: Zone) -> Result<DateTime<Utc>, String> {
+    match zone.instants(local) {
+        LocalResult::Single(time) => Ok(time),
         LocalResult::Ambiguous(..) => {
             Err(format!("{local} happened twice in {zone}, when the clocks went back; add its offset"))
         }

@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Context, anyhow, bail, ensure};
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use csv::StringRecord;
 use indicatif::ProgressBar;
 use serde::{
@@ -25,6 +24,7 @@ use crate::rules::{
     Fault,
     event::{Draft, Event, Field},
     event_json::Mapping,
+    zone::Zone,
 };
 
 const SNIFFED_BYTES: u64 = 64 << 10;
@@ -36,7 +36,7 @@ const NO_ID: &str = "-";
 /// How rows become events.
 pub struct Reading {
     pub mapping: Mapping,
-    pub zone: Option<Tz>,
+    pub zone: Option<Zone>,
     /// For rows without a time: the label of their period, and the time that they get.
     pub undated: Option<(String, DateTime<Utc>)>,
     pub now: DateTime<Utc>,
