@@ -3,6 +3,7 @@
 mod auth;
 mod cli;
 mod console;
+mod database_url;
 mod export;
 mod http;
 mod import;

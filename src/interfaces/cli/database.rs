@@ -10,7 +10,10 @@ use clap::Args;
 use super::private_postgres::{Folder, PrivatePostgres};
 use crate::{
     engine::{Database, Engine},
-    interfaces::settings::{database_options, given},
+    interfaces::{
+        database_url::{database_options, private_options},
+        settings::given,
+    },
 };
 
 #[derive(Args)]
@@ -46,7 +49,8 @@ impl DatabaseSettings {
             None => Some(PrivatePostgres::start(&self.data_dir()?).await?),
         };
         let url = private.as_ref().map_or_else(|| self.url().unwrap_or_default().to_owned(), PrivatePostgres::url);
-        Ok(Connection { database: Database::migrate(database_options(&url)?).await?, url, private })
+        let options = if private.is_some() { private_options(&url) } else { database_options(&url) }?;
+        Ok(Connection { database: Database::migrate(options).await?, url, private })
     }
 
     /// Leaves somebody's own database as it is.
@@ -65,7 +69,7 @@ impl Connection {
     pub async fn scratch(data_dir: &Path) -> anyhow::Result<Self> {
         let postgres = PrivatePostgres::start(data_dir).await?;
         let url = postgres.url();
-        Ok(Self { database: Database::recreate(database_options(&url)?).await?, url, private: Some(postgres) })
+        Ok(Self { database: Database::recreate(private_options(&url)?).await?, url, private: Some(postgres) })
     }
 
     pub fn engine(&self) -> Arc<Engine> {

@@ -1,4 +1,8 @@
-use std::{path::Path, process::Command};
+use std::{
+    os::unix::{fs::MetadataExt, process::CommandExt},
+    path::Path,
+    process::{Child, Command, Stdio},
+};
 
 use rustix::process::Signal;
 use serde_json::Value;
@@ -108,4 +112,72 @@ async fn an_empty_variable_is_unset() {
     let empty = ["WEEKBOARD_LOG", "WEEKBOARD_LOG_FORMAT", "WEEKBOARD_CACHE_MIB", "REDIS_URL"].map(|name| (name, ""));
     let served = Served::start_until(world.command(&["serve"]).envs(empty), "http://");
     assert_eq!(served.api.get("/healthz").await.status, 200);
+}
+
+/// A PostgreSQL on loopback that takes only TLS. `ca.crt` signed it for `localhost`, and `other.crt` did not.
+/// It stops when its standard input closes.
+async fn postgres_with_tls(folder: &Path, port: u16) -> Child {
+    const SCRIPT: &str = r#"
+        new() { name=$1; shift; openssl req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=$name -keyout $name.key "$@"; }
+        new ca -x509 -out ca.crt
+        new other -x509 -out other.crt
+        echo subjectAltName=DNS:localhost > names
+        new localhost | openssl x509 -req -CA ca.crt -CAkey ca.key -extfile names -out localhost.crt
+        chmod 600 localhost.key
+        "$0" --no-sync -E UTF8 --locale C -U app data
+        echo hostssl all all 127.0.0.1/32 trust > data/pg_hba.conf
+        "$1" -D data -h 127.0.0.1 -p "$2" -k '' -F -l -c ssl_cert_file=../localhost.crt -c ssl_key_file=../localhost.key &
+        read -r _ || kill -INT $!
+        wait"#;
+    let owner = std::fs::metadata(Postgres::shared().socket()).unwrap();
+    std::os::unix::fs::chown(folder, Some(owner.uid()), None).unwrap();
+    let programs = ["initdb", "postgres"].map(|name| Postgres::shared().program(name).get_program().to_owned());
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", SCRIPT]).args(programs).arg(port.to_string()).current_dir(folder).uid(owner.uid());
+    let server = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let state = || std::fs::read_to_string(folder.join("data/postmaster.pid")).unwrap_or_default();
+    eventually("PostgreSQL is ready", async || state().contains("ready")).await;
+    server
+}
+
+#[tokio::test]
+async fn tls_settings_hold_or_are_refused() {
+    let (folder, port) = (open_folder(), free_port());
+    let mut server = postgres_with_tls(folder.path(), port).await;
+    let migrate = |host: &str, query: &str, variables: &[(&str, &str)]| {
+        let url = format!("postgres://app@{host}:{port}/postgres?{query}");
+        let mut command = weekboard();
+        command.arg("migrate").current_dir(&folder).env("HOME", folder.path()).env_remove("SSL_CERT_DIR");
+        run(command.env("DATABASE_URL", url).env("SSL_CERT_FILE", "other.crt").envs(variables.iter().copied()), b"")
+    };
+    let system_trusts_it = [("SSL_CERT_FILE", "ca.crt")];
+    for mode in ["require", "verify-ca", "verify-full"] {
+        let signed = migrate("localhost", &format!("sslmode={mode}&sslrootcert=ca.crt"), &[]);
+        assert!(signed.stderr.contains("are trusted for PostgreSQL too"), "{signed:?}");
+        signed.ok();
+        migrate("localhost", &format!("sslmode={mode}&sslrootcert=other.crt"), &[]).fails_with("UnknownIssuer");
+        migrate("localhost", "", &[("PGSSLMODE", mode), ("PGSSLROOTCERT", "other.crt")]).fails_with("UnknownIssuer");
+    }
+    migrate("127.0.0.1", "sslmode=verify-ca&sslrootcert=ca.crt", &system_trusts_it).ok();
+    migrate("127.0.0.1", "sslmode=verify-ca&sslrootcert=other.crt", &system_trusts_it).fails_with("not valid for name");
+
+    migrate("localhost", "sslrootcert=system", &system_trusts_it).ok();
+    migrate("localhost", "", &[system_trusts_it[0], ("PGSSLROOTCERT", "system")]).ok();
+    migrate("localhost", "sslrootcert=system", &[]).fails_with("UnknownIssuer");
+    migrate("localhost", "sslrootcert=system&sslmode=require", &[]).fails_with("needs sslmode=verify-full");
+
+    for query in ["channel_binding=require", "sslcrl=ca.crl", "require_auth=scram-sha-256", "gssencmode=require"] {
+        migrate("localhost", query, &[]).fails_with(query.split('=').next().unwrap());
+    }
+    migrate("localhost", "", &[("PGCHANNELBINDING", "require")]).fails_with("cannot enforce");
+    migrate("localhost", "", &[("PGSSLMODE", "verify_full")]).fails_with("PGSSLMODE");
+    let query = "sslmode=require&channel_binding=prefer&sslpassword=hush-hush";
+    let logged = migrate("localhost", query, &[("WEEKBOARD_LOG", "trace")]);
+    assert!(logged.stderr.contains("sslpassword") && !logged.stderr.contains("hush-hush"));
+    logged.ok();
+
+    std::fs::create_dir(folder.path().join(".postgresql")).unwrap();
+    std::fs::copy(folder.path().join("other.crt"), folder.path().join(".postgresql/root.crt")).unwrap();
+    migrate("localhost", "sslmode=require", &[]).fails_with("UnknownIssuer");
+    server.wait().unwrap();
 }
