@@ -13,8 +13,9 @@ use crate::{
     interfaces::{
         auth::{Credentials, KeySet, Keys, Throttle, Tokens},
         console,
+        database_url::database_options,
         http::{self, App, AppState, Capacity},
-        settings::{KafkaSettings, ServeSettings, database_options, given, list},
+        settings::{KafkaSettings, ServeSettings, given, list},
     },
 };
 
@@ -122,7 +123,7 @@ fn credentials(settings: &ServeSettings, clock: &Clock) -> anyhow::Result<Creden
              some providers sign every customer's tokens with the same keys"
         );
     }
-    let tokens = Tokens::new(list(&settings.tokens.jwt_secret), provider, issuer, audience, clock.clone())?;
+    let tokens = Tokens::new(&settings.tokens, provider, clock.clone())?;
     Ok(Credentials { admin, server, tokens })
 }
 

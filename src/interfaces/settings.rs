@@ -1,10 +1,8 @@
 //! The server's settings. Each is a flag and an environment variable; an empty value is unset.
 
-use std::{net::SocketAddr, str::FromStr};
+use std::net::SocketAddr;
 
-use anyhow::{Context, bail};
 use clap::Args;
-use sqlx::{ConnectOptions, postgres::PgConnectOptions};
 
 #[derive(Args)]
 pub struct ServeSettings {
@@ -52,9 +50,12 @@ pub struct TokenSettings {
     /// The `iss` that player tokens must have
     #[arg(long, env = "WEEKBOARD_JWT_ISSUER")]
     pub jwt_issuer: Option<String>,
-    /// The `aud` that player tokens must have
+    /// The audience that player tokens must have
     #[arg(long, env = "WEEKBOARD_JWT_AUDIENCE")]
     pub jwt_audience: Option<String>,
+    /// The claim that holds the audience
+    #[arg(long, env = "WEEKBOARD_JWT_AUDIENCE_CLAIM", default_value = "aud", value_parser = ["aud", "azp", "client_id"])]
+    pub jwt_audience_claim: String,
 }
 
 #[derive(Args)]
@@ -71,7 +72,7 @@ pub struct KafkaSettings {
     /// Where records keep an event's fields, as field=path, separated by commas
     #[arg(long, env = "WEEKBOARD_KAFKA_MAP")]
     pub kafka_map: Option<String>,
-    /// librdkafka settings, as name=value, separated by semicolons
+    /// librdkafka settings, as name=value, separated by semicolons, or as a JSON object
     #[arg(long, env = "WEEKBOARD_KAFKA_CONFIG", hide_env_values = true)]
     pub kafka_config: Option<String>,
 }
@@ -82,14 +83,4 @@ pub fn given(setting: &Option<String>) -> Option<&str> {
 
 pub fn list(setting: &Option<String>) -> impl Iterator<Item = &str> {
     setting.iter().flat_map(|values| values.split(',')).map(str::trim).filter(|value| !value.is_empty())
-}
-
-pub fn database_options(url: &str) -> anyhow::Result<PgConnectOptions> {
-    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-        bail!("DATABASE_URL must look like postgres://user:password@host:5432/database");
-    }
-    let options = PgConnectOptions::from_str(url).context("DATABASE_URL is not a valid URL")?;
-    let name = options.get_application_name().unwrap_or("weekboard").to_owned();
-    // Poolers refuse extra_float_digits, and results come in binary anyway.
-    Ok(options.application_name(&name).extra_float_digits(None).disable_statement_logging())
 }

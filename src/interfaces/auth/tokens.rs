@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation, errors::ErrorKind};
 use moka::sync::Cache;
@@ -13,6 +13,7 @@ use super::KeySet;
 use crate::{
     clock::Clock,
     error::{Error, Result},
+    interfaces::settings::{TokenSettings, given, list},
     rules::text::check_id,
 };
 
@@ -33,6 +34,10 @@ struct Claims {
     sub: Value,
     exp: Option<f64>,
     nbf: Option<f64>,
+    #[serde(default)]
+    azp: Value,
+    #[serde(default)]
+    client_id: Value,
 }
 
 pub struct Tokens {
@@ -40,6 +45,7 @@ pub struct Tokens {
     provider: Option<KeySet>,
     issuer: Option<String>,
     audience: Option<String>,
+    audience_claim: String,
     by_secret: Validation,
     /// Each with the key that signed it, so that it is forgotten when that key is withdrawn.
     remembered: Cache<String, (Player, Arc<DecodingKey>)>,
@@ -47,29 +53,29 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn new<'a>(
-        secrets: impl Iterator<Item = &'a str>,
-        provider: Option<KeySet>,
-        issuer: Option<&str>,
-        audience: Option<&str>,
-        clock: Clock,
-    ) -> anyhow::Result<Self> {
+    pub fn new(settings: &TokenSettings, provider: Option<KeySet>, clock: Clock) -> anyhow::Result<Self> {
+        let (issuer, audience) = (given(&settings.jwt_issuer), given(&settings.jwt_audience));
+        let by_aud = settings.jwt_audience_claim == "aud";
+        ensure!(by_aud || audience.is_some(), "WEEKBOARD_JWT_AUDIENCE_CLAIM needs WEEKBOARD_JWT_AUDIENCE");
+        // The library knows only `aud`; another claim is checked in `player`.
+        let aud = audience.filter(|_| by_aud);
         let keys = |secret: &str| {
             Ok((EncodingKey::from_secret(secret.as_bytes())?, DecodingKey::from_secret(secret.as_bytes())?))
         };
         let mut by_secret = Validation::new(Algorithm::HS256);
         // Times are checked in `player`, on the injected clock.
-        (by_secret.validate_exp, by_secret.validate_aud) = (false, audience.is_some());
+        (by_secret.validate_exp, by_secret.validate_aud) = (false, aud.is_some());
         by_secret.set_required_spec_claims(
-            &[issuer.map(|_| "iss"), audience.map(|_| "aud")].into_iter().flatten().collect::<Vec<_>>(),
+            &[issuer.map(|_| "iss"), aud.map(|_| "aud")].into_iter().flatten().collect::<Vec<_>>(),
         );
         issuer.inspect(|issuer| by_secret.set_issuer(&[issuer]));
-        audience.inspect(|audience| by_secret.set_audience(&[audience]));
+        aud.inspect(|audience| by_secret.set_audience(&[audience]));
         Ok(Self {
-            secrets: secrets.map(keys).collect::<anyhow::Result<_>>()?,
+            secrets: list(&settings.jwt_secret).map(keys).collect::<anyhow::Result<_>>()?,
             provider,
             issuer: issuer.map(str::to_owned),
             audience: audience.map(str::to_owned),
+            audience_claim: settings.jwt_audience_claim.clone(),
             by_secret,
             remembered: Cache::builder()
                 .max_capacity(REMEMBERED_BYTES)
@@ -82,7 +88,7 @@ impl Tokens {
     pub fn sign(&self, user_id: &str, lifetime: TimeDelta) -> anyhow::Result<String> {
         let (key, _) = self.secrets.first().context("WEEKBOARD_JWT_SECRET is not set")?;
         let mut claims = json!({"sub": user_id, "exp": (self.clock.now() + lifetime).timestamp()});
-        for (name, value) in [("iss", &self.issuer), ("aud", &self.audience)] {
+        for (name, value) in [("iss", &self.issuer), (self.audience_claim.as_str(), &self.audience)] {
             if let Some(value) = value {
                 claims[name] = value.as_str().into();
             }
@@ -129,6 +135,11 @@ impl Tokens {
     }
 
     fn player(&self, claims: Claims) -> Result<Player> {
+        for (name, value) in [("azp", &claims.azp), ("client_id", &claims.client_id)] {
+            if name == self.audience_claim && value.as_str() != self.audience.as_deref() {
+                return Err(refuse(&format!("has the wrong audience in {name}, or none")));
+            }
+        }
         let user_id = match claims.sub {
             Value::String(text) => text,
             Value::Number(number) if !number.is_f64() => number.to_string(),

@@ -22,18 +22,19 @@ use crate::{
     interfaces::{
         auth::Tokens,
         cli::private_postgres::{self, Folder},
-        settings::{TokenSettings, given, list},
+        settings::{TokenSettings, given},
     },
     rules::{
         group::{check_count, group_of},
         period::{Calendar, Window},
+        zone::Zone,
     },
 };
 
 /// Any text would hash, so a mistyped label would give a wrong group without a word.
 fn label(text: &str) -> Result<String, &'static str> {
     let windows = [Window::Week, Window::Day, Window::Month, Window::Hour, Window::All];
-    let period = windows.into_iter().find_map(|window| Calendar { window, zone: chrono_tz::UTC }.parse(text).ok());
+    let period = windows.into_iter().find_map(|window| Calendar { window, zone: Zone::UTC }.parse(text).ok());
     period
         .map(|period| period.label)
         .ok_or("no such period; labels look like 2026-W52, 2026-12-25, 2026-12, 2026-12-25T14Z or all")
@@ -73,11 +74,11 @@ pub struct Token {
 
 impl Token {
     pub fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
-        let TokenSettings { mut jwt_secret, jwt_issuer, jwt_audience } = self.settings;
-        if given(&jwt_secret).is_none() && database.url().is_none() {
-            jwt_secret = Some(Folder::prepare(&database.data_dir()?)?.secret(JWT_SECRET_FILE)?);
+        let mut settings = self.settings;
+        if given(&settings.jwt_secret).is_none() && database.url().is_none() {
+            settings.jwt_secret = Some(Folder::prepare(&database.data_dir()?)?.secret(JWT_SECRET_FILE)?);
         }
-        let tokens = Tokens::new(list(&jwt_secret), None, given(&jwt_issuer), given(&jwt_audience), Clock::system())?;
+        let tokens = Tokens::new(&settings, None, Clock::system())?;
         Ok(writeln!(stdout(), "{}", tokens.sign(&self.id, TimeDelta::seconds(self.expires_in.into()))?)?)
     }
 }
