@@ -39,6 +39,8 @@ pub struct Metrics {
     #[cfg(feature = "kafka")]
     pub kafka_lag: Gauge,
     #[cfg(feature = "kafka")]
+    pub kafka_up: Gauge,
+    #[cfg(feature = "kafka")]
     pub dead_letters: Counter,
     pub upkeep_failures: Counter,
     pub task_panics: Family<Label<&'static str>, Counter>,
@@ -72,6 +74,8 @@ impl Default for Metrics {
             redis_lag: add(r, "redis_lag_seconds", "How far Redis is behind; +Inf if unusable", Gauge::default()),
             #[cfg(feature = "kafka")]
             kafka_lag: add(r, "kafka_lag_records", "Records that the group has not committed", Gauge::default()),
+            #[cfg(feature = "kafka")]
+            kafka_up: add(r, "kafka_up", "1 while the brokers answer for the topics, else 0", Gauge::default()),
             #[cfg(feature = "kafka")]
             dead_letters: add(r, "dead_letters", "Kafka records refused", Counter::default()),
             upkeep_failures: add(r, "upkeep_failures", "Steps of background work that failed", Counter::default()),

@@ -143,6 +143,46 @@ async fn settings_pass_through_unless_they_could_lose_events() {
     }
 }
 
+#[tokio::test]
+async fn a_schema_id_is_skipped_and_a_tombstone_is_passed_over() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let app = world.instance(&topic.flags()).await;
+    topic.produce([xp("a", 2), with(xp("b", 1), json!({"amuont": 5}))].map(|event| format!("\0\0\0\0\x07{event}")));
+    let producer: BaseProducer = topic.client().create().unwrap();
+    producer.send(BaseRecord::<_, [u8]>::to(&topic.name).key("a")).unwrap();
+    producer.flush(Duration::from_secs(60)).unwrap();
+    eventually("all are committed", async || topic.committed() == 3).await;
+
+    assert_eq!(world.sql(TOTAL).await, "2");
+    let letters = "SELECT count(*) FROM weekboard.dead_letters";
+    assert_eq!(world.sql(letters).await, "1");
+    app.call("DELETE", "/v1/users/b", "").await.ok();
+    assert_eq!(world.sql(letters).await, "0");
+}
+
+#[tokio::test]
+async fn a_failing_login_or_a_lost_broker_shows_in_the_log_and_in_a_metric() {
+    let (world, (cluster, topic)) = (World::new().await, Topic::mocked());
+    let until_it_shows = async |served: &Served| {
+        eventually("it warns", async || served.log().contains("Kafka is unusable")).await;
+        eventually("it is down", async || served.api.get("/metrics").await.text.contains("kafka_up 0")).await;
+    };
+    // The mock cluster takes no SASL login.
+    let login = json!({"security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN", "retry.backoff.ms": 100,
+        "sasl.username": "$ConnectionString", "sasl.password": "Endpoint=sb://hub/;SharedAccessKey=hush-hush"});
+    let mut serve = world.command(&["serve", "--kafka-config", &login.to_string()]);
+    let refused = Served::start(serve.args(&topic.flags()[..6]));
+    let working = topic.consumer(&world);
+    until_it_shows(&refused).await;
+    assert!(!refused.log().contains("hush-hush"));
+
+    eventually("it is up", async || working.api.metric("kafka_up").await == 1.0).await;
+    cluster.broker_down(1).unwrap();
+    until_it_shows(&working).await;
+    cluster.broker_up(1).unwrap();
+    eventually("it is up again", async || working.api.metric("kafka_up").await == 1.0).await;
+}
+
 /// Of every hundred records one is bad and nine are repeats. One of two consumers is killed midway.
 async fn survive_a_killed_consumer(world: &World, topic: &Topic, after_the_kill: impl AsyncFnOnce() -> Option<Served>) {
     const RECORDS: i64 = 100_000;

@@ -14,12 +14,15 @@ use rdkafka::{
     consumer::{Consumer, StreamConsumer},
     error::KafkaError,
 };
+use serde_json::{Map, Value};
 use tokio::sync::oneshot;
 
 use super::{Source, lag};
 use crate::metrics::Metrics;
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
+/// About one warning a minute.
+const FAILURES_PER_WARNING: u64 = 15;
 const CLOSE_TIME_LIMIT: Duration = Duration::from_secs(5);
 /// librdkafka commits only the offsets that are stored by hand, after PostgreSQL has committed.
 const FIXED: [(&str, &str); 2] = [("enable.auto.offset.store", "false"), ("enable.auto.commit", "true")];
@@ -46,11 +49,21 @@ impl Client {
         let ((in_use, dropped), (open, closed)) = (mpsc::channel(), oneshot::channel());
         let (handle, topics) = (consumer.clone(), Vec::from_iter(source.topics.iter().map(ToString::to_string)));
         std::thread::spawn(move || {
+            let mut failures = 0_u64;
             while dropped.recv_timeout(MEASURE_EVERY) == Err(RecvTimeoutError::Timeout) {
                 match lag::measure(&handle, &topics) {
-                    Ok(records) => _ = metrics.kafka_lag.set(records),
-                    Err(error) => tracing::debug!(%error, "cannot measure the Kafka lag"),
+                    Ok(records) => {
+                        metrics.kafka_lag.set(records);
+                        failures = 0;
+                    }
+                    Err(error) => {
+                        if failures.is_multiple_of(FAILURES_PER_WARNING) {
+                            tracing::warn!(%error, "Kafka is unusable; check its brokers, topics and credentials");
+                        }
+                        failures += 1;
+                    }
                 }
+                metrics.kafka_up.set((failures == 0).into());
             }
             drop((handle, open));
         });
@@ -70,15 +83,12 @@ fn subscribe(source: &Source<'_>) -> anyhow::Result<StreamConsumer> {
     for (name, value) in DEFAULTS.into_iter().chain(FIXED) {
         config.set(name, value);
     }
-    for setting in source.overrides.split([';', '\n']).filter(|setting| !setting.trim().is_empty()) {
-        let (name, value) =
-            setting.split_once('=').context("WEEKBOARD_KAFKA_CONFIG must be name=value pairs separated by ';'")?;
-        let name = name.trim();
+    for (name, value) in overrides(source.overrides)? {
         ensure!(
             FIXED.iter().all(|(fixed, _)| *fixed != name),
             "WEEKBOARD_KAFKA_CONFIG: {name} cannot be set, or events could be lost"
         );
-        config.set(name, value.trim());
+        config.set(name, value);
     }
     let consumer: StreamConsumer = config.create().map_err(|error| match error {
         // Its own message would print the value, which may be a password.
@@ -87,4 +97,20 @@ fn subscribe(source: &Source<'_>) -> anyhow::Result<StreamConsumer> {
     })?;
     consumer.subscribe(&source.topics).context("cannot subscribe to WEEKBOARD_KAFKA_TOPIC")?;
     Ok(consumer)
+}
+
+/// Pairs have no way to escape a `;`, and one that was added would change the meaning of some password.
+fn overrides(text: &str) -> anyhow::Result<Vec<(String, String)>> {
+    const FORMS: &str =
+        "WEEKBOARD_KAFKA_CONFIG must be name=value pairs separated by ';', or a JSON object if a value holds a ';'";
+    if text.starts_with('{') {
+        let settings: Map<String, Value> = serde_json::from_str(text).context(FORMS)?;
+        let plain = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        return Ok(settings.into_iter().map(|(name, value)| (name, plain(value))).collect());
+    }
+    let pairs = text.split([';', '\n']).filter(|pair| !pair.trim().is_empty()).map(|pair| {
+        let (name, value) = pair.split_once('=').context(FORMS)?;
+        Ok((name.trim().to_owned(), value.trim().to_owned()))
+    });
+    pairs.collect()
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rdkafka::{
     Offset, TopicPartitionList,
     consumer::{Consumer, StreamConsumer},
-    error::KafkaResult,
+    error::{KafkaError, KafkaResult},
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -16,6 +16,10 @@ pub fn measure(consumer: &StreamConsumer, topics: &[String]) -> KafkaResult<i64>
     let mut partitions = TopicPartitionList::new();
     for name in topics {
         for topic in consumer.fetch_metadata(Some(name), TIME_LIMIT)?.topics() {
+            // A topic that is missing or forbidden has no partitions, which would read as no lag.
+            if let Some(error) = topic.error() {
+                return Err(KafkaError::MetadataFetch(error.into()));
+            }
             for partition in topic.partitions() {
                 partitions.add_partition(name, partition.id());
             }

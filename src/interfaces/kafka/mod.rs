@@ -87,7 +87,9 @@ impl Consumer {
             Err(error) => return tracing::warn!(%error, "Kafka reports an error; the client goes on trying"),
         };
         records.next_offsets.insert((record.topic().to_owned(), record.partition()), record.offset() + 1);
-        let json = serde_json::from_slice::<&RawValue>(record.payload().unwrap_or_default());
+        // A tombstone only tells the brokers what to compact.
+        let Some(payload) = record.payload() else { return };
+        let json = serde_json::from_slice::<&RawValue>(without_schema_id(payload));
         let timestamp = record.timestamp().to_millis().and_then(DateTime::<Utc>::from_timestamp_millis);
         let event = match &json {
             Ok(json) => self.mapping.event(json, timestamp, self.engine.clock.now()),
@@ -100,7 +102,7 @@ impl Consumer {
                 partition: record.partition(),
                 offset: record.offset(),
                 cause: Fault::join(&faults),
-                payload: record.payload().map(|payload| payload[..payload.len().min(KEPT_PAYLOAD_BYTES)].to_vec()),
+                payload: Some(payload[..payload.len().min(KEPT_PAYLOAD_BYTES)].to_vec()),
                 user_id: json.ok().and_then(|json| {
                     let (draft, _) = self.mapping.draft(json);
                     draft.get(Field::UserId).filter(|id| check_id(id).is_ok()).map(str::to_owned)
@@ -136,5 +138,13 @@ impl Consumer {
             self.engine.keep_dead_letters(letters).await?;
         }
         Ok(())
+    }
+}
+
+/// A schema registry's serializer puts a zero byte and a four-byte id first. No JSON starts so.
+fn without_schema_id(payload: &[u8]) -> &[u8] {
+    match payload {
+        [0, _, _, _, _, json @ ..] => json,
+        json => json,
     }
 }
