@@ -1,12 +1,13 @@
 //! Reading request bodies in bounded time and memory.
 
-use std::time::Duration;
+use std::{io::Write, time::Duration};
 
 use axum::{
-    body::HttpBody,
+    body::{Body, HttpBody},
     extract::{FromRequest, Request},
-    http::header,
+    http::{HeaderMap, header},
 };
+use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
 use tokio::sync::SemaphorePermit;
 
@@ -17,46 +18,73 @@ pub const EVENTS_BYTES: usize = 16 << 20;
 pub const SETTINGS_BYTES: usize = 64 << 10;
 /// Three of the largest bodies, with room left for small ones.
 pub const ALL_BODIES_BYTES: usize = 3 * EVENTS_BYTES + (4 << 20);
-const COMPRESSIONS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
+const COMPRESSIONS: [&str; 6] = ["gzip", "x-gzip", "deflate", "br", "zstd", "compress"];
+/// gzip can grow a thousandfold, so a step yields at most a quarter of a MiB.
+const GZIP_STEP_BYTES: usize = 256;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// The body, and its share of the memory for all bodies. Keep that while what was parsed from it lives.
 pub async fn read(app: &App, request: Request, limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'_>)> {
-    if request
-        .headers()
-        .get(header::CONTENT_ENCODING)
-        .is_some_and(|encoding| COMPRESSIONS.iter().any(|name| encoding == name))
-    {
-        return Err(Error::Malformed("the body is compressed; send it without a Content-Encoding".to_owned()));
-    }
-    let mut body = request.into_body();
-    let too_large = || Error::TooLarge(format!("this route takes a body of at most {limit} bytes"));
-    let reserve = |bytes: usize| {
-        let full = |_| Error::Overloaded("too many large requests are under way");
-        app.capacity.body_bytes.try_acquire_many(bytes as u32).map_err(full)
+    let compressed = is_gzip(request.headers())?;
+    let (bytes, _share) = match in_time(receive(app, request.into_body(), limit)).await?? {
+        plain if !compressed => return Ok(plain),
+        received => received,
     };
-    let declared =
-        usize::try_from(body.size_hint().lower()).ok().filter(|bytes| *bytes <= limit).ok_or_else(too_large)?;
-    let mut share = reserve(declared)?;
-    let mut bytes = Vec::with_capacity(declared);
+    decompress(app, &bytes, limit).await
+}
 
-    let reading = async {
-        while let Some(frame) = body.frame().await {
-            let frame = frame.map_err(|_| Error::Malformed("the body was cut short".to_owned()))?;
-            let data = frame.into_data().unwrap_or_default();
-            let length = bytes.len() + data.len();
-            if length > limit {
-                return Err(too_large());
-            }
-            if length > share.num_permits() {
-                share.merge(reserve(length - share.num_permits())?);
-            }
-            bytes.extend_from_slice(&data);
-        }
-        Ok(())
-    };
-    in_time(reading).await??;
+/// Names that are no compression are passed over: some clients put their charset here.
+fn is_gzip(headers: &HeaderMap) -> Result<bool> {
+    let lists = headers.get_all(header::CONTENT_ENCODING).iter().filter_map(|list| list.to_str().ok());
+    let known = |name: &str| COMPRESSIONS.into_iter().find(|known| known.eq_ignore_ascii_case(name.trim()));
+    match lists.flat_map(|list| list.split(',')).filter_map(known).collect::<Vec<_>>()[..] {
+        [] => Ok(false),
+        ["gzip" | "x-gzip"] => Ok(true),
+        _ => Err(Error::Malformed("the body is compressed in a way that is not supported; use gzip".to_owned())),
+    }
+}
+
+async fn receive(app: &App, mut body: Body, limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'_>)> {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let mut share = reserve(app, 0)?;
+    grow(app, &mut share, declared, limit)?;
+    let mut bytes = Vec::with_capacity(declared);
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|_| Error::Malformed("the body was cut short".to_owned()))?;
+        let data = frame.into_data().unwrap_or_default();
+        grow(app, &mut share, bytes.len() + data.len(), limit)?;
+        bytes.extend_from_slice(&data);
+    }
     Ok((bytes, share))
+}
+
+async fn decompress<'a>(app: &'a App, gzip: &[u8], limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'a>)> {
+    let broken = |cause| Error::Malformed(format!("the body is not valid gzip: {cause}"));
+    let (mut decoder, mut share) = (MultiGzDecoder::new(Vec::new()), reserve(app, 0)?);
+    for step in gzip.chunks(GZIP_STEP_BYTES) {
+        decoder.write_all(step).map_err(broken)?;
+        grow(app, &mut share, decoder.get_ref().len(), limit)?;
+        tokio::task::coop::consume_budget().await;
+    }
+    let bytes = decoder.finish().map_err(broken)?;
+    grow(app, &mut share, bytes.len(), limit)?;
+    Ok((bytes, share))
+}
+
+/// Makes `share` cover a body of `length` bytes.
+fn grow<'a>(app: &'a App, share: &mut SemaphorePermit<'a>, length: usize, limit: usize) -> Result<()> {
+    if length > limit {
+        return Err(Error::TooLarge(format!("this route takes a body of at most {limit} bytes")));
+    }
+    if length > share.num_permits() {
+        share.merge(reserve(app, length - share.num_permits())?);
+    }
+    Ok(())
+}
+
+fn reserve(app: &App, bytes: usize) -> Result<SemaphorePermit<'_>> {
+    let full = |_| Error::Overloaded("too many large requests are under way");
+    app.capacity.body_bytes.try_acquire_many(bytes as u32).map_err(full)
 }
 
 pub async fn in_time<T>(reading: impl Future<Output = T>) -> Result<T> {

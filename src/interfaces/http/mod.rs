@@ -1,8 +1,11 @@
 //! The HTTP API.
 
+mod accept;
 mod access;
 mod body;
+mod download;
 mod extract;
+mod gzip;
 mod listener;
 mod observe;
 mod openapi;
@@ -65,6 +68,7 @@ impl Capacity {
 pub fn router(app: App, pages: Router<App>, cors_origins: &[&str]) -> anyhow::Result<Router> {
     let (mut api, document) = routes::all().split_for_parts();
     api = api.method_not_allowed_fallback(async || Error::MethodNotAllowed);
+    api = api.layer(middleware::from_fn(gzip::large_pages));
     if !cors_origins.is_empty() {
         api = api.layer(cors(cors_origins)?);
     }
@@ -93,7 +97,13 @@ fn cors(origins: &[&str]) -> anyhow::Result<CorsLayer> {
     Ok(CorsLayer::new()
         .allow_origin(allowed)
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
-        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, header::IF_NONE_MATCH, observe::REQUEST_ID])
+        .allow_headers([
+            header::AUTHORIZATION,
+            header::CONTENT_TYPE,
+            header::CONTENT_ENCODING,
+            header::IF_NONE_MATCH,
+            observe::REQUEST_ID,
+        ])
         .expose_headers([header::ETAG, header::RETRY_AFTER, observe::REQUEST_ID])
         .max_age(Duration::from_secs(7_200)))
 }

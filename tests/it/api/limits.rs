@@ -136,6 +136,6 @@ async fn a_body_that_a_route_cannot_take_is_refused_in_plain_words() {
     let (_world, app) = World::start().await;
     app.call("PUT", "/v1/users/a/hidden", json!({"hidden": false})).await.problem(400, "takes no body");
     app.call("PUT", "/v1/boards/b", json!({"policy": "linear"})).await.problem(422, "an object with a `type`");
-    let compressed = app.request("POST", "/v1/events").header("content-encoding", "gzip").body("…");
+    let compressed = app.request("POST", "/v1/events").header("content-encoding", "br").body("…");
     Reply::to(compressed).await.problem(400, "compressed");
 }

@@ -13,5 +13,6 @@ mod model;
 mod periods;
 mod policies;
 mod rankings;
+mod services;
 mod streams;
 mod users;

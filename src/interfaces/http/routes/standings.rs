@@ -1,31 +1,28 @@
-use std::{io, num::NonZeroU32, time::Duration};
+use std::num::NonZeroU32;
 
 use axum::{
-    body::Body,
     extract::State,
-    http::{HeaderMap, header},
+    http::{HeaderMap, Version, header},
     response::{IntoResponse, Response},
 };
-use futures_util::{StreamExt, TryStreamExt};
+use futures_util::StreamExt;
 use serde::Deserialize;
-use tokio::sync::mpsc;
 use utoipa::IntoParams;
 
 use crate::{
     engine::Standing,
-    error::{Error, Result, within},
+    error::{Error, Result},
     interfaces::{
         export::{self, Format},
         http::{
-            App,
+            App, accept,
             access::ServerKey,
+            download,
             extract::{Path, Query},
+            gzip,
         },
     },
 };
-
-/// How long either PostgreSQL or the client may stall an export.
-const STALL_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -55,14 +52,11 @@ pub async fn get_standings(
     State(app): State<App>,
     Path(board): Path<String>,
     Query(query): Query<StandingsQuery>,
+    version: Version,
     headers: HeaderMap,
 ) -> Result<Response> {
     let rows = app.engine.standings(board, query.period.as_deref().unwrap_or("current"), query.max_rank).await?;
-    let accepts_csv = headers
-        .get(header::ACCEPT)
-        .and_then(|types| types.to_str().ok())
-        .is_some_and(|types| types.contains("text/csv"));
-    let format = query.format.unwrap_or(if accepts_csv { Format::Csv } else { Format::Ndjson });
+    let format = query.format.unwrap_or(if accept::prefers_csv(&headers) { Format::Csv } else { Format::Ndjson });
     let seat = app
         .capacity
         .exports
@@ -70,28 +64,10 @@ pub async fn get_standings(
         .try_acquire_owned()
         .map_err(|_| Error::Overloaded("too many exports are under way"))?;
 
-    let mut chunks = export::encode(rows, format).boxed();
-    let first = within(STALL_LIMIT, chunks.try_next()).await?.unwrap_or_default();
-
-    // A task of its own gives the connection back even if the client stops reading.
-    let (sender, mut receiver) = mpsc::channel(1);
-    let pump = tokio::spawn(async move {
-        let (_seat, mut next) = (seat, Some(first));
-        while let Some(chunk) = next {
-            sender.send_timeout(chunk, STALL_LIMIT).await.map_err(io::Error::other)?;
-            next = within(STALL_LIMIT, chunks.try_next()).await.map_err(io::Error::other)?;
-        }
-        io::Result::Ok(())
-    });
-    let body = async_stream::stream! {
-        while let Some(chunk) = receiver.recv().await {
-            yield Ok(chunk);
-        }
-        // An error breaks the connection, so that half a prize list cannot pass for a whole one.
-        if let Err(error) = pump.await.unwrap_or_else(|panic| Err(panic.into())) {
-            yield Err(error);
-        }
-    };
+    let (chunks, compressed) = (export::encode(rows, format), accept::takes_gzip(&headers));
+    let chunks = if compressed { gzip::stream(chunks).boxed() } else { chunks.boxed() };
     let content_type = if format == Format::Csv { "text/csv; charset=utf-8" } else { "application/x-ndjson" };
-    Ok(([(header::CONTENT_TYPE, content_type)], Body::from_stream(body)).into_response())
+    let head = [(header::CONTENT_TYPE, content_type), (header::VARY, "accept, accept-encoding")];
+    let encoding = compressed.then_some([(header::CONTENT_ENCODING, "gzip")]);
+    Ok((head, encoding, download::respond(chunks, version, seat).await?).into_response())
 }
