@@ -4,6 +4,11 @@ ledger AS (DELETE FROM weekboard.events WHERE user_id = :user_id RETURNING event
 profile AS (DELETE FROM weekboard.users WHERE user_id = :user_id),
 carries AS (DELETE FROM weekboard.carry_queue WHERE user_id = :user_id),
 rejects AS (DELETE FROM weekboard.rejected_records WHERE user_id = :user_id),
+-- Records with a schema registry's prefix were once kept without their user, so any that may be theirs is emptied.
+unattributed AS (
+    UPDATE weekboard.rejected_records SET payload = NULL
+    WHERE user_id IS NULL AND substr(payload, 1, 1) = '\x00' AND position(convert_to(:user_id, 'UTF8') IN payload) > 0
+),
 -- An event may be dated a little ahead, and its replay must be ignored too.
 tombstone AS (
     INSERT INTO weekboard.erasures AS old (user_hash, erased_at, events_ahead)

@@ -47,6 +47,10 @@ impl Period {
         self.starts_at.is_none_or(|start| start <= instant) && self.ends_at.is_none_or(|end| instant < end)
     }
 
+    fn middle(&self) -> Option<DateTime<Utc>> {
+        self.starts_at.zip(self.ends_at).map(|(start, end)| start + (end - start) / 2)
+    }
+
     /// Whether `now` is too near the end to change anyone's rivals.
     pub fn in_last_seventh(&self, now: DateTime<Utc>) -> bool {
         self.starts_at.zip(self.ends_at).is_some_and(|(start, end)| end - now <= (end - start) / 7)
@@ -74,37 +78,13 @@ impl Calendar {
         }
     }
 
+    // A stored period's bounds may stem from other zone rules, so its neighbours are found from its middle.
     pub fn before(self, period: &Period) -> Option<Period> {
-        period.starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
+        self.at(period.middle()?).starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
     }
 
     pub fn after(self, period: &Period) -> Option<Period> {
-        period.ends_at.map(|end| self.at(end))
-    }
-
-    /// `period` with the bounds that hold for it, given the periods that are `stored` by label. Those
-    /// may stem from other zone rules: each keeps its bounds, and a new period meets them.
-    pub fn fitted(self, period: Period, stored: impl Fn(&str) -> Option<Period>) -> Period {
-        stored(&period.label).unwrap_or_else(|| {
-            let [before, after] = [self.before(&period), self.after(&period)].map(|next| stored(&next?.label));
-            Period {
-                starts_at: before.map_or(period.starts_at, |before| before.ends_at),
-                ends_at: after.map_or(period.ends_at, |after| after.starts_at),
-                label: period.label,
-            }
-        })
-    }
-
-    /// The period whose [fitted](Self::fitted) bounds hold `instant`.
-    pub fn fitted_at(self, instant: DateTime<Utc>, stored: impl Fn(&str) -> Option<Period>) -> Period {
-        let usual = self.at(instant);
-        let fitted = self.fitted(usual.clone(), &stored);
-        if fitted.contains(instant) {
-            return fitted;
-        }
-        let is_earlier = fitted.starts_at.is_some_and(|start| instant < start);
-        let neighbour = if is_earlier { self.before(&usual) } else { self.after(&usual) };
-        neighbour.map_or(fitted, |neighbour| self.fitted(neighbour, &stored))
+        self.at(period.middle()?).ends_at.map(|end| self.at(end))
     }
 
     /// `first` and every period after it.
@@ -258,18 +238,6 @@ mod tests {
         let santiago = Calendar { window: Window::Day, zone: named("America/Santiago") };
         assert_eq!(santiago.parse("2026-09-06").unwrap().starts_at, Some(time("2026-09-06T04:00:00Z")));
         assert!(Calendar { window: Window::Day, zone: named("Pacific/Apia") }.parse("2011-12-30").is_err());
-    }
-
-    #[test]
-    fn a_period_stored_under_old_rules_keeps_its_bounds_and_its_neighbours_meet_it() {
-        let calendar = Calendar { window: Window::Week, zone: named("America/Vancouver") };
-        let (start, end) = (time("2026-12-21T08:00:00Z"), time("2026-12-28T08:00:00Z"));
-        let old = Period { label: "2026-W52".to_owned(), starts_at: Some(start), ends_at: Some(end) };
-        let at = |instant| calendar.fitted_at(instant, |label| (label == old.label).then(|| old.clone()));
-        let second = TimeDelta::seconds(1);
-        assert_eq!([at(start), at(end - second)], [old.clone(), old.clone()]);
-        assert_eq!((at(start - second).label.as_str(), at(start - second).ends_at), ("2026-W51", Some(start)));
-        assert_eq!((at(end).starts_at, at(end).ends_at), (Some(end), Some(time("2027-01-04T07:00:00Z"))));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use axum::{
-    body::{Body, HttpBody},
+    body::{Body, Bytes, HttpBody},
     extract::Request,
     http::{HeaderValue, StatusCode, header},
     middleware::Next,
@@ -12,7 +12,7 @@ use axum::{
 use flate2::{Compression, write::GzEncoder};
 use futures_util::Stream;
 
-use super::accept;
+use super::{accept, outgoing::guarded};
 use crate::error::Result;
 
 /// Above a usual group's ranking, which would take longer to compress than to serve.
@@ -41,7 +41,7 @@ pub async fn large_pages(request: Request, next: Next) -> Response {
     Response::from_parts(head, compressed.into())
 }
 
-async fn whole(body: Body) -> Option<Vec<u8>> {
+async fn whole(body: Body) -> Option<Bytes> {
     let page = axum::body::to_bytes(body, usize::MAX).await.ok()?;
     let mut encoder = encoder();
     // In pieces, so that other requests get their turn.
@@ -49,7 +49,8 @@ async fn whole(body: Body) -> Option<Vec<u8>> {
         encoder.write_all(piece).expect(IN_MEMORY);
         tokio::task::yield_now().await;
     }
-    Some(encoder.finish().expect(IN_MEMORY))
+    // The page holds its share of the budget for answers.
+    Some(guarded(encoder.finish().expect(IN_MEMORY), page))
 }
 
 /// After an error, gzip's own ending is missing too.

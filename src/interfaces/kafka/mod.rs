@@ -132,7 +132,7 @@ impl Consumer {
 
     async fn try_store(&self, events: &Arc<Vec<Event>>, letters: &[DeadLetter]) -> Result<(), Error> {
         if !events.is_empty() {
-            self.engine.submit(events.clone()).await?;
+            self.engine.submit_in_parts(events.clone()).await?;
         }
         if !letters.is_empty() {
             self.engine.keep_dead_letters(letters).await?;
