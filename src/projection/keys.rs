@@ -2,8 +2,9 @@
 //!
 //! | Key | Type | Holds |
 //! |---|---|---|
-//! | `state` | hash | The projector's `term`, its count of `writes` and its `position`. It expires, and so is the lease. |
-//! | `wanted` | set | Groups that a reader looked for in vain |
+//! | `last-write` | string | `<term>:<number>` of the last write that Redis has |
+//! | `lease` | string | `<term>:<number> <position>`: where the projector had got with that write. It soon expires. |
+//! | `wanted` | set | Groups that a reader looked for in vain. A channel of the same name says that there are some. |
 //! | `<group>` | sorted set | Visible users by negated points, so that ties are in byte order; last, the member `""` |
 //! | `<group>:extras` | hash | `""`: the term that completed it. `p<user>`: a profile. `h<user>`: a hidden user's points. |
 
@@ -14,16 +15,19 @@ pub const GROUP_SECONDS: u64 = 600;
 
 pub struct Keys {
     prefix: String,
-    pub state: String,
+    pub lease: String,
+    pub last_write: String,
     pub wanted: String,
     pub channel: String,
 }
 
 impl Keys {
     pub fn new(database: &str) -> Self {
-        let prefix = format!("weekboard:{database}:");
-        let [state, wanted, channel] = ["state", "wanted", "commits"].map(|name| format!("{prefix}{name}"));
-        Self { prefix, state, wanted, channel }
+        // The braces put all keys in one slot of a cluster, as a script's keys must be.
+        let prefix = format!("weekboard:{{{database}}}:");
+        let [lease, last_write, wanted, channel] =
+            ["lease", "last-write", "wanted", "commits"].map(|name| format!("{prefix}{name}"));
+        Self { prefix, lease, last_write, wanted, channel }
     }
 
     pub fn ranks(&self, GroupKey { period_id, revision, group_id }: GroupKey) -> String {

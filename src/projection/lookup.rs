@@ -23,11 +23,14 @@ pub struct Found<T> {
 }
 
 impl Redis {
+    /// How far the projector has got, or `None` if Redis is of no use.
     pub async fn position(&self) -> Option<Snapshot> {
-        let mut connection = self.connection.read().clone()?;
+        let mut connection = self.connection.read().clone().filter(|_| !self.is_refusing())?;
         let reading =
-            redis::cmd("HGET").arg(&self.keys.state).arg("position").query_async::<String>(&mut connection).await;
-        reading.ok()?.parse().ok()
+            redis::cmd("MGET").arg(&self.keys.lease).arg(&self.keys.last_write).query_async(&mut connection).await;
+        let (lease, last_write): (Option<String>, Option<String>) =
+            reading.inspect_err(|error| self.failed(error)).ok()?;
+        lease?.strip_prefix(&last_write?)?.strip_prefix(' ')?.parse().ok()
     }
 
     /// A group's rows, or `None` in their place if it has more than `max_players`.
@@ -74,9 +77,9 @@ impl Redis {
     ) -> Option<T> {
         let mut connection = self.connection.read().clone()?;
         let keys = &self.keys;
-        let mut call = script.key((&keys.state, keys.ranks(group), keys.extras(group), &keys.wanted));
+        let mut call = script.key((&keys.lease, &keys.last_write, keys.ranks(group), keys.extras(group), &keys.wanted));
         let reply = call.arg(GROUP_SECONDS).arg(arguments).invoke_async::<Option<T>>(&mut connection).await;
-        reply.inspect_err(|error| tracing::debug!(%error, "Redis gave no answer")).ok().flatten()
+        reply.inspect_err(|error| self.failed(error)).ok().flatten()
     }
 }
 

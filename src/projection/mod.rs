@@ -6,32 +6,48 @@
 
 mod keys;
 mod lookup;
+mod nodes;
 mod projector;
 mod term;
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
 
 use futures_util::StreamExt;
-use parking_lot::RwLock;
-use redis::{AsyncConnectionConfig, Client, RedisResult, aio::MultiplexedConnection};
+use parking_lot::{Mutex, RwLock};
+use redis::{RedisError, RedisResult, aio::MultiplexedConnection};
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
 };
 
-use self::keys::Keys;
+use self::{
+    keys::Keys,
+    nodes::{CONNECT_TIME_LIMIT, Nodes},
+};
 pub use self::{lookup::Found, projector::project};
 
 /// A slower Redis is treated as down: PostgreSQL would have answered by then.
 const READ_TIME_LIMIT: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_millis(500);
 const ANNOUNCE_GAP: Duration = Duration::from_millis(50);
+/// How often quiet connections are tried. A failed command has its connection tried at once.
+const CHECK_GAP: Duration = Duration::from_secs(10);
+/// How long Redis counts as broken after it has refused a command.
+const REFUSAL_LASTS: Duration = Duration::from_secs(10);
 
 pub struct Redis {
-    client: Client,
+    nodes: Nodes,
     keys: Keys,
     /// `None` while Redis is down, so that readers do not wait for it.
     connection: RwLock<Option<MultiplexedConnection>>,
+    /// Notified when a command has failed.
+    doubted: Notify,
+    refused_at: Mutex<Option<Instant>>,
+    /// Whether a reader may have asked for a group since the projector last looked.
+    asked: AtomicBool,
     committed: Notify,
     /// Notified when some instance has committed.
     pub news: Notify,
@@ -40,18 +56,20 @@ pub struct Redis {
 impl Redis {
     /// `database` keeps the keys of one database apart from another's.
     pub fn new(url: &str, database: &str) -> RedisResult<Self> {
-        let client = Client::open(url)?;
         Ok(Self {
-            client,
+            nodes: Nodes::new(url)?,
             keys: Keys::new(database),
             connection: RwLock::new(None),
+            doubted: Notify::new(),
+            refused_at: Mutex::new(None),
+            asked: AtomicBool::new(false),
             committed: Notify::new(),
             news: Notify::new(),
         })
     }
 
     pub fn is_up(&self) -> bool {
-        self.connection.read().is_some()
+        self.connection.read().is_some() && !self.is_refusing()
     }
 
     /// Wakes the other instances early. If the message is lost, they poll a moment later anyway.
@@ -73,40 +91,65 @@ impl Redis {
     }
 
     async fn serve_connection(&self) -> RedisResult<std::convert::Infallible> {
-        let lost = |kind| redis::RedisError::from(std::io::Error::from(kind));
-        let mut connection = self.connect(READ_TIME_LIMIT).await?;
+        let lost = |kind| RedisError::from(std::io::Error::from(kind));
+        let timed_out = |_| lost(std::io::ErrorKind::TimedOut);
+        let keys = &self.keys;
+        let (node, connection) = self.nodes.connect(&keys.lease, READ_TIME_LIMIT).await?;
         let subscribing = async {
-            let mut subscription = self.client.get_async_pubsub().await?;
-            subscription.subscribe(&self.keys.channel).await.map(|()| subscription.into_on_message())
+            let mut subscription = node.get_async_pubsub().await?;
+            subscription.subscribe(&keys.channel).await?;
+            subscription.subscribe(&keys.wanted).await.map(|()| subscription.split())
         };
-        let mut messages = timeout(RETRY * 4, subscribing).await.map_err(|_| lost(std::io::ErrorKind::TimedOut))??;
+        let (mut subscription, mut messages) = timeout(CONNECT_TIME_LIMIT, subscribing).await.map_err(timed_out)??;
         *self.connection.write() = Some(connection.clone());
+        self.asked.store(true, Ordering::Relaxed);
         tracing::info!("connected to Redis");
 
         let listening = async {
-            while messages.next().await.is_some() {
-                self.news.notify_one();
+            while let Some(message) = messages.next().await {
+                match message.get_channel_name() == keys.wanted {
+                    true => self.asked.store(true, Ordering::Relaxed),
+                    false => self.news.notify_one(),
+                }
             }
             Err(lost(std::io::ErrorKind::ConnectionReset))
         };
         let announcing = async {
             loop {
-                match timeout(RETRY, self.committed.notified()).await {
-                    Ok(()) => redis::cmd("PUBLISH").arg(&self.keys.channel).arg("").exec_async(&mut connection).await?,
-                    Err(_quiet) => redis::cmd("PING").exec_async(&mut connection).await?,
-                }
+                self.committed.notified().await;
+                redis::cmd("PUBLISH").arg(&keys.channel).arg("").exec_async(&mut connection.clone()).await?;
+                sleep(ANNOUNCE_GAP).await;
+            }
+        };
+        let checking = async {
+            loop {
+                let _ = timeout(CHECK_GAP, self.doubted.notified()).await;
+                // Unlike PING, this fails when the keys have moved to another node.
+                redis::cmd("EXISTS").arg(&keys.lease).exec_async(&mut connection.clone()).await?;
+                timeout(CONNECT_TIME_LIMIT, subscription.ping::<redis::Value>()).await.map_err(timed_out)??;
                 sleep(ANNOUNCE_GAP).await;
             }
         };
         tokio::select! {
             ended = listening => ended,
             ended = announcing => ended,
+            ended = checking => ended,
         }
     }
 
-    async fn connect(&self, time_limit: Duration) -> RedisResult<MultiplexedConnection> {
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(Some(RETRY * 4)).set_response_timeout(Some(time_limit));
-        self.client.get_multiplexed_async_connection_with_config(&config).await
+    /// Makes a failed command known. A Redis that is gone is reported when its connection is tried.
+    fn failed(&self, error: &RedisError) {
+        self.doubted.notify_one();
+        if error.is_io_error() || error.is_cluster_error() {
+            return tracing::debug!(%error, "Redis gave no answer");
+        }
+        if !self.is_refusing() {
+            tracing::warn!(%error, "Redis refuses commands; reading from PostgreSQL instead");
+        }
+        *self.refused_at.lock() = Some(Instant::now());
+    }
+
+    fn is_refusing(&self) -> bool {
+        self.refused_at.lock().is_some_and(|refused_at| refused_at.elapsed() < REFUSAL_LASTS)
     }
 }

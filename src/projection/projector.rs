@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeSet, HashMap},
     convert::Infallible,
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::Context;
@@ -29,6 +29,14 @@ use crate::{
 };
 
 const TURN: Duration = Duration::from_millis(100);
+/// Readers learn of a change a moment after the projector, and need a position later than that.
+const BUSY_FOR: Duration = Duration::from_secs(1);
+/// How often an idle projector renews its lease.
+const IDLE_GAP: Duration = Duration::from_secs(1);
+/// The same while others use the PostgreSQL server: their commits make the position look old.
+const SHARED_IDLE_GAP: Duration = Duration::from_millis(500);
+/// How often it writes even so, which keeps the last write's number from expiring.
+const LONGEST_WRITE_GAP: Duration = Duration::from_secs(60);
 const GROUPS_PER_BUILD: usize = 200;
 const DATABASE_TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -43,10 +51,17 @@ struct Build {
 pub async fn project(redis: &Arc<Redis>, database: &PgConnectOptions) {
     let db = Db::new(database, 2, DATABASE_TIME_LIMIT);
     loop {
-        if let Ok(term) = Term::win(redis).await {
-            tracing::info!("this instance now projects to Redis");
-            let Err(error) = serve(Arc::new(term), &db).await;
-            tracing::warn!(error = format!("{error:#}"), "this instance no longer projects to Redis");
+        let error = match Term::win(redis).await {
+            Ok(term) => {
+                tracing::info!("this instance now projects to Redis");
+                let Err(error) = serve(Arc::new(term), &db).await;
+                tracing::warn!(error = format!("{error:#}"), "this instance no longer projects to Redis");
+                error
+            }
+            Err(error) => error,
+        };
+        if let Some(error) = error.downcast_ref() {
+            redis.failed(error);
         }
         sleep(RETRY).await;
     }
@@ -55,6 +70,9 @@ pub async fn project(redis: &Arc<Redis>, database: &PgConnectOptions) {
 async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
     let mut position = db.run(async |conn| changes::since(conn, None, &[]).await).await?.position;
     let mut build: Option<Build> = None;
+    let mut told = position.snapshot.clone();
+    term.advance(&told).await?;
+    let [mut told_at, mut changed_at, mut written_at] = [Instant::now(); 3];
     loop {
         let mut built = Vec::new();
         if let Some(Build { since, copying }) = build.take_if(|build| build.copying.is_finished()) {
@@ -63,10 +81,26 @@ async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
 
         let news = db.run(async |conn| changes::since(conn, Some(&position), &[]).await).await?;
         position = news.position;
-        let touched = touched_users(db, news.changes.context("the change log has moved on too far")?).await?;
-        refresh(&term, db, &touched, &built).await?;
-        let completions = built.iter().map(|group| term.complete(*group));
-        term.write(completions.chain([term.advance(&position.snapshot)]).collect()).await?;
+        let changes = news.changes.context("the change log has moved on too far")?;
+        if !changes.is_empty() || !built.is_empty() {
+            changed_at = Instant::now();
+        }
+        refresh(&term, db, &touched_users(db, changes).await?, &built).await?;
+        term.write(built.iter().map(|group| term.complete(*group)).collect()).await?;
+
+        let gap = match position.snapshot == told {
+            true => IDLE_GAP,
+            false if changed_at.elapsed() < BUSY_FOR => Duration::ZERO,
+            false => SHARED_IDLE_GAP,
+        };
+        if told_at.elapsed() >= gap {
+            (told, told_at) = (position.snapshot.clone(), Instant::now());
+            term.advance(&told).await?;
+        }
+        if written_at.elapsed() >= LONGEST_WRITE_GAP {
+            written_at = Instant::now();
+            term.write(vec![Write::default()]).await?;
+        }
 
         if build.is_none() {
             let groups = term.take_wanted(GROUPS_PER_BUILD).await?;

@@ -1,10 +1,13 @@
 //! One instance's term as the projector: the only writer of Redis for as long as it lasts.
 //!
-//! Writes are numbered, and Redis counts them too. If it is flushed, restored or replaced by a
-//! lagging replica, the counts differ, the term ends, and no set of that term is read again.
+//! Writes are numbered, and Redis keeps the last number. If it is flushed, restored or replaced by a
+//! lagging replica, the numbers differ, the term ends, and no set of that term is read again.
+//!
+//! The lease names the write that its position goes with, and readers compare the two. So renewing it
+//! needs no script to guard it, and an idle projector sends one plain command at a time.
 
 use std::{
-    sync::{Arc, LazyLock},
+    sync::{Arc, LazyLock, atomic::Ordering},
     time::Duration,
 };
 
@@ -19,6 +22,7 @@ use crate::{
 };
 
 const LEASE: Duration = Duration::from_secs(3);
+const LOST: &str = "the lease has gone, or Redis has lost data";
 /// Users per write: Lua can pass on about 8,000 arguments, and readers wait while it runs.
 pub const USERS_PER_WRITE: usize = 1_000;
 
@@ -44,40 +48,71 @@ impl Write {
 pub struct Term {
     redis: Arc<Redis>,
     id: String,
-    /// The connection, and the number of writes sent on it.
-    line: Mutex<(MultiplexedConnection, u64)>,
+    line: Mutex<Line>,
+}
+
+/// The connection, and what has been sent on it.
+struct Line {
+    connection: MultiplexedConnection,
+    writes: u64,
+    position: String,
 }
 
 impl Term {
-    /// Waits until no other instance holds the lease.
+    /// Waits until this instance holds the lease.
     pub async fn win(redis: &Arc<Redis>) -> anyhow::Result<Self> {
-        let mut connection = redis.connect(LEASE).await?;
-        while redis::cmd("EXISTS").arg(&redis.keys.state).query_async(&mut connection).await? {
-            tokio::time::sleep(super::RETRY).await;
+        let (_, mut connection) = redis.nodes.connect(&redis.keys.lease, LEASE).await?;
+        loop {
+            let left: i64 = redis::cmd("PTTL").arg(&redis.keys.lease).query_async(&mut connection).await?;
+            let Ok(left) = u64::try_from(left) else { break };
+            tokio::time::sleep(LEASE.min(Duration::from_millis(left + 1))).await;
         }
         WRITE.load_async(&mut connection).await?;
-        let term =
-            Self { redis: redis.clone(), id: format!("{:x}", fastrand::u128(..)), line: Mutex::new((connection, 0)) };
+        let line = Mutex::new(Line { connection, writes: 0, position: String::new() });
+        let term = Self { redis: redis.clone(), id: format!("{:x}", fastrand::u128(..)), line };
         term.write(vec![Write::default()]).await?;
+        // Readers may have asked the last projector.
+        redis.asked.store(true, Ordering::Relaxed);
         Ok(term)
     }
 
+    fn last_write(&self, line: &Line) -> String {
+        if line.writes == 0 { String::new() } else { format!("{}:{}", self.id, line.writes) }
+    }
+
+    fn lease(&self, line: &Line) -> String {
+        format!("{} {}", self.last_write(line), line.position)
+    }
+
     pub async fn write(&self, writes: Vec<Write>) -> anyhow::Result<()> {
-        let (connection, sent) = &mut *self.line.lock().await;
+        let (line, keys) = (&mut *self.line.lock().await, &self.redis.keys);
         let mut pipeline = redis::pipe();
         for write in writes {
-            *sent += 1;
-            let mut call = WRITE.key(&self.redis.keys.state);
-            call.key(&write.needs).arg(&self.id).arg(*sent).arg(LEASE.as_millis() as u64);
+            let mut call = WRITE.key((&keys.lease, &keys.last_write));
+            call.key(&write.needs).arg(self.last_write(line));
+            line.writes += 1;
+            call.arg(self.last_write(line)).arg(self.lease(line)).arg(LEASE.as_millis() as u64).arg(GROUP_SECONDS);
             for command in &write.commands {
                 call.arg(command.len()).arg(command);
             }
             pipeline.invoke_script(&call);
         }
         if !pipeline.is_empty() {
-            let accepted: Vec<bool> = pipeline.query_async(connection).await?;
-            ensure!(accepted.iter().all(|accepted| *accepted), "the lease has gone, or Redis has lost data");
+            let accepted: Vec<bool> = pipeline.query_async(&mut line.connection).await?;
+            ensure!(accepted.iter().all(|accepted| *accepted), LOST);
         }
+        Ok(())
+    }
+
+    /// Renews the lease, and tells readers that the writes so far include everything up to `position`.
+    pub async fn advance(&self, position: &Snapshot) -> anyhow::Result<()> {
+        let line = &mut *self.line.lock().await;
+        let expected = self.lease(line);
+        line.position = position.to_string();
+        let mut renew = redis::cmd("SET");
+        renew.arg(&self.redis.keys.lease).arg(self.lease(line)).arg(("XX", "GET", "PX", LEASE.as_millis() as u64));
+        let found: Option<String> = renew.query_async(&mut line.connection).await?;
+        ensure!(found == Some(expected), LOST);
         Ok(())
     }
 
@@ -90,15 +125,21 @@ impl Term {
         for group in groups {
             pipeline.hget(self.redis.keys.extras(*group), "").exists(self.redis.keys.ranks(*group));
         }
-        let replies: Vec<(Option<String>, bool)> = pipeline.query_async(&mut self.line.lock().await.0).await?;
+        let replies: Vec<(Option<String>, bool)> = pipeline.query_async(&mut self.line.lock().await.connection).await?;
         Ok(replies.into_iter().map(|(term, exists)| exists && term.as_ref() == Some(&self.id)).collect())
     }
 
     /// Takes some of the groups that readers have asked for and that are still missing.
     pub async fn take_wanted(&self, most: usize) -> anyhow::Result<Vec<GroupKey>> {
-        let keys = &self.redis.keys;
+        let Redis { keys, asked, .. } = &*self.redis;
+        if !asked.swap(false, Ordering::Relaxed) {
+            return Ok(Vec::new());
+        }
+        // Readers also ask when the last write's number is gone, which only a write finds out.
+        self.write(vec![Write::default()]).await?;
         let names: Vec<String> =
-            redis::cmd("SPOP").arg(&keys.wanted).arg(most).query_async(&mut self.line.lock().await.0).await?;
+            redis::cmd("SPOP").arg(&keys.wanted).arg(most).query_async(&mut self.line.lock().await.connection).await?;
+        asked.fetch_or(names.len() == most, Ordering::Relaxed);
         let groups: Vec<GroupKey> = names.iter().filter_map(|name| keys.group(name)).collect();
         let completed = self.completed(&groups).await?;
         Ok(groups.into_iter().zip(completed).filter_map(|(group, completed)| (!completed).then_some(group)).collect())
@@ -136,9 +177,5 @@ impl Term {
 
     pub fn complete(&self, group: GroupKey) -> Write {
         self.put(group, &[], &[]).and("HSET", &self.redis.keys.extras(group), [String::new(), self.id.clone()])
-    }
-
-    pub fn advance(&self, position: &Snapshot) -> Write {
-        Write::default().and("HSET", &self.redis.keys.state, ["position".to_owned(), position.to_string()])
     }
 }

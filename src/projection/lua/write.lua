@@ -1,22 +1,21 @@
--- Runs commands for the projector, if it still holds the lease and Redis has lost none of its
--- writes. Returns 0 if not. The commands are skipped if any key after the first is missing, so
+-- Runs commands for the projector, if no other has taken over and Redis has lost none of its
+-- writes. Returns 0 if not. The commands are skipped if any key after the second is missing, so
 -- that an evicted group is never brought back in part.
--- ARGV: term, the number of this write, lease in ms, then each command as its length and words.
-local state = KEYS[1]
-if ARGV[2] == '1' and redis.call('EXISTS', state) == 0 then
-  redis.call('HSET', state, 'term', ARGV[1])
-end
-if redis.call('HGET', state, 'term') ~= ARGV[1] then
+local lease, last_write = KEYS[1], KEYS[2]
+local previous, this, lease_text, lease_ms, seconds = unpack(ARGV, 1, 5)
+if previous == '' then
+  if redis.call('EXISTS', lease) == 1 then
+    return 0
+  end
+elseif redis.call('GET', last_write) ~= previous then
   return 0
 end
-if redis.call('HINCRBY', state, 'writes', 1) ~= tonumber(ARGV[2]) then
-  redis.call('DEL', state)
-  return 0
-end
-redis.call('PEXPIRE', state, ARGV[3])
+redis.call('SET', last_write, this, 'EX', seconds)
+redis.call('SET', lease, lease_text, 'PX', lease_ms)
 
-if #KEYS == 1 or redis.call('EXISTS', unpack(KEYS, 2)) == #KEYS - 1 then
-  local at = 4
+if #KEYS == 2 or redis.call('EXISTS', unpack(KEYS, 3)) == #KEYS - 2 then
+  -- Each command is its length and its words.
+  local at = 6
   while at <= #ARGV do
     local length = tonumber(ARGV[at])
     redis.call(unpack(ARGV, at + 1, at + length))
