@@ -4,6 +4,7 @@ mod api;
 mod background;
 mod cli;
 mod console;
+mod failover;
 mod faults;
 #[cfg(feature = "kafka")]
 mod kafka;

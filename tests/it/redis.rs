@@ -1,5 +1,7 @@
 //! Redis as a projection: it answers when it can, and never wrongly.
 
+use std::time::{Duration, Instant};
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -165,4 +167,89 @@ async fn tls_is_spoken_and_the_certificate_is_checked() {
     eventually("it refuses the certificate", async || suspicious.log().contains("certificate")).await;
     let trusting = Served::start(serve.env("SSL_CERT_FILE", folder.path().join("cert.pem")));
     eventually("it projects", async || trusting.api.metric("redis_lag_seconds").await.is_finite()).await;
+}
+
+#[tokio::test]
+async fn a_cluster_works_through_any_node_and_its_slot_is_followed() {
+    let (world, mut nodes) = (World::new().await, redis_cluster().await);
+    let mut apps = Vec::new();
+    for node in &nodes {
+        apps.push(world.instance(&["--redis-url", &node.url()]).await);
+    }
+    apps[0].put_board("weekly", json!({"group_size": null})).await;
+    apps[0].send((0..1_500).map(|user| xp(user, user / 10))).await;
+    let all_show = async |points: i64| {
+        apps[1].send([xp(0, 1)]).await;
+        for app in &apps {
+            let shown = async || from_redis(app, "user_id=0").await.is_some_and(|body| body["me"]["points"] == points);
+            eventually("the cluster answers", shown).await;
+            eventually("the lag is small", async || app.metric("redis_lag_seconds").await < 1.0).await;
+        }
+    };
+    all_show(1).await;
+
+    // The node with the keys dies, though one instance was given no other, and its slot goes to the next.
+    let owner = nodes.iter().position(|node| node.call::<usize>(&["DBSIZE"]) > 0).unwrap();
+    let key = nodes[owner].call::<Vec<String>>(&["KEYS", "*"]).remove(0);
+    let slot = nodes[owner].call::<u16>(&["CLUSTER", "KEYSLOT", &key]).to_string();
+    drop(nodes.remove(owner));
+    let heir: String = nodes[0].call(&["CLUSTER", "MYID"]);
+    nodes.iter().for_each(|node| node.call(&["CLUSTER", "SETSLOT", &slot, "NODE", &heir]));
+    all_show(2).await;
+}
+
+#[tokio::test]
+async fn a_redis_that_refuses_commands_is_a_warning_and_an_infinite_lag() {
+    let world = World::new().await;
+    let plain = world.instance(&["--redis-url", ""]).await;
+    plain.put_board("weekly", json!({"group_size": null})).await;
+    plain.send((0..1_500).map(|user| xp(user, user))).await;
+    // Everything, only the projector's writes, and only the readers' pages.
+    for forbidden in ["-@scripting", "-zadd", "-zcount"] {
+        let redis = RedisServer::start().await;
+        redis.call::<()>(&["ACL", "SETUSER", "default", forbidden]);
+        let app = Served::start(&mut world.command(&["serve", "--redis-url", &redis.url()]));
+        eventually(forbidden, async || {
+            assert_eq!(app.api.ranking("user_id=1499&period=2026-W52").await["me"]["rank"], 1);
+            app.log().lines().any(|line| line.contains("WARN") && line.contains("Redis refuses commands"))
+        })
+        .await;
+        assert_eq!(app.api.metric("redis_lag_seconds").await, f64::INFINITY, "{forbidden}");
+    }
+}
+
+#[tokio::test]
+async fn the_acl_in_the_docs_is_enough() {
+    let (world, redis) = (World::new().await, RedisServer::start().await);
+    let rule = include_str!("../../docs/redis.md").lines().find(|line| line.starts_with("ACL SETUSER")).unwrap();
+    redis.call::<()>(&Vec::from_iter(rule.split(' ')));
+    let app = world.instance(&["--redis-url", &format!("redis://weekboard:PASSWORD@127.0.0.1:{}", redis.port)]).await;
+    app.put_board("weekly", json!({"group_size": null})).await;
+    app.send((0..1_500).map(|user| xp(user, user / 10))).await;
+    let scene = Scene { world, redis, app };
+    scene.until_redis_shows(0).await;
+    scene.score(1).await;
+    scene.until_redis_shows(1).await;
+    assert!(scene.app.metric("redis_lag_seconds").await.is_finite());
+}
+
+#[tokio::test]
+async fn an_idle_instance_sends_about_one_command_a_second() {
+    // A server of its own, since other tests' commits would move the position.
+    let (world, postgres, redis) = (World::new().await, Node::start().await, RedisServer::start().await);
+    let app = world.instance(&["--database-url", &postgres.url(), "--redis-url", &redis.url()]).await;
+    app.send([xp("a", 1)]).await;
+    app.settle().await;
+    eventually("it projects", async || app.metric("redis_lag_seconds").await < 1.0).await;
+
+    redis.call::<()>(&["CONFIG", "RESETSTAT"]);
+    let started = Instant::now();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    let stats: String = redis.call(&["INFO", "commandstats"]);
+    let counts = stats.lines().filter_map(|line| line.strip_prefix("cmdstat_")?.split_once(":calls="));
+    let ours = |name: &str| ["auth", "client", "config"].iter().any(|own| name.starts_with(own));
+    let calls = counts.filter(|(name, _)| !ours(name)).map(|(_, rest)| rest.split(',').next().unwrap());
+    let rate = calls.map(|calls| calls.parse::<f64>().unwrap()).sum::<f64>() / started.elapsed().as_secs_f64();
+    assert!((0.5..2.0).contains(&rate), "{rate} a second: {stats}");
+    assert!(app.metric("redis_lag_seconds").await < 1.0);
 }

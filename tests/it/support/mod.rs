@@ -2,6 +2,7 @@
 
 mod api;
 mod browser;
+mod node;
 mod postgres;
 mod process;
 mod proxy;
@@ -16,10 +17,11 @@ use serde_json::{Value, json};
 pub use self::{
     api::{Api, Reply},
     browser::Browser,
+    node::Node,
     postgres::{Postgres, open_folder},
     process::{Helper, Output, Served, free_port, run, weekboard},
     proxy::{Link, Proxy},
-    redis::RedisServer,
+    redis::{RedisServer, redis_cluster},
     world::{Instance, World},
 };
 

@@ -2,6 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Write},
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     sync::LazyLock,
@@ -58,11 +59,10 @@ impl Postgres {
         Command::new(Path::new(options.split(" \"").next().unwrap()).with_file_name(name))
     }
 
-    /// `kill -9` for the server and all its processes at once.
-    pub fn kill(&self) {
-        let pid_file = std::fs::read_to_string(self.data_dir.join("postgres/cluster/postmaster.pid")).unwrap();
-        let script = r#"kill -STOP "$0"; children=$(pgrep -P "$0"); kill -9 "$0" $children"#;
-        run(Command::new("sh").args(["-c", script, pid_file.lines().next().unwrap()]), b"");
+    /// The user and group that the server runs as, which are not ours if we are root.
+    pub fn account(&self) -> (u32, u32) {
+        let cluster = std::fs::metadata(self.data_dir.join("postgres/cluster")).unwrap();
+        (cluster.uid(), cluster.gid())
     }
 }
 

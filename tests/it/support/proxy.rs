@@ -1,4 +1,4 @@
-//! A loopback proxy in front of PostgreSQL, which a test can cut or stall.
+//! A loopback proxy in front of PostgreSQL, which a test can cut, stall or lead elsewhere.
 
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -24,6 +24,7 @@ pub enum Link {
 pub struct Proxy {
     port: u16,
     link: watch::Sender<Link>,
+    target: watch::Sender<String>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -31,14 +32,14 @@ impl Proxy {
     pub async fn start(socket: String) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (port, link) = (listener.local_addr().unwrap().port(), watch::Sender::new(Link::Up));
-        let shared = link.clone();
+        let (shared, (target, socket)) = (link.clone(), watch::channel(socket));
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
-                connections.spawn(relay(client, socket.clone(), shared.clone()));
+                connections.spawn(relay(client, socket.borrow().clone(), shared.clone()));
             }
         });
-        Self { port, link, _task: AbortOnDropHandle::new(task) }
+        Self { port, link, target, _task: AbortOnDropHandle::new(task) }
     }
 
     pub fn url(&self, database: &str, user: &str) -> String {
@@ -47,6 +48,11 @@ impl Proxy {
 
     pub fn set(&self, link: Link) {
         self.link.send_replace(link);
+    }
+
+    /// Leads new connections to another server. Open ones stay where they are, as when a DNS name changes.
+    pub fn lead_to(&self, socket: String) {
+        self.target.send_replace(socket);
     }
 
     /// Waits until a cut has happened.
