@@ -6,11 +6,13 @@ mod cli;
 mod console;
 mod failover;
 mod faults;
+mod isolation;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod layers;
 mod migrations;
 mod outages;
+mod pooler;
 mod redis;
 mod sql;
 mod support;
