@@ -107,7 +107,8 @@ async fn events_count_after_the_opening_of_their_period_is_lost() {
     }
     scene.until_all_show("hourly", "1 lost 3").await;
 
-    scene.primary.fail_over(standby, &scene.proxy).await;
+    scene.primary.hand_over(&standby, &scene.proxy).await;
+    scene.primary = standby;
     // The quiet second. A write that failed on a dead connection would give the writer a reason to look again.
     tokio::time::sleep(Duration::from_millis(1_500)).await;
     for app in scene.apps.iter().cycle().take(40) {
@@ -126,7 +127,8 @@ async fn lost_points_are_gone_from_every_instance_within_a_second() {
     scene.apps[0].put_board("weekly", json!({"kinds": ["xp"]})).await;
     let standby = scene.outgrow(scene.lagging_standby()).await;
 
-    scene.primary.fail_over(standby, &scene.proxy).await;
+    scene.primary.hand_over(&standby, &scene.proxy).await;
+    scene.primary = standby;
     let promoted = Instant::now();
     // The other writes go to another board, so that they give no reason to load A's group again.
     while promoted.elapsed() < Duration::from_secs(2) {

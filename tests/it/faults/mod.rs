@@ -20,7 +20,7 @@ use crate::support::*;
 
 const CLIENTS: u64 = 8;
 /// Copying and verifying take as long as the ledger is large, so a long run starts afresh now and then.
-const ROUNDS_PER_CLUSTER: usize = 30;
+const ROUNDS_PER_CLUSTER: usize = 20;
 
 #[derive(Debug, Clone, Copy)]
 enum Fault {
@@ -91,43 +91,28 @@ impl Cluster {
                 assert!(self.shown(victim).await.is_some(), "rankings are still served");
                 disk.free(&postgres).await;
             }
-            Fault::Promote { loses, .. } => {
-                let standby = self.standby(loses).await;
-                self.until_more_events(400).await;
-                self.promote(standby, loses).await;
-            }
+            Fault::Promote { .. } => unreachable!("a promotion has a round of its own"),
             Fault::KillJob => {
-                let order = json!({"from": "2024-W01", "to": "2025-W20"});
+                let order = json!({"from": "2024-W41", "to": "2025-W12"});
                 let id = self.api(0).call("POST", "/v1/boards/weekly/rebuilds", order).await.ok()["id"].clone();
                 let job = async || self.api(0).get(&format!("/v1/jobs/{id}")).await.ok();
                 eventually("the job is under way", async || job().await["periods_done"] != 0).await;
                 // Both, because either may be taking its step.
                 tokio::join!(self.restart(0, Signal::KILL), self.restart(1, Signal::KILL));
                 eventually("the job is finished", async || job().await["state"] == "done").await;
-                assert_eq!(job().await["periods_done"], 72);
+                assert_eq!(job().await["periods_done"], 24);
             }
         }
     }
 
-    async fn standby(&self, lags: bool) -> Node {
-        let primary = self.postgres.lock().await;
-        let standby = primary.standby().await;
-        if lags {
-            standby.fall_behind(&primary).await;
-        }
-        standby
-    }
-
-    async fn promote(&self, standby: Node, loses: bool) {
-        // The caches are to hold what may be lost.
-        tokio::join!(self.shown(0), self.shown(1));
+    async fn promote(&self, standby: &Node, loses: bool) {
         let mut primary = self.postgres.lock().await;
         if !loses {
             // Nothing more is acknowledged, and the standby gets all that was.
             self.proxy.set(Link::Down);
             standby.catch_up_with(&primary).await;
         }
-        primary.fail_over(standby, &self.proxy).await;
+        primary.hand_over(standby, &self.proxy).await;
         self.proxy.set(Link::Up);
     }
 
@@ -145,31 +130,47 @@ impl Cluster {
         });
     }
 
-    /// Returns how many events a promotion lost, and sending them again restored.
-    async fn round(&self, fault: Fault, rng: &mut Rng, context: &str) -> u64 {
+    async fn round(&self, fault: Fault, rng: &mut Rng) {
         let (victim, delay) = (rng.usize(..2), rng.usize(1..500));
+        let breaking = async {
+            self.until_more_events(delay).await;
+            self.inject(fault, victim).await;
+            self.until_more_events(200).await;
+        };
+        self.under_load(rng, breaking).await;
+    }
+
+    /// Returns how many events the promotion lost, and sending them again restored.
+    async fn promotion_round(&self, loses: bool, quiet: bool, rng: &mut Rng, context: &str) -> u64 {
+        let (standby, delay) = (self.postgres.lock().await.standby().await, rng.usize(1..500));
         self.recent.take();
-        if let Fault::Promote { loses, quiet: true } = fault {
-            let standby = self.standby(loses).await;
-            self.under_load(rng, self.until_more_events(delay)).await;
+        let writing = async || {
+            self.until_more_events(delay).await;
+            if loses {
+                standby.fall_behind(&*self.postgres.lock().await).await;
+                // More than the clients can have had under way, which the standby may have got.
+                self.until_more_events(400).await;
+            }
+        };
+        if quiet {
+            self.under_load(rng, writing()).await;
             self.until_instances_agree(context).await;
-            self.promote(standby, loses).await;
+            self.promote(&standby, loses).await;
         } else {
             let breaking = async {
-                self.until_more_events(delay).await;
-                self.inject(fault, victim).await;
+                writing().await;
+                // The caches are to hold what may be lost.
+                tokio::join!(self.shown(0), self.shown(1));
+                self.promote(&standby, loses).await;
                 self.until_more_events(200).await;
             };
             self.under_load(rng, breaking).await;
         }
-        let mut restored = 0;
-        if let Fault::Promote { loses, .. } = fault {
-            // First, because sending again would refresh the very groups that may be stale.
-            self.until_instances_agree(context).await;
-            restored = self.send_again(rng).await;
-            assert_eq!(restored > 0, loses, "{context}");
-        }
-        self.check(context).await;
+        *self.postgres.lock().await = standby;
+        // First, because sending again would refresh the very groups that may be stale.
+        self.until_instances_agree(context).await;
+        let restored = self.send_again(rng).await;
+        assert_eq!(restored > 0, loses, "{context}");
         restored
     }
 }
@@ -190,7 +191,13 @@ async fn nothing_acknowledged_is_lost_or_counted_twice() {
         for (round, fault) in faults {
             let context = format!("seed {seed}, round {round}, {fault:?}");
             println!("{:.1} s: {context}", started.elapsed().as_secs_f64());
-            restored += cluster.round(*fault, &mut rng, &context).await;
+            match *fault {
+                Fault::Promote { loses, quiet } => {
+                    restored += cluster.promotion_round(loses, quiet, &mut rng, &context).await
+                }
+                fault => cluster.round(fault, &mut rng).await,
+            }
+            cluster.check(&context).await;
         }
         events += cluster.events.get();
         retries += cluster.retries.get();

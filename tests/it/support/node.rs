@@ -24,7 +24,12 @@ pub struct Node {
 impl Node {
     pub async fn start() -> Self {
         let mut node = Self::empty();
-        node.fill("initdb", &["--username=weekboard", "--auth=trust", "--encoding=UTF8", "--locale=C"]).await;
+        // Small log files make a copy quick.
+        node.fill(
+            "initdb",
+            &["--wal-segsize=1", "--username=weekboard", "--auth=trust", "--encoding=UTF8", "--locale=C"],
+        )
+        .await;
         node.resume().await;
         node
     }
@@ -138,22 +143,17 @@ impl Node {
         eventually("the standby has stopped streaming", alone).await;
     }
 
-    pub async fn promote(&self) {
-        assert_eq!(self.sql("SELECT pg_promote()").await, "t");
-    }
-
     /// Uses up transaction ids, as other work does, so that ids alone cannot show that some were lost.
     pub async fn use_transaction_ids(&self) {
         self.sql("DO $$ BEGIN FOR i IN 1..500 LOOP PERFORM pg_current_xact_id(); COMMIT; END LOOP; END $$").await;
     }
 
     /// Crashes, and has `standby` promoted in its place behind `proxy`.
-    pub async fn fail_over(&mut self, standby: Self, proxy: &Proxy) {
+    pub async fn hand_over(&mut self, standby: &Self, proxy: &Proxy) {
         self.stop();
-        standby.promote().await;
+        assert_eq!(standby.sql("SELECT pg_promote()").await, "t");
         standby.use_transaction_ids().await;
         proxy.lead_to(standby.socket());
-        *self = standby;
     }
 }
 
