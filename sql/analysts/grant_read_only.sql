@@ -7,3 +7,5 @@ GRANT SELECT ON weekboard.periods TO :"role";
 GRANT SELECT ON weekboard.tallies TO :"role";
 GRANT SELECT ON weekboard.activity TO :"role";
 GRANT SELECT ON weekboard.dead_letters TO :"role";
+GRANT SELECT ON weekboard.webhook_deliveries TO :"role";
+GRANT SELECT ON weekboard._places TO :"role";

@@ -17,5 +17,10 @@ tombstone AS (
     ON CONFLICT (user_hash) DO UPDATE
     SET erased_at = greatest(old.erased_at, excluded.erased_at),
         events_ahead = old.events_ahead || excluded.events_ahead
+),
+removed AS (DELETE FROM weekboard.scores WHERE user_id = :user_id RETURNING period_id, group_id, points, excluded),
+vacated AS (
+    INSERT INTO weekboard.vacated_places (period_id, group_id, points)
+    SELECT period_id, group_id, points FROM removed JOIN weekboard.period_results USING (period_id) WHERE NOT excluded
 )
-DELETE FROM weekboard.scores WHERE user_id = :user_id RETURNING period_id
+SELECT period_id FROM removed

@@ -4,7 +4,7 @@ tallied AS ( -- noqa: PRS
     FROM (
         SELECT user_id, kind, {{measures}} AS measures
         FROM weekboard.events
-        WHERE {{in_period}} AND {{of_board}} AND rules_version >= :first_version
+        WHERE {{counted}}
         GROUP BY user_id, kind
     ) kinds
     GROUP BY user_id
@@ -13,13 +13,13 @@ tallied AS ( -- noqa: PRS
 actual AS NOT MATERIALIZED (
     SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}}
 ),
--- A carry whose source was dropped cannot be computed again, so it is kept.
+-- A carry whose source is gone cannot be computed again, so it is kept.
 carried AS (
     SELECT user_id, trunc(:carry_over::numeric * (own_points + carried_points), 6) AS carried_points
     FROM weekboard.scores
-    WHERE period_id = :previous_id AND {{whole_period}} AND NOT :previous_dropped AND :carry_over::numeric > 0
+    WHERE period_id = :previous_id AND {{whole_period}} AND NOT :previous_gone AND :carry_over::numeric > 0
     UNION ALL
-    SELECT user_id, carried_points FROM actual WHERE :previous_dropped AND :carry_over::numeric > 0
+    SELECT user_id, carried_points FROM actual WHERE :previous_gone AND :carry_over::numeric > 0
 ),
 -- A user has a row for having an event or a carry.
 expected AS (

@@ -1,11 +1,16 @@
--- One group's rows, unordered: the service sorts them.
+-- One group's rows, unordered: the service sorts them. A gap holds a place and is shown to nobody.
 -- Sub-selects hide the values from the planner, so that it caches one plan for every group.
--- A row of nulls says that the period is past this revision, so that the id may be another group's now.
-SELECT NULL AS user_id, NULL AS points, NULL AS profile, NULL AS hidden
+-- A row without points says that the period is past this revision, so that the id may be another group's now.
+SELECT NULL AS user_id, NULL::double precision AS points, NULL AS profile, false AS is_unranked, false AS is_gap
 FROM weekboard.board_periods WHERE id = (SELECT :period_id) AND revision <> (SELECT :revision)
 UNION ALL
-SELECT s.user_id, s.points, u.profile::text, u.hidden
+SELECT s.user_id, s.points, u.profile::text, s.excluded OR u.hidden IS TRUE,
+       u.hidden IS TRUE AND NOT s.excluded
+       AND EXISTS (SELECT FROM weekboard.period_results WHERE period_id = (SELECT :period_id))
 FROM weekboard.scores s
 LEFT JOIN weekboard.users u USING (user_id)
 WHERE s.period_id = (SELECT :period_id) AND s.group_id = (SELECT :group_id)
+UNION ALL
+SELECT NULL, points, NULL, true, true
+FROM weekboard.vacated_places WHERE period_id = (SELECT :period_id) AND group_id = (SELECT :group_id)
 LIMIT (SELECT :limit)

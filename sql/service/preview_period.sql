@@ -13,17 +13,25 @@ proposed AS MATERIALIZED (
 -- Only the latest period is needed again.
 forgotten AS (DELETE FROM pg_temp.previewed),
 remembered AS (INSERT INTO pg_temp.previewed SELECT :label, user_id, points FROM proposed),
+-- The places as they are. Only a reopening closes the gaps of a final period, and lets in who was hidden then.
+present AS MATERIALIZED (
+    SELECT user_id, group_id, points FROM weekboard._places WHERE board = :board AND period = :label
+),
+future AS (
+    SELECT user_id, weekboard.group_of(user_id, :label, :total_groups) AS group_id, points::double precision
+    FROM proposed
+    WHERE CASE WHEN :results_version > 0 AND NOT :reopens
+               THEN user_id NOT IN (SELECT user_id FROM actual WHERE excluded)
+               ELSE user_id NOT IN (SELECT user_id FROM weekboard.users WHERE hidden) END
+    UNION ALL
+    SELECT user_id, group_id, points FROM present WHERE user_id IS NULL AND NOT :reopens
+),
 -- Both rankings side by side. A user who is missing from one comes last in it.
 ranked AS (
-    SELECT user_id, group_id, old_points, new_points,
-           rank() OVER (PARTITION BY group_id ORDER BY old_points DESC NULLS LAST) AS old_place,
-           rank() OVER (PARTITION BY group_id ORDER BY new_points DESC NULLS LAST) AS new_place
-    FROM (
-        SELECT user_id, weekboard.group_of(user_id, :label, :total_groups) AS group_id,
-               a.points AS old_points, p.points::double precision AS new_points
-        FROM proposed p FULL JOIN actual a USING (user_id)
-        WHERE user_id NOT IN (SELECT user_id FROM weekboard.users WHERE hidden)
-    ) paired
+    SELECT user_id, group_id, present.points AS old_points, future.points AS new_points,
+           rank() OVER (PARTITION BY group_id ORDER BY present.points DESC NULLS LAST) AS old_place,
+           rank() OVER (PARTITION BY group_id ORDER BY future.points DESC NULLS LAST) AS new_place
+    FROM present FULL JOIN future USING (user_id, group_id)
 ),
 -- Gaining a score is a rise, and losing one a fall.
 moves AS (
@@ -34,6 +42,7 @@ moves AS (
                 WHEN new_points IS NULL THEN least(old_place - new_place, -1)
                 ELSE old_place - new_place END AS gain
     FROM ranked
+    WHERE user_id IS NOT NULL AND user_id NOT IN (SELECT user_id FROM weekboard.users WHERE hidden)
 )
 SELECT :label AS period, count(*) AS players,
        count(*) FILTER (WHERE old_points IS DISTINCT FROM new_points) AS rescored,

@@ -16,6 +16,7 @@ offered AS MATERIALIZED (
                unnest((SELECT :amounts)) AS amount,
                unnest((SELECT :occurred_ats)) AS occurred_at,
                unnest((SELECT :metadata)) AS metadata,
+               unnest((SELECT :late_ons)) AS late_on,
                unnest((SELECT :first_hits)) AS first_hit,
                unnest((SELECT :last_hits)) AS last_hit,
                generate_series(0, (SELECT cardinality(:user_ids) - 1)) AS event_index
@@ -24,8 +25,9 @@ offered AS MATERIALIZED (
 ),
 -- The ledger's key decides what is new.
 stored AS (
-    INSERT INTO weekboard.events (user_id, event_id, kind, amount, occurred_at, metadata, received_at, rules_version)
-    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, :now, :rules_version
+    INSERT INTO weekboard.events
+        (user_id, event_id, kind, amount, occurred_at, metadata, late_on, received_at, rules_version)
+    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, late_on::integer[], :now, :rules_version
     FROM offered WHERE NOT erased
     ON CONFLICT DO NOTHING
     RETURNING user_id, event_id, kind

@@ -10,5 +10,6 @@ FROM gaps, LATERAL (
     SELECT occurred_at, user_id FROM weekboard.events
     WHERE occurred_at >= coalesce(lower(gap), '-infinity') AND occurred_at < coalesce(upper(gap), 'infinity')
       AND {{of_board}} AND rules_version >= :first_version
+      AND voided_version IS NULL AND (late_on IS NULL OR :board_id <> ALL (late_on))
     ORDER BY occurred_at LIMIT 1
 ) first_event

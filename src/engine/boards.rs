@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    rules::{Fault, board::BoardSettings, period::Period, text::check_board_name},
+    rules::{Fault, board::BoardSettings, closing::PeriodStatus, text::check_board_name},
     store::{
         Transaction,
         boards::{self, Board},
-        carry, locks, periods,
+        carry, closing, locks, periods,
     },
 };
 
@@ -21,7 +21,7 @@ pub struct SavedBoard {
     pub board: Board,
     pub previous: Option<BoardSettings>,
     /// The first period that has not opened yet. An all-time board's one period may have.
-    pub effective_from: Option<Period>,
+    pub effective_from: Option<PeriodStatus>,
 }
 
 impl Engine {
@@ -101,11 +101,18 @@ async fn save(
         None => create(tx, name, &settings, now).await?,
     }
 
-    let board = boards::named(tx, name).await?;
+    let mut board = boards::named(tx, name).await?;
+    let close_after_was = old.as_ref().filter(|old| old.id == board.id).and_then(|old| old.settings.close_after);
+    if board.settings.close_after != close_after_was {
+        let last_close = board.last_final().and_then(|period| board.schedule.closes_at(&period));
+        board.schedule.set(board.settings.close_after, now, last_close);
+        closing::save_schedule(tx, &board).await?;
+    }
     let calendar = board.settings.calendar();
     let current = calendar.at(now);
     let opened = periods::since(tx, &board, &current.label).await?;
     let effective_from = calendar.onward(current).find(|period| opened.iter().all(|open| open.label() != period.label));
+    let effective_from = effective_from.map(|period| board.status(period));
     Ok(SavedBoard { board, previous: old.map(|old| old.settings), effective_from })
 }
 
@@ -122,7 +129,11 @@ async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, 
     if boards::count(tx).await? >= MAX_BOARDS {
         return Err(Fault::new("", format!("a database holds at most {MAX_BOARDS} boards")).into());
     }
-    boards::create(tx, name, settings, &settings.oldest_kept(now).unwrap_or_default()).await
+    // No period is dropped before it is final.
+    let oldest_open =
+        settings.close_after.map(|grace| settings.calendar().at(now - TimeDelta::seconds(grace.into())).label);
+    let kept_from = settings.oldest_kept(now).map(|oldest| oldest_open.into_iter().fold(oldest, String::min));
+    boards::create(tx, name, settings, &kept_from.unwrap_or_default()).await
 }
 
 async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, now: DateTime<Utc>) -> Result<()> {

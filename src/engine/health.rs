@@ -2,13 +2,14 @@
 
 use std::{sync::OnceLock, time::Duration};
 
+use chrono::TimeDelta;
 use parking_lot::RwLock;
 use sqlx::PgConnection;
 
 use super::Engine;
 use crate::{
     error::{Error, Result, within},
-    store::{boards, carry, periods, schema, sizing},
+    store::{boards, carry, periods, schema, sizing, webhooks},
 };
 
 /// Probes and scrapes must be answered before their own deadlines.
@@ -83,7 +84,17 @@ impl Engine {
     /// Returns each board whose groups aim for a size, with its current mean and that size.
     async fn measure_boards(&self, conn: &mut PgConnection) -> Result<Vec<(String, f64, u32)>> {
         let (now, mut sizes, mut backlog) = (self.clock.now(), Vec::new(), 0);
+        let mut close_lag = TimeDelta::zero();
         for board in boards::all(conn).await? {
+            let next = board
+                .last_final()
+                .and_then(|last| board.settings.calendar().after(&last))
+                .or_else(|| board.last_shut(now));
+            close_lag = close_lag.max(
+                next.and_then(|next| board.schedule.closes_at(&next))
+                    .map(|closes_at| now - closes_at)
+                    .unwrap_or_default(),
+            );
             backlog += carry::sources(conn, &board, "", now, None).await?.len();
             if let Some(target) = board.settings.target_size()
                 && let Some(period) = periods::find(conn, board.id, &board.settings.calendar().at(now).label).await?
@@ -94,6 +105,8 @@ impl Engine {
         }
         self.metrics.carry_backlog.set(backlog as i64);
         self.metrics.carry_queue.set(carry::queued_users(conn).await?);
+        self.metrics.webhooks_pending.set(webhooks::pending(conn).await?);
+        self.metrics.close_lag.set(close_lag.as_seconds_f64());
         Ok(sizes)
     }
 }

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::{Engine, Group};
 use crate::{
     error::{Error, Result},
-    rules::{Number, period::Period, ranking::Entry},
+    rules::{Number, closing::PeriodStatus, ranking::Entry},
     store::scores,
 };
 
@@ -20,7 +20,7 @@ pub struct History<'a> {
 
 #[derive(Serialize, ToSchema)]
 struct PastPeriod<'a> {
-    period: Period,
+    period: PeriodStatus,
     group: Group,
     me: Entry<'a>,
 }
@@ -40,7 +40,7 @@ impl Engine {
             .await?;
         let next = (results.len() > limit).then(|| results[limit - 1].period.label.clone());
         let periods = results.into_iter().take(limit).map(|result| PastPeriod {
-            period: result.period,
+            period: PeriodStatus::new(result.period, &board.schedule, result.is_final),
             group: Group {
                 id: result.group_id as u32,
                 total_groups: result.total_groups as u32,

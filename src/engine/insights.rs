@@ -69,10 +69,10 @@ impl Engine {
         self.pools.bulk.run(load).await
     }
 
-    pub async fn user_report(&self, board: &str, period: &Period, user_id: &str) -> Result<UserReport> {
+    pub async fn user_report(&self, board: &str, label: &str, user_id: &str) -> Result<UserReport> {
         let board = self.cached_board(board).await?;
         let load = async |conn: &mut PgConnection| {
-            let period = sizing::existing_or_sized(conn, &board, period).await?;
+            let period = sizing::existing_or_sized(conn, &board, &board.period(label, self.clock.now())?).await?;
             Ok(UserReport {
                 hidden: users::is_hidden(conn, user_id).await?,
                 events: insights::events_of(conn, &board, &period, user_id, LISTED_EVENTS).await?,

@@ -1,8 +1,9 @@
 //! Ordering, watching and cancelling rebuilds and regroups.
 
 use chrono::{DateTime, Utc};
+use sqlx::PgConnection;
 
-use super::Engine;
+use super::{Engine, closing::check_order};
 use crate::{
     error::{Error, Result},
     rules::{
@@ -22,17 +23,18 @@ impl Engine {
     pub async fn order_job(&self, board: &str, task: &Task) -> Result<JobId> {
         self.write(&self.pools.admin, async |tx| {
             let (board, now) = (boards::named(tx, board).await?, self.clock.now());
-            jobs::insert(tx, &board, task, &plan(&board, task, now)?, now).await
+            let range = plan(tx, &board, task, now).await?;
+            jobs::insert(tx, &board, task, &range, now).await
         })
         .await
     }
 
     /// What a rebuild would do: one preview for each period in which somebody's points would change.
     pub async fn preview_rebuild(&self, board: &str, order: &Rebuild) -> Result<Vec<Preview>> {
-        let previewing = async |conn: &mut sqlx::PgConnection| {
+        let previewing = async |conn: &mut PgConnection| {
             let mut tx = Transaction::begin(conn).await?;
             let (board, now) = (boards::named(&mut tx, board).await?, self.clock.now());
-            let range = plan(&board, &Task::Rebuild(order.clone()), now)?;
+            let range = plan(&mut tx, &board, &Task::Rebuild(order.clone()), now).await?;
             let previews = preview(&mut tx, &board, &range, order, now).await?;
             tx.rollback().await.map(|()| previews)
         };
@@ -68,10 +70,10 @@ impl Engine {
 }
 
 /// Checks a task, and gives the periods that it would work on.
-fn plan(board: &Board, task: &Task, now: DateTime<Utc>) -> Result<Vec<Period>> {
+async fn plan(conn: &mut PgConnection, board: &Board, task: &Task, now: DateTime<Utc>) -> Result<Vec<Period>> {
     let periods = task.periods(&board.settings, now)?;
     match periods.iter().find(|period| !board.keeps(&period.label)) {
         Some(dropped) => Err(Error::Dropped(dropped.label.clone())),
-        None => Ok(periods),
+        None => check_order(conn, board, task, &periods, now).await.map(|()| periods),
     }
 }

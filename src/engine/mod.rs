@@ -3,6 +3,7 @@
 
 mod background;
 mod boards;
+mod closing;
 mod database;
 mod events;
 mod health;
@@ -15,6 +16,7 @@ mod standings;
 mod supervisor;
 mod users;
 mod verify;
+mod webhooks;
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,7 +30,9 @@ pub use self::{
     insights::{PeriodReport, UserReport},
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
+    standings::StandingsFilter,
     supervisor::Supervisor,
+    webhooks::Receiver,
 };
 use self::{events::Queue, health::Health, rankings::Rankings};
 #[cfg(feature = "kafka")]
@@ -77,9 +81,10 @@ struct Pools {
     writers: Db,
     /// For changing boards and users, and for ordering jobs.
     admin: Db,
-    /// An erasure may wait long for a job, and they take turns anyway.
+    /// An erasure or a void may wait long for a job, and they take turns anyway.
     erasure: Db,
     background: Db,
+    webhooks: Db,
 }
 
 impl Pools {
@@ -95,6 +100,7 @@ impl Pools {
             writers: database.pool(WRITERS as u32 + 1, events::COMMIT_TIME_LIMIT),
             admin: pool(3, 30),
             erasure: pool(1, 30),
+            webhooks: pool(1, 10),
             background: database.pool(background::CONNECTIONS, Db::NO_LIMIT),
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     store::{
         BoardId, Transaction,
         boards::{self, Board},
-        carry, locks,
+        carry, closing, locks,
         periods::{self, BoardPeriod},
         sizing,
     },
@@ -32,8 +32,13 @@ impl From<Period> for Opening {
 
 impl Engine {
     /// Opens periods ahead of an import, so that each is sized for all the users who are coming.
-    pub async fn prepare_periods(&self, board_id: BoardId, openings: Vec<Opening>) -> Result<()> {
-        self.pools.admin.run(async |conn| open(conn, board_id, openings).await).await.map(drop)
+    pub async fn prepare_periods(&self, board_id: BoardId, mut openings: Vec<Opening>) -> Result<()> {
+        let opening = async |conn: &mut PgConnection| {
+            let shut = boards::by_id(conn, board_id).await?.and_then(|board| board.last_shut(self.clock.now()));
+            openings.retain(|opening| shut.as_ref().is_none_or(|last| opening.period.label > last.label));
+            open(conn, board_id, openings).await.map(drop)
+        };
+        self.pools.admin.run(opening).await
     }
 }
 
@@ -80,7 +85,13 @@ pub(super) async fn open(
         carry::look_again_before(&mut tx, &board, &period).await?;
         periods::insert(&mut tx, &board, &period).await?;
     }
-    let opened = periods::by_labels(&mut tx, board_id, &labels).await?;
+    let mut opened = periods::by_labels(&mut tx, board_id, &labels).await?;
+    // One that closed before it opened is final from its first moment.
+    for period in opened.iter_mut().filter(|period| board.is_final(period.label()) && period.results.is_none()) {
+        let closed_at = board.schedule.closes_at(&period.bounds).unwrap_or_default();
+        closing::record_first_results(&mut tx, &[period.id], closed_at).await?;
+        *period = periods::by_ids(&mut tx, &[period.id]).await?.remove(0);
+    }
     tx.commit().await?;
     Ok(opened)
 }

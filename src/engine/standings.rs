@@ -6,9 +6,16 @@ use futures_util::Stream;
 
 use super::Engine;
 use crate::{
-    error::Result,
+    error::{Error, Result},
     store::standings::{self, Selection, Standing},
 };
+
+/// Which of a period's rows are wanted, and on what condition.
+pub struct StandingsFilter {
+    pub max_rank: Option<NonZeroU32>,
+    pub min_points: Option<f64>,
+    pub must_be_final: bool,
+}
 
 impl Engine {
     /// How many exports have a connection to themselves.
@@ -19,12 +26,23 @@ impl Engine {
         &self,
         board: String,
         period: &str,
-        max_rank: Option<NonZeroU32>,
+        filter: StandingsFilter,
     ) -> Result<impl Stream<Item = Result<Standing>> + Send + use<>> {
-        let label = self.cached_board(&board).await?.period(period, self.clock.now())?.label;
-        Ok(standings::stream(
-            self.pools.bulk.clone(),
-            Selection { board, label, max_rank: max_rank.map(NonZeroU32::get) },
-        ))
+        let StandingsFilter { max_rank, min_points, must_be_final } = filter;
+        if min_points.is_some_and(|points| !points.is_finite()) {
+            return Err(Error::parameter("min_points", "must be a number"));
+        }
+        // Not from the cache: a webhook's receiver may ask any instance, at once.
+        let board = self.board(&board).await?;
+        let period = board.status(board.period(period, self.clock.now())?);
+        if must_be_final && !period.is_final {
+            return Err(Error::Conflict(match period.closes_at {
+                Some(closes_at) => format!("{} is not final yet; it closes at {closes_at:?}", period.label),
+                None => format!("{} is not final, and will not be: the board has no close_after", period.label),
+            }));
+        }
+        let selection =
+            Selection { board: board.name, label: period.label, max_rank: max_rank.map(NonZeroU32::get), min_points };
+        Ok(standings::stream(self.pools.bulk.clone(), selection))
     }
 }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     clock::Clock,
-    engine::{Database, Engine, Supervisor},
+    engine::{Database, Engine, Receiver, Supervisor},
     interfaces::{
         auth::{Credentials, KeySet, Keys, Throttle, Tokens},
         console,
@@ -57,7 +57,7 @@ impl Server {
         self.address
     }
 
-    /// Returns once jobs, splits, carry-over and retention have nothing left to do, and this
+    /// Returns once jobs, splits, carry-over, closing and retention have nothing left to do, and this
     /// instance shows every commit so far.
     pub async fn settle(&self) -> anyhow::Result<()> {
         Ok(self.app.engine.settle().await?)
@@ -80,8 +80,12 @@ impl Server {
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx uses it and it builds quickly")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let credentials = credentials(settings, &clock)?;
+        let receiver = webhook_receiver(settings)?;
         let cache_bytes = u64::from(settings.cache_mib) << 20;
-        let (engine, background) = Engine::serve(database, clock, cache_bytes, given(&settings.redis_url)).await?;
+        let (engine, mut background) = Engine::serve(database, clock, cache_bytes, given(&settings.redis_url)).await?;
+        if let Some(receiver) = receiver {
+            engine.start_webhooks(receiver, &mut background);
+        }
         let mut interfaces = Supervisor::new(&engine);
         let app = Arc::new(AppState {
             engine,
@@ -125,6 +129,14 @@ fn credentials(settings: &ServeSettings, clock: &Clock) -> anyhow::Result<Creden
     }
     let tokens = Tokens::new(&settings.tokens, provider, clock.clone())?;
     Ok(Credentials { admin, server, tokens })
+}
+
+fn webhook_receiver(settings: &ServeSettings) -> anyhow::Result<Option<Receiver>> {
+    match (given(&settings.webhook_url), list(&settings.webhook_secret).next()) {
+        (Some(url), Some(_)) => Receiver::new(url, list(&settings.webhook_secret)).map(Some),
+        (None, None) => Ok(None),
+        _ => bail!("webhooks need both WEEKBOARD_WEBHOOK_URL and WEEKBOARD_WEBHOOK_SECRET"),
+    }
 }
 
 fn start_kafka(settings: &KafkaSettings, app: &App, interfaces: &mut Supervisor) -> anyhow::Result<()> {

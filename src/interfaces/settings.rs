@@ -38,6 +38,12 @@ pub struct ServeSettings {
     /// Seconds for which an idle connection is kept; make it longer than your load balancer's
     #[arg(long, env = "WEEKBOARD_IDLE_TIMEOUT", default_value_t = 75, value_parser = clap::value_parser!(u32).range(1..))]
     pub idle_timeout: u32,
+    /// Where to post a message when a period closes; needs the secret
+    #[arg(long, env = "WEEKBOARD_WEBHOOK_URL", hide_env_values = true)]
+    pub webhook_url: Option<String>,
+    /// Secrets that sign those messages, as whsec_…, separated by commas
+    #[arg(long, env = "WEEKBOARD_WEBHOOK_SECRET", hide_env_values = true)]
+    pub webhook_secret: Option<String>,
     #[command(flatten)]
     pub kafka: KafkaSettings,
 }

@@ -46,6 +46,7 @@ impl Redis {
         let rows = Rows {
             visible: visible.map(|(user_id, negated)| with_profile(user_id, *negated)).collect(),
             hidden: hidden.collect(),
+            gaps: Vec::new(),
         };
         Some(Found { position: position.parse().ok()?, value: is_small.then_some(rows) })
     }

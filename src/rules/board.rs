@@ -4,16 +4,20 @@ use std::num::NonZeroU32;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{
-    Fault, Number, group,
+    Fault, Number,
+    closing::MAX_CLOSE_AFTER,
+    group,
     period::{Calendar, Window},
     policy::Policy,
     text::check_kind,
     zone::Zone,
 };
 
+const LATER_SETTINGS: &[&str] = &["close_after"];
 const MAX_KINDS: usize = 100;
 const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
 const MAX_KEPT_PERIODS: u32 = 100_000;
@@ -45,6 +49,8 @@ pub struct BoardSettings {
     pub keep_periods: Option<NonZeroU32>,
     /// Whether anyone may read the groups without a key.
     pub public: bool,
+    /// Seconds after its end at which a period closes; null for never.
+    pub close_after: Option<u32>,
 }
 
 impl Default for BoardSettings {
@@ -61,6 +67,7 @@ impl Default for BoardSettings {
             carry_over: Number(0.0),
             keep_periods: None,
             public: false,
+            close_after: None,
         }
     }
 }
@@ -84,8 +91,34 @@ impl BoardSettings {
                 check_kind(kind).map_err(|cause| Fault::new(format!("kinds[{index}]"), cause))?;
             }
         }
+        self.check_closing()?;
         self.check_policy(&self.policy)?;
         check_carry_over(self.carry_over)
+    }
+
+    fn check_closing(&self) -> Result<(), Fault> {
+        match self.close_after {
+            Some(seconds) if seconds > MAX_CLOSE_AFTER => {
+                Err(Fault::new("close_after", format!("must be at most {MAX_CLOSE_AFTER} seconds, which is 366 days")))
+            }
+            Some(_) if self.window == Window::All => {
+                Err(Fault::new("close_after", "cannot be combined with the window all, which has no end"))
+            }
+            Some(_) if self.keep_periods == Some(NonZeroU32::MIN) => {
+                Err(Fault::new("keep_periods", "must be at least 2 with close_after, or no final period could be read"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The JSON to store. Later settings are left out while they have their defaults, because an instance of the
+    /// first release refuses a board with a setting that it does not know.
+    pub fn to_stored(&self) -> Value {
+        let (mut stored, defaults) = (json!(self), json!(Self::default()));
+        if let Some(fields) = stored.as_object_mut() {
+            fields.retain(|name, value| !LATER_SETTINGS.contains(&name.as_str()) || *value != defaults[name]);
+        }
+        stored
     }
 
     /// Whether this board could score by `policy`.

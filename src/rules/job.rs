@@ -24,7 +24,7 @@ pub enum Task {
 }
 
 /// Scores a range of periods again from the ledger.
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rebuild {
     /// The first period's label.
@@ -37,6 +37,9 @@ pub struct Rebuild {
     pub policy: Option<Policy>,
     /// Without it, each period keeps its carry-over.
     pub carry_over: Option<Number>,
+    /// Lets it change final periods, which then close again under a new `results_version`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reopen: bool,
 }
 
 /// Gives one period another number of groups.
@@ -47,6 +50,9 @@ pub struct Regroup {
     pub period: String,
     #[schema(value_type = u32, minimum = 1)]
     pub total_groups: NonZeroU32,
+    /// Lets it change final periods, which then close again under a new `results_version`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reopen: bool,
 }
 
 impl fmt::Display for Task {
@@ -54,12 +60,32 @@ impl fmt::Display for Task {
         match self {
             Self::Rebuild(Rebuild { from, to, .. }) if from == to => write!(f, "Rebuild {from}"),
             Self::Rebuild(Rebuild { from, to, .. }) => write!(f, "Rebuild {from} to {to}"),
-            Self::Regroup(Regroup { period, total_groups }) => write!(f, "Regroup {period} into {total_groups}"),
+            Self::Regroup(Regroup { period, total_groups, .. }) => write!(f, "Regroup {period} into {total_groups}"),
         }
     }
 }
 
+impl Rebuild {
+    /// Whether it gives other rules to a period that has these.
+    pub fn changes(&self, policy: &Policy, carry_over: Number) -> bool {
+        self.policy.as_ref().is_some_and(|new| new != policy) || self.carry_over.is_some_and(|new| new != carry_over)
+    }
+}
+
 impl Task {
+    pub fn reopens(&self) -> bool {
+        match self {
+            Self::Rebuild(Rebuild { reopen, .. }) | Self::Regroup(Regroup { reopen, .. }) => *reopen,
+        }
+    }
+
+    /// The last period that it covers, as it was written.
+    pub fn last(&self) -> &str {
+        match self {
+            Self::Rebuild(Rebuild { to: last, .. }) | Self::Regroup(Regroup { period: last, .. }) => last,
+        }
+    }
+
     /// Checks the task against a board and gives the periods that it covers, oldest first.
     pub fn periods(&self, board: &BoardSettings, now: DateTime<Utc>) -> Result<Vec<Period>, Fault> {
         let calendar = board.calendar();

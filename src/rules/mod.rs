@@ -1,6 +1,7 @@
 //! The rules of the game. Nothing here does I/O or reads a clock.
 
 pub mod board;
+pub mod closing;
 pub mod event;
 pub mod event_json;
 mod fault;

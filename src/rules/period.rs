@@ -30,15 +30,12 @@ impl Window {
 }
 
 /// A period's label and bounds. Within a board, labels sort as their periods do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema, sqlx::FromRow)]
+#[derive(Debug, Clone, PartialEq, Eq, sqlx::FromRow)]
 pub struct Period {
-    #[schema(example = "2026-W52")]
     pub label: String,
     /// Inclusive; null for `all`.
-    #[schema(required)]
     pub starts_at: Option<DateTime<Utc>>,
     /// Exclusive; null for `all`.
-    #[schema(required)]
     pub ends_at: Option<DateTime<Utc>>,
 }
 

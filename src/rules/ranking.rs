@@ -66,15 +66,19 @@ pub struct Entries<'a> {
     scores: &'a [Score],
     first_position: usize,
     first_rank: usize,
+    /// Their ranks, where gaps keep those from following from the positions.
+    ranks: &'a [u32],
     /// Their JSON, where it was written ahead.
     rendered: Option<&'a RawValue>,
 }
 
 impl<'a> Entries<'a> {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Entry<'a>> + use<'a> {
-        let Self { scores, first_position, first_rank: mut rank, .. } = *self;
+        let Self { scores, first_position, first_rank: mut rank, ranks, .. } = *self;
         scores.iter().enumerate().map(move |(index, score)| {
-            if index > 0 && score.points != scores[index - 1].points {
+            if let Some(known) = ranks.get(index) {
+                rank = *known as usize;
+            } else if index > 0 && score.points != scores[index - 1].points {
                 rank = first_position + index + 1;
             }
             score.entry(Some(rank))
@@ -108,7 +112,7 @@ impl Excerpt {
         Page {
             players,
             me: me.as_ref().map(|(score, rank)| score.entry(*rank)),
-            entries: Entries { scores, first_position, first_rank, rendered: None },
+            entries: Entries { scores, first_position, first_rank, ranks: &[], rendered: None },
         }
     }
 }
@@ -117,6 +121,10 @@ impl Excerpt {
 #[derive(Debug, Default)]
 pub struct Table {
     ranked: Vec<Score>,
+    /// Side by side with `ranked`.
+    ranks: Vec<u32>,
+    /// Those who are ranked, and the gaps between them.
+    players: usize,
     /// Positions in `ranked`, ordered by user id.
     by_user: Vec<u32>,
     /// Ordered by user id. Only they themselves see these scores.
@@ -126,41 +134,48 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(mut ranked: Vec<Score>, mut hidden: Vec<Score>) -> Self {
+    /// `gaps` are the points of places that count for the ranks and are shown to nobody.
+    pub fn new(mut ranked: Vec<Score>, mut hidden: Vec<Score>, mut gaps: Vec<f64>) -> Self {
         ranked.sort_unstable_by(|a, b| b.points.total_cmp(&a.points).then_with(|| a.user_id.cmp(&b.user_id)));
         ranked.shrink_to_fit();
+        gaps.sort_unstable_by(|a, b| b.total_cmp(a));
+        let (mut ranks, players) = (Vec::with_capacity(ranked.len()), ranked.len() + gaps.len());
+        for tied in ranked.chunk_by(|a, b| a.points == b.points) {
+            let ahead = ranks.len() + gaps.partition_point(|points| *points > tied[0].points);
+            ranks.extend(std::iter::repeat_n(ahead as u32 + 1, tied.len()));
+        }
         hidden.sort_unstable_by(|a, b| a.user_id.cmp(&b.user_id));
         let mut by_user: Vec<u32> = (0..ranked.len() as u32).collect();
         by_user.sort_unstable_by_key(|&position| &ranked[position as usize].user_id);
-        let all = Entries { scores: &ranked, first_rank: 1, ..Entries::default() };
+        let all = Entries { scores: &ranked, ranks: &ranks, ..Entries::default() };
         let rendered = (ranked.len() <= Paging::DEFAULT.limit)
             .then(|| serde_json::value::to_raw_value(&all).expect("entries are valid JSON"));
-        Self { ranked, by_user, hidden, rendered }
+        Self { ranked, ranks, players, by_user, hidden, rendered }
     }
 
     pub fn page(&self, caller: Option<&str>, paging: Paging) -> Page<'_> {
-        let players = self.ranked.len();
+        let listed = self.ranked.len();
         let position = caller.and_then(|user_id| self.position_of(user_id));
         let me = match position {
-            Some(position) => Some(self.ranked[position].entry(Some(self.rank_at(position)))),
+            Some(position) => Some(self.ranked[position].entry(Some(self.ranks[position] as usize))),
             None => caller.and_then(|user_id| self.hidden_score(user_id)).map(|score| score.entry(None)),
         };
-        let start = paging.start(position, players);
-        let scores = &self.ranked[start..players.min(start + paging.limit)];
+        let start = paging.start(position, listed);
+        let range = start..listed.min(start + paging.limit);
         let entries = Entries {
-            scores,
-            first_position: start,
-            first_rank: if scores.is_empty() { 0 } else { self.rank_at(start) },
-            rendered: self.rendered.as_deref().filter(|_| scores.len() == players),
+            rendered: self.rendered.as_deref().filter(|_| range.len() == listed),
+            scores: &self.ranked[range.clone()],
+            ranks: &self.ranks[range],
+            ..Entries::default()
         };
-        Page { players, me, entries }
+        Page { players: self.players, me, entries }
     }
 
     /// Roughly the heap that it takes, allocator rounding included.
     pub fn bytes(&self) -> usize {
         let text = |score: &Score| score.user_id.len() + score.profile.as_ref().map_or(0, |json| json.get().len());
         let scores = self.ranked.iter().chain(&self.hidden);
-        scores.map(|score| size_of::<Score>() + size_of::<u32>() + 8 + text(score)).sum::<usize>()
+        scores.map(|score| size_of::<Score>() + 2 * size_of::<u32>() + 8 + text(score)).sum::<usize>()
             + self.rendered.as_ref().map_or(0, |json| json.get().len())
     }
 
@@ -171,9 +186,5 @@ impl Table {
 
     fn hidden_score(&self, user_id: &str) -> Option<&Score> {
         self.hidden.binary_search_by_key(&user_id, |score| &score.user_id).ok().map(|index| &self.hidden[index])
-    }
-
-    fn rank_at(&self, position: usize) -> usize {
-        self.ranked.partition_point(|score| score.points > self.ranked[position].points) + 1
     }
 }

@@ -11,7 +11,12 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    rules::{board::BoardSettings, period::Period, text::check_board_name},
+    rules::{
+        board::BoardSettings,
+        closing::{PeriodStatus, Schedule},
+        period::Period,
+        text::check_board_name,
+    },
 };
 
 #[derive(Debug, Clone)]
@@ -22,11 +27,33 @@ pub struct Board {
     /// Events that were stored under an earlier version predate the board, and count only after a rebuild.
     pub first_version: RulesVersion,
     pub kept_from: String,
+    pub schedule: Schedule,
+    /// The label of the last final period, or empty.
+    pub final_through: String,
 }
 
 impl Board {
     pub fn keeps(&self, label: &str) -> bool {
         label >= self.kept_from.as_str()
+    }
+
+    pub fn is_final(&self, label: &str) -> bool {
+        label <= self.final_through.as_str()
+    }
+
+    pub fn last_final(&self) -> Option<Period> {
+        self.settings.calendar().parse(&self.final_through).ok()
+    }
+
+    /// The last period that takes no more events, whether or not it is final yet.
+    pub fn last_shut(&self, now: DateTime<Utc>) -> Option<Period> {
+        let due = self.schedule.last_due(self.settings.calendar(), now);
+        due.filter(|due| !self.is_final(&due.label)).or_else(|| self.last_final())
+    }
+
+    pub fn status(&self, period: Period) -> PeriodStatus {
+        let is_final = self.is_final(&period.label);
+        PeriodStatus::new(period, &self.schedule, is_final)
     }
 
     /// Reads `current`, `previous` or a label, and refuses a period that has been dropped.
@@ -47,15 +74,20 @@ impl Sql {
 
 macro_rules! select_boards {
     ($rest:literal) => {
-        Sql::new(concat!("SELECT id, name, settings, first_version, kept_from FROM weekboard._boards ", $rest))
+        Sql::new(concat!(
+            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through \
+ FROM weekboard._boards ",
+            $rest
+        ))
     };
 }
 
 async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<Board>> {
-    let decode = |(id, name, settings, first_version, kept_from): (_, String, _, _, _)| {
-        let settings = schema::decode(settings, format_args!("the board {name}"))?;
-        Ok(Board { id, name, settings, first_version, kept_from })
-    };
+    let decode =
+        |(id, name, settings, first_version, kept_from, Json(schedule), final_through): (_, String, _, _, _, _, _)| {
+            let settings = schema::decode(settings, format_args!("the board {name}"))?;
+            Ok(Board { id, name, settings, first_version, kept_from, schedule, final_through })
+        };
     query.rows(conn).await?.into_iter().map(decode).collect()
 }
 
@@ -92,14 +124,15 @@ pub async fn has_scores(conn: &mut PgConnection, board: &Board) -> Result<bool> 
 pub async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, kept_from: &str) -> Result<()> {
     let insert = "INSERT INTO weekboard.boards (name, settings, hears_from, kept_from) \
                   VALUES (:board, :settings, :first_version, :kept_from)";
-    let insert = Sql::new(insert).bind("board", name).bind("settings", Json(settings)).bind("kept_from", kept_from);
+    let insert =
+        Sql::new(insert).bind("board", name).bind("settings", settings.to_stored()).bind("kept_from", kept_from);
     insert.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
 }
 
 /// Stores the board's settings and what it keeps.
 pub async fn update(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let update = "UPDATE weekboard.boards SET settings = :settings, kept_from = :kept_from WHERE id = :board_id";
-    Sql::new(update).board(board).bind("settings", Json(&board.settings)).execute(tx).await?;
+    Sql::new(update).board(board).bind("settings", board.settings.to_stored()).execute(tx).await?;
     announce(tx).await.map(drop)
 }
 
@@ -110,7 +143,7 @@ pub async fn retire(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
 }
 
 /// Tells writers and caches that the boards have changed.
-async fn announce(tx: &mut Transaction<'_>) -> Result<RulesVersion> {
+pub(super) async fn announce(tx: &mut Transaction<'_>) -> Result<RulesVersion> {
     tx.log(Change::Boards).await?;
     changes::bump_rules_version(tx).await
 }

@@ -77,10 +77,24 @@ pub async fn carry_chunk(tx: &mut Transaction<'_>, source: &BoardPeriod, target:
                     SELECT ctid FROM weekboard.carry_queue WHERE period_id = :period_id LIMIT :limit)) \
                 RETURNING user_id";
     let user_ids: Vec<String> = Sql::new(take).period(source).bind("limit", CHUNK).column(tx).await?;
+    carry_users(tx, source, target, user_ids).await.map(drop)
+}
+
+/// Returns whether anybody's carry changed.
+pub async fn carry_users(
+    tx: &mut Transaction<'_>,
+    source: &BoardPeriod,
+    target: &BoardPeriod,
+    user_ids: Vec<String>,
+) -> Result<bool> {
+    // It closed with the carry that it had, and only its own reopening brings it another.
+    if target.results.is_some() {
+        return Ok(false);
+    }
     let carry = sql_file!("carry_users").period(target).bind("previous_id", source.id).bind("user_ids", user_ids);
     let changed: Vec<String> = carry.column(tx).await?;
     if changed.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     // A user with no events whose carry is now nothing has faded out.
     let pass_on = "WITH queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
@@ -88,7 +102,7 @@ pub async fn carry_chunk(tx: &mut Transaction<'_>, source: &BoardPeriod, target:
                    DELETE FROM weekboard.scores \
                    WHERE period_id = :period_id AND user_id = ANY (:user_ids) AND tally = '{}' AND carried_points = 0";
     Sql::new(pass_on).period(target).bind("user_ids", &changed).execute(tx).await?;
-    tx.log(Change::Scores { period_ids: vec![target.id; changed.len()], user_ids: changed }).await
+    tx.log(Change::Scores { period_ids: vec![target.id; changed.len()], user_ids: changed }).await.map(|()| true)
 }
 
 pub async fn queued_users(conn: &mut PgConnection) -> Result<i64> {

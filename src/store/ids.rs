@@ -41,5 +41,6 @@ impl PeriodId {
 }
 
 impl RulesVersion {
+    pub const AFTER_ALL: Self = Self(i32::MAX);
     pub const BEFORE_ALL: Self = Self(0);
 }

@@ -46,7 +46,7 @@ pub async fn events_of(
     limit: i64,
 ) -> Result<Vec<UserEvent>> {
     let query = "SELECT event_id, kind, amount, occurred_at FROM weekboard.events \
-                 WHERE user_id = :user_id AND {{in_period}} AND {{of_board}} AND rules_version >= :first_version \
+                 WHERE user_id = :user_id AND {{counted}} \
                  ORDER BY occurred_at DESC, event_id DESC LIMIT :limit";
     Sql::new(query).board(board).period(period).bind("user_id", user_id).bind("limit", limit).rows(conn).await
 }

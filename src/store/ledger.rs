@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use super::{
-    PeriodId, RulesVersion, Transaction,
+    BoardId, PeriodId, RulesVersion, Transaction,
     boards::Board,
     changes::Xid,
     periods::BoardPeriod,
@@ -28,6 +28,8 @@ pub struct Batch<'a> {
     pub events: Vec<&'a Event>,
     /// For each event, indexes into `periods`.
     pub counts_in: Vec<Vec<usize>>,
+    /// For each event, the boards for which it comes too late.
+    pub late_on: Vec<Vec<BoardId>>,
     pub periods: Vec<&'a BoardPeriod>,
 }
 
@@ -88,7 +90,7 @@ pub async fn record(
 }
 
 fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: DateTime<Utc>) -> Result<Sql> {
-    let Batch { events, counts_in, periods } = batch;
+    let Batch { events, counts_in, late_on, periods } = batch;
     // SQL arrays count from 1.
     let (mut hits, mut first_hits, mut last_hits) = (Vec::new(), Vec::new(), Vec::new());
     for indexes in counts_in {
@@ -119,9 +121,16 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .bind("amounts", column(events, |event| event.amount))
         .bind("occurred_ats", column(events, |event| event.occurred_at))
         .bind("metadata", column(events, |event| event.metadata.as_deref()))
+        .bind("late_ons", late_on.iter().map(|board_ids| array_literal(board_ids)).collect::<Vec<_>>())
         .bind("first_hits", first_hits)
         .bind("last_hits", last_hits)
         .bind("hits", hits))
+}
+
+/// An array cannot hold arrays of different lengths, so these travel as text.
+fn array_literal(board_ids: &[BoardId]) -> Option<String> {
+    let ids: Vec<String> = board_ids.iter().map(BoardId::to_string).collect();
+    (!ids.is_empty()).then(|| format!("{{{}}}", ids.join(",")))
 }
 
 fn column<'a, T, V>(rows: &[&'a T], pick: impl Fn(&'a T) -> V) -> Vec<V> {
@@ -184,4 +193,16 @@ pub async fn has_events(conn: &mut PgConnection, board: &Board, period: &Period)
     // With EXISTS, the planner would hope for an early hit and read the ledger from its start.
     let query = Sql::new("SELECT count(*) > 0 FROM weekboard.events WHERE {{in_period}} AND {{of_board}}");
     query.board(board).bounds(period).planned_each_time().value(conn).await
+}
+
+/// The time and user of an event from each stretch, within these bounds, for which the board has no period.
+pub async fn unscored(
+    conn: &mut PgConnection,
+    board: &Board,
+    first_version: RulesVersion,
+    starts_at: Option<DateTime<Utc>>,
+    ends_at: Option<DateTime<Utc>>,
+) -> Result<Vec<(DateTime<Utc>, String)>> {
+    let query = sql_file!("unscored_events").board(board).bind("first_version", first_version);
+    query.bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await
 }

@@ -3,6 +3,7 @@
 pub mod boards;
 pub mod carry;
 pub mod changes;
+pub mod closing;
 mod db;
 #[cfg(feature = "kafka")]
 pub mod dead_letters;
@@ -24,6 +25,8 @@ pub mod standings;
 mod timeline;
 mod transaction;
 pub mod users;
+pub mod voids;
+pub mod webhooks;
 
 pub use self::{
     db::{Connector, Db},

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection, types::Json};
 
 use super::{
@@ -29,6 +30,16 @@ pub struct BoardPeriod {
     pub revision: i32,
     pub feeds_next: bool,
     pub backlog_queued: bool,
+    /// `None` until it is final.
+    pub results: Option<Results>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Results {
+    /// Events and voids from this version on came after the close.
+    pub closed_version: RulesVersion,
+    /// 1, and one more for each reopening.
+    pub version: i32,
 }
 
 /// Names one group's scores under one set of rules.
@@ -54,6 +65,7 @@ impl BoardPeriod {
             revision: 0,
             feeds_next: false,
             backlog_queued: false,
+            results: None,
         }
     }
 
@@ -82,6 +94,8 @@ impl Sql {
             .bind("carry_over", period.carry_over.to_string())
             .bind("first_version", period.first_version)
             .bind("feeds_next", period.feeds_next)
+            .bind("closed_version", period.results.map_or(RulesVersion::AFTER_ALL, |results| results.closed_version))
+            .bind("results_version", period.results.map_or(0, |results| results.version))
     }
 }
 
@@ -98,13 +112,16 @@ struct Row {
     revision: i32,
     feeds_next: bool,
     backlog_queued: bool,
+    closed_version: Option<RulesVersion>,
+    results_version: Option<i32>,
 }
 
 macro_rules! select_periods {
     ($rest:literal) => {
         Sql::new(concat!(
             "SELECT id, label, starts_at, ends_at, total_groups, split_size, policy, carry_over::double precision, \
-                    hears_from, revision, feeds_next, backlog_queued FROM weekboard.board_periods ",
+                    hears_from, revision, feeds_next, backlog_queued, closed_version, results_version \
+             FROM weekboard.board_periods LEFT JOIN weekboard.period_results ON period_id = id ",
             $rest
         ))
     };
@@ -123,6 +140,10 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             revision: row.revision,
             feeds_next: row.feeds_next,
             backlog_queued: row.backlog_queued,
+            results: row
+                .closed_version
+                .zip(row.results_version)
+                .map(|(closed_version, version)| Results { closed_version, version }),
         })
     };
     query.rows(conn).await?.into_iter().map(decode).collect()
@@ -148,6 +169,35 @@ pub async fn since(conn: &mut PgConnection, board: &Board, label: &str) -> Resul
         "WHERE board_id = :board_id AND label >= greatest(:label, :kept_from COLLATE \"C\") ORDER BY label"
     );
     fetch(conn, query.board(board).bind("label", label)).await
+}
+
+/// The first so many of the kept periods that are labelled after `after`, up to `through`.
+pub async fn between(
+    conn: &mut PgConnection,
+    board: &Board,
+    after: &str,
+    through: &str,
+    limit: usize,
+) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE board_id = :board_id AND label > :after AND label >= :kept_from AND label <= :label \
+         ORDER BY label LIMIT :limit"
+    );
+    fetch(conn, query.board(board).bind("after", after).bind("label", through).bind("limit", limit as i64)).await
+}
+
+/// The board's periods that hold one of these instants, and in which the user has a score.
+pub async fn scored_at(
+    conn: &mut PgConnection,
+    board: &Board,
+    user_id: &str,
+    instants: &[DateTime<Utc>],
+) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE id = ANY (ARRAY(SELECT s.period_id FROM weekboard.scores s WHERE user_id = :user_id)) \
+           AND board_id = :board_id AND tstzrange(starts_at, ends_at) @> ANY (:occurred_ats)"
+    );
+    fetch(conn, query.board(board).bind("user_id", user_id).bind("occurred_ats", instants)).await
 }
 
 /// Each board's latest period.
@@ -186,7 +236,7 @@ pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) 
 }
 
 /// Stores a period's changed rules, and tells writers and caches.
-pub(super) async fn revise(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
+pub async fn revise(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
     let update = Sql::new(
         "UPDATE weekboard.board_periods SET total_groups = :total_groups, policy = :policy, \
              carry_over = :carry_over::numeric, hears_from = :first_version, revision = revision + 1 \

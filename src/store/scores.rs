@@ -23,11 +23,13 @@ use crate::{
 pub struct Rows {
     pub visible: Vec<Score>,
     pub hidden: Vec<Score>,
+    /// In a final period, the points of those who were hidden or erased after it closed.
+    pub gaps: Vec<f64>,
 }
 
 impl Rows {
     pub fn count(&self) -> usize {
-        self.visible.len() + self.hidden.len()
+        self.visible.len() + self.hidden.len() + self.gaps.len()
     }
 
     /// Every score, with whether it is hidden.
@@ -36,7 +38,7 @@ impl Rows {
     }
 
     pub fn rank(self) -> Table {
-        Table::new(self.visible, self.hidden)
+        Table::new(self.visible, self.hidden, self.gaps)
     }
 
     /// Ranks a group of any size without stalling other tasks.
@@ -65,12 +67,14 @@ async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
     let mut rows = Rows::default();
     let mut stream = query.query()?.fetch(conn);
     while let Some(row) = stream.try_next().await? {
-        let user_id = row.try_get::<Option<&str>, _>(0)?.ok_or(Error::Revised)?;
-        let profile = row.try_get::<Option<String>, _>(2)?.and_then(|json| RawValue::from_string(json).ok());
-        let score = Score { user_id: user_id.into(), points: row.try_get(1)?, profile };
-        match row.try_get(3)? {
-            Some(true) => rows.hidden.push(score),
-            Some(false) | None => rows.visible.push(score),
+        let points = row.try_get::<Option<f64>, _>(1)?.ok_or(Error::Revised)?;
+        if row.try_get(4)? {
+            rows.gaps.push(points);
+        }
+        if let Some(user_id) = row.try_get::<Option<&str>, _>(0)? {
+            let profile = row.try_get::<Option<String>, _>(2)?.and_then(|json| RawValue::from_string(json).ok());
+            let list = if row.try_get(3)? { &mut rows.hidden } else { &mut rows.visible };
+            list.push(Score { user_id: user_id.into(), points, profile });
         }
     }
     Ok(rows)
@@ -80,6 +84,7 @@ async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
 pub struct PastResult {
     #[sqlx(flatten)]
     pub period: Period,
+    pub is_final: bool,
     pub total_groups: i32,
     pub group_id: i32,
     pub players: i64,
@@ -95,6 +100,10 @@ pub async fn history(
     before: &str,
     limit: usize,
 ) -> Result<Vec<PastResult>> {
-    let query = sql_file!("history").board(board).bind("user_id", user_id).bind("before_label", before);
+    let query = sql_file!("history")
+        .board(board)
+        .bind("board", &board.name)
+        .bind("user_id", user_id)
+        .bind("before_label", before);
     query.bind("limit", limit as i64).rows(conn).await
 }

@@ -24,6 +24,7 @@ pub(super) use sql_file;
 const FRAGMENTS: &[(&str, &str)] = &[
     ("expected_scores", include_str!("../../sql/service/expected_scores.sql")),
     ("next_takes_carry", include_str!("../../sql/service/next_takes_carry.sql")),
+    ("counted", include_str!("../../sql/service/counted.sql")),
     ("of_board", "(:kinds IS NULL OR kind = ANY (:kinds))"),
     ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
     // The index by group is partial, so that the planner cannot use it to find one user. A statement that

@@ -24,17 +24,19 @@ pub struct Selection {
     pub board: String,
     pub label: String,
     pub max_rank: Option<u32>,
+    pub min_points: Option<f64>,
 }
 
 /// Rows in order of group, rank and user id, from one snapshot.
 pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standing>> + Send {
-    let Selection { board, label, max_rank } = selection;
+    let Selection { board, label, max_rank, min_points } = selection;
     let (sql, values) = Query::select()
         .columns(["group_id", "rank", "user_id", "points"])
         .from(("weekboard", "standings"))
         .and_where(Expr::col("board").eq(&board))
         .and_where(Expr::col("period").eq(&label))
         .and_where_option(max_rank.map(|rank| Expr::col("rank").lte(i64::from(rank))))
+        .and_where_option(min_points.map(|points| Expr::col("points").gte(points)))
         .order_by_columns(["group_id", "rank", "user_id"].map(|column| (column, Order::Asc)))
         .build_sqlx(PostgresQueryBuilder);
     async_stream::try_stream! {

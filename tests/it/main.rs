@@ -6,6 +6,7 @@ mod cli;
 mod console;
 mod failover;
 mod faults;
+mod final_results;
 mod isolation;
 #[cfg(feature = "kafka")]
 mod kafka;

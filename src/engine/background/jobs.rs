@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use tracing::Instrument;
 
 use super::{Progress, Round, backoff};
 use crate::{
-    engine::{Engine, periods::open_one, supervisor::catch_panic},
+    engine::{Engine, closing::check_change, periods::open_one, supervisor::catch_panic},
     error::{Error, Result},
-    rules::job::Task,
+    rules::job::{Rebuild, Task},
     store::{
-        Transaction,
+        RulesVersion, Transaction,
         boards::{self, Board},
+        closing,
         jobs::{self, Job, JobState},
-        periods, recompute, retention, sizing,
+        periods::{self, BoardPeriod},
+        recompute, retention, sizing, webhooks,
     },
 };
 
@@ -47,22 +50,36 @@ impl Engine {
         let board = self.look(async |conn| boards::by_id(conn, job.board_id).await).await?;
         let board = board.ok_or_else(|| Error::Conflict("the board was deleted".to_owned()))?;
         let bounds = board.settings.calendar().parse(&job.next_label).map_err(Error::Conflict)?;
+        let reopens = job.task.reopens() && board.last_shut(now).is_some_and(|last| bounds.label <= last.label);
+        if reopens && !board.is_final(&bounds.label) {
+            return Ok(Progress::Waiting);
+        }
         // In a transaction of its own, so that writers can find the period and wait for it.
         let opening = async |conn: &mut sqlx::PgConnection| match &job.task {
-            Task::Rebuild(order) if !recompute::needs_rebuild(conn, &board, &bounds, order, now).await? => Ok(()),
-            _ => open_one(conn, &board, &bounds).await.map(drop),
+            Task::Rebuild(order) if !recompute::needs_rebuild(conn, &board, &bounds, order, now).await? => Ok(false),
+            _ => open_one(conn, &board, &bounds).await.map(|_| true),
         };
-        self.pools.background.run(opening).await?;
+        let mut reopened_at = None;
+        if self.pools.background.run(opening).await? && reopens && job.state == JobState::Running {
+            reopened_at = Some(self.write(&self.pools.background, async |tx| closing::draw_line(tx).await).await?);
+        }
 
         self.with_board(board.id, async |tx, board| {
             let old = jobs::get(tx, job.id).await?;
-            if old.finished_at.is_some() || old.is_waiting || old.next_label != bounds.label {
+            if old.finished_at.is_some()
+                || old.is_waiting
+                || (old.state, &old.next_label) != (job.state, &job.next_label)
+            {
+                return Ok(Progress::Worked);
+            }
+            // It has closed meanwhile, and is reopened in the next step.
+            if old.task.reopens() && !reopens && board.is_final(&bounds.label) {
                 return Ok(Progress::Worked);
             }
             let mut new = Job { state: JobState::Running, error: None, failures: 0, ..old.clone() };
             // The start is committed by itself, so that it shows while the first period is worked on.
             if old.state == JobState::Running {
-                work_on_period(tx, &board, &old).await?;
+                work_on_period(tx, &board, &old, reopened_at, now).await?;
                 new.periods_done += 1;
                 match board.settings.calendar().after(&bounds).filter(|_| new.periods_done < new.periods_total) {
                     Some(next) => new.next_label = next.label,
@@ -99,11 +116,32 @@ impl Engine {
     }
 }
 
-async fn work_on_period(tx: &mut Transaction<'_>, board: &Board, job: &Job) -> Result<()> {
+async fn work_on_period(
+    tx: &mut Transaction<'_>,
+    board: &Board,
+    job: &Job,
+    reopened_at: Option<RulesVersion>,
+    now: DateTime<Utc>,
+) -> Result<()> {
     let period = periods::find(tx, board.id, &job.next_label).await?.filter(|period| board.keeps(period.label()));
-    match (period, &job.task) {
-        (Some(period), Task::Rebuild(order)) => recompute::rebuild(tx, board, period, order).await,
-        (Some(period), Task::Regroup(order)) => sizing::regroup(tx, period, order.total_groups).await,
-        (None, _) => Ok(()),
+    let Some(period) = period else { return Ok(()) };
+    if period.results.is_some() && reopened_at.is_none() {
+        check_change(&period, &job.task)?;
     }
+    let period = match &job.task {
+        Task::Rebuild(order) => recompute::as_ordered(period, order, reopened_at),
+        Task::Regroup(order) if reopened_at.is_none() => return sizing::regroup(tx, period, order.total_groups).await,
+        Task::Regroup(order) => BoardPeriod {
+            total_groups: order.total_groups,
+            ..recompute::as_ordered(period, &Rebuild::default(), reopened_at)
+        },
+    };
+    recompute::rebuild(tx, board, &period).await?;
+    if let Some(results) = period.results.filter(|_| reopened_at.is_some()) {
+        closing::close_again(tx, &period, now).await?;
+        if board.schedule.announces(&period.bounds) {
+            webhooks::announce_close(tx, board, &period.bounds, results.version, now).await?;
+        }
+    }
+    periods::revise(tx, &period).await
 }

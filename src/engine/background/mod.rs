@@ -1,4 +1,4 @@
-//! Background work: jobs, splits, carry-over, retention and housekeeping, each a task of its own.
+//! Background work: jobs, splits, carry-over, closing, retention and housekeeping, each a task of its own.
 //!
 //! Work on a board is done in steps. A step is one transaction that holds the board's lock and finds in
 //! the database what is to be done. So any number of instances can take steps, none is done twice, and a
@@ -6,6 +6,7 @@
 
 mod backoff;
 mod carry;
+mod close;
 mod housekeeping;
 mod jobs;
 mod retention;
@@ -38,17 +39,19 @@ enum Task {
     Jobs,
     Split,
     Carry,
+    Close,
     Retention,
 }
 
 impl Task {
-    const ALL: [Self; 4] = [Self::Jobs, Self::Split, Self::Carry, Self::Retention];
+    const ALL: [Self; 5] = [Self::Jobs, Self::Split, Self::Carry, Self::Close, Self::Retention];
 
     fn name(self) -> &'static str {
         match self {
             Self::Jobs => "jobs",
             Self::Split => "split",
             Self::Carry => "carry",
+            Self::Close => "close",
             Self::Retention => "retention",
         }
     }
@@ -127,6 +130,7 @@ impl Engine {
             Task::Jobs => self.run_jobs(round).await,
             Task::Split => self.split_periods(round).await,
             Task::Carry => self.carry_over(round).await,
+            Task::Close => self.close_periods(round).await,
             Task::Retention => self.apply_retention(round).await,
         }
     }

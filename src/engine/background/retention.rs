@@ -50,7 +50,14 @@ impl Engine {
     }
 }
 
+/// On a board that closes, no period is dropped before it is final.
 fn newly_oldest(board: &Board, now: DateTime<Utc>) -> Option<String> {
     let current_elsewhere = board.settings.calendar().at(now - CLOCK_SKEW).label;
-    Some(board.settings.oldest_kept(now)?.min(current_elsewhere)).filter(|oldest| *oldest > board.kept_from)
+    let mut oldest = board.settings.oldest_kept(now)?.min(current_elsewhere);
+    if board.settings.close_after.is_some()
+        || board.schedule.last_due(board.settings.calendar(), now).is_some_and(|due| !board.is_final(&due.label))
+    {
+        oldest = oldest.min(board.settings.calendar().after(&board.last_final()?)?.label);
+    }
+    Some(oldest).filter(|oldest| *oldest > board.kept_from)
 }

@@ -54,6 +54,7 @@ impl Engine {
                     self.metrics.count_events("accepted", receipt.accepted);
                     self.metrics.count_events("duplicate", receipt.duplicates);
                     self.metrics.count_events("ignored", receipt.ignored);
+                    self.metrics.count_events("late", receipt.late);
                     return Ok(receipt);
                 }
                 Outcome::Locked if started.elapsed() > PATIENCE => {

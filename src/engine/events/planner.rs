@@ -34,9 +34,21 @@ struct BoardPeriods {
     board: Board,
     /// By start, so that an instant finds its period without a calendar.
     periods: BTreeMap<Option<DateTime<Utc>>, BoardPeriod>,
+    /// Events that occurred before this are late.
+    shut_until: Option<DateTime<Utc>>,
 }
 
 impl BoardPeriods {
+    fn is_late(&self, event: &Event) -> bool {
+        let is_shut = Some(event.occurred_at) < self.shut_until
+            || self.period_of(event).is_some_and(|period| period.results.is_some());
+        is_shut && self.board.settings.counts(&event.kind)
+    }
+
+    fn counts(&self, event: &Event) -> bool {
+        self.board.settings.counts(&event.kind) && !self.is_late(event)
+    }
+
     fn period_of(&self, event: &Event) -> Option<&BoardPeriod> {
         let (_, period) = self.periods.range(..=Some(event.occurred_at)).next_back()?;
         Some(period).filter(|period| period.bounds.contains(event.occurred_at))
@@ -54,7 +66,7 @@ impl BoardPeriods {
     fn periods_touched<'a>(&self, events: impl Iterator<Item = &'a Event>) -> Vec<Period> {
         let settings = &self.board.settings;
         let mut periods: BTreeMap<Option<DateTime<Utc>>, Period> = BTreeMap::new();
-        for event in events.filter(|event| settings.counts(&event.kind)) {
+        for event in events.filter(|event| self.counts(event)) {
             let nearest = periods.range(..=Some(event.occurred_at)).next_back();
             if !nearest.is_some_and(|(_, period)| period.contains(event.occurred_at)) {
                 let period = settings.calendar().at(event.occurred_at);
@@ -70,7 +82,17 @@ impl Planner {
         // The version is read first, so whatever is read after it is at least as new.
         let basis = Basis::read(conn).await?;
         let boards = boards::all(conn).await?.into_iter();
-        Ok(Self { basis, boards: boards.map(|board| BoardPeriods { board, periods: BTreeMap::new() }).collect() })
+        Ok(Self {
+            basis,
+            boards: boards.map(|board| BoardPeriods { board, periods: BTreeMap::new(), shut_until: None }).collect(),
+        })
+    }
+
+    /// Sets the moment at which the next batch is received.
+    pub fn set_time(&mut self, now: DateTime<Utc>) {
+        for entry in &mut self.boards {
+            entry.shut_until = entry.board.last_shut(now).and_then(|period| period.ends_at);
+        }
     }
 
     pub fn boards(&self) -> usize {
@@ -86,12 +108,12 @@ impl Planner {
         }
         let mut rows = 0;
         for entry in &self.boards {
-            let (Board { name, settings, .. }, periods) = (&entry.board, entry.periods_touched(events.iter()).len());
+            let (Board { name, .. }, periods) = (&entry.board, entry.periods_touched(events.iter()).len());
             if periods > CHUNK {
                 let cause = format!("one request may touch at most {CHUNK} periods of the board {name}");
                 return Err(Fault::new("occurred_at", cause));
             }
-            rows += events.iter().filter(|event| settings.counts(&event.kind)).count() + periods * ROWS_PER_PERIOD;
+            rows += events.iter().filter(|event| entry.counts(event)).count() + periods * ROWS_PER_PERIOD;
             if rows > MAX_ROWS {
                 let cause = format!(
                     "one request may score at most {MAX_ROWS} times, counting each event once a board \
@@ -116,11 +138,7 @@ impl Planner {
             }
             entry.open(conn, unknown).await?;
             let neighbours = events.iter().filter(|event| entry.period_of(event).is_none()).filter_map(|event| {
-                let label = entry
-                    .board
-                    .settings
-                    .counts(&event.kind)
-                    .then(|| entry.board.settings.calendar().at(event.occurred_at).label)?;
+                let label = entry.counts(event).then(|| entry.board.settings.calendar().at(event.occurred_at).label)?;
                 let stored = entry.periods.values().find(|period| period.label() == label)?;
                 periods::neighbour_at(&entry.board, &stored.bounds, event.occurred_at)
             });
@@ -131,7 +149,7 @@ impl Planner {
     }
 
     pub fn periods_of<'a>(&'a self, event: &'a Event) -> impl Iterator<Item = &'a BoardPeriod> {
-        let counting = self.boards.iter().filter(|entry| entry.board.settings.counts(&event.kind));
+        let counting = self.boards.iter().filter(|entry| entry.counts(event));
         counting.filter_map(|entry| entry.period_of(event))
     }
 
@@ -146,6 +164,9 @@ impl Planner {
                 })
             });
             batch.counts_in.push(counts_in.collect());
+            batch
+                .late_on
+                .push(self.boards.iter().filter(|entry| entry.is_late(event)).map(|entry| entry.board.id).collect());
         }
         batch
     }

@@ -4,7 +4,11 @@ use serde::Serialize;
 use sqlx::PgConnection;
 use utoipa::ToSchema;
 
-use crate::{error::Result, rules::event::Event, store::ledger};
+use crate::{
+    error::Result,
+    rules::event::Event,
+    store::ledger::{self, Batch},
+};
 
 /// What became of a request's events.
 #[derive(Debug, Default, Serialize, ToSchema)]
@@ -15,6 +19,8 @@ pub struct Receipt {
     pub duplicates: usize,
     /// Events from before their user's erasure.
     pub ignored: usize,
+    /// How many of the accepted events missed a period, because that had closed.
+    pub late: usize,
     /// The indexes of duplicates whose amount differs from the one that counts.
     pub conflicts: Vec<usize>,
 }
@@ -27,29 +33,30 @@ impl Receipt {
         self.accepted += next.accepted;
         self.duplicates += next.duplicates;
         self.ignored += next.ignored;
+        self.late += next.late;
         self
     }
 }
 
 #[derive(Clone, Copy)]
 pub enum Fate {
-    Accepted,
+    Accepted { is_late: bool },
     Ignored,
     Duplicate { stored_amount: i64 },
 }
 
 pub async fn fates(
     conn: &mut PgConnection,
-    events: &[&Event],
+    batch: &Batch<'_>,
     ignored: &[i32],
     duplicates: &[i32],
 ) -> Result<Vec<Fate>> {
-    let mut fates = vec![Fate::Accepted; events.len()];
+    let mut fates = Vec::from_iter(batch.late_on.iter().map(|boards| Fate::Accepted { is_late: !boards.is_empty() }));
     for index in ignored {
         fates[*index as usize] = Fate::Ignored;
     }
     if !duplicates.is_empty() {
-        let repeated: Vec<&Event> = duplicates.iter().map(|index| events[*index as usize]).collect();
+        let repeated: Vec<&Event> = duplicates.iter().map(|index| batch.events[*index as usize]).collect();
         for (index, amount) in duplicates.iter().zip(ledger::stored_amounts(conn, &repeated).await?) {
             // No amount means that the user was erased in between.
             fates[*index as usize] = amount.map_or(Fate::Ignored, |stored_amount| Fate::Duplicate { stored_amount });
@@ -64,7 +71,8 @@ pub fn receipt(submitted: &[Event], batch: &[&Event], fates: &mut [Fate]) -> Rec
     for (index, event) in submitted.iter().enumerate() {
         let fate = &mut fates[batch.partition_point(|other| other.key() < event.key())];
         match *fate {
-            Fate::Accepted => {
+            Fate::Accepted { is_late } => {
+                receipt.late += usize::from(is_late);
                 receipt.accepted += 1;
                 *fate = Fate::Duplicate { stored_amount: event.amount };
             }

@@ -110,6 +110,8 @@ impl Writer {
                 planner
             }
         };
+        let now = clock.now();
+        planner.set_time(now);
         self.enough = (QUICK_ROWS / 2 / planner.boards().max(1)).min(CHUNK);
         self.sort_out(&planner, waiting);
         if waiting.is_empty() {
@@ -123,7 +125,7 @@ impl Writer {
 
         let batch = planner.batch(&events);
         let (started, mut together) = (Instant::now(), true);
-        match ledger::record(conn, &batch, &planner.basis, patience, clock.now()).await? {
+        match ledger::record(conn, &batch, &planner.basis, patience, now).await? {
             Recorded::Stale => return Ok(true),
             Recorded::TooSlow if waiting.len() > 1 => (together, self.wary_until) = (false, Instant::now() + WARY_FOR),
             Recorded::TooSlow => waiting.drain(..).for_each(|submission| queue.defer(submission)),
@@ -139,7 +141,7 @@ impl Writer {
                 metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
                 metrics.batch_events.observe(events.len() as f64);
                 rankings.committed_as(&touched(&batch), xid);
-                let mut fates = fates(conn, &events, &ignored, &duplicates).await?;
+                let mut fates = fates(conn, &batch, &ignored, &duplicates).await?;
                 let receipts: Vec<Receipt> =
                     waiting.iter().map(|submission| receipt(&submission.events, &events, &mut fates)).collect();
                 for (submission, receipt) in waiting.drain(..).zip(receipts) {

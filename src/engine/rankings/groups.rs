@@ -84,7 +84,7 @@ impl Groups {
                 }
                 loaded
             }
-            None => Box::pin(self.load_once(key, fresh_after)).await?,
+            None => Box::pin(self.load_once(self.redis_for(cached), key, fresh_after)).await?,
         };
         match loaded.table {
             Some(table) => Ok((Scores::Whole(table), true)),
@@ -92,22 +92,27 @@ impl Groups {
         }
     }
 
+    /// Redis knows nothing of the gaps in a final period, whose copies seldom need loading anyway.
+    fn redis_for(&self, cached: &CachedPeriod) -> Option<&Redis> {
+        self.redis.as_deref().filter(|_| cached.period.results.is_none())
+    }
+
     /// Readers who miss together queue on the key; the first loads, and the rest find its result.
-    async fn load_once(&self, key: GroupKey, fresh_after: Tick) -> Result<Loaded> {
+    async fn load_once(&self, redis: Option<&Redis>, key: GroupKey, fresh_after: Tick) -> Result<Loaded> {
         let mut answer = None;
         let refresh = async |entry: Option<moka::Entry<GroupKey, Loaded>>| {
             answer = entry.map(moka::Entry::into_value).filter(|loaded| loaded.serves(fresh_after));
             if answer.is_some() {
                 return Ok::<_, Error>(Op::Nop);
             }
-            Ok(Op::Put(answer.insert(self.load(key, fresh_after).await?).clone()))
+            Ok(Op::Put(answer.insert(self.load(redis, key, fresh_after).await?).clone()))
         };
         self.cache.0.entry(key).and_try_compute_with(refresh).await?;
         Ok(answer.expect("both ways through the closure set it"))
     }
 
-    async fn load(&self, key: GroupKey, fresh_after: Tick) -> Result<Loaded> {
-        if let Some(redis) = self.redis.as_ref().filter(|_| fresh_after.age() > USUAL_REDIS_LAG)
+    async fn load(&self, redis: Option<&Redis>, key: GroupKey, fresh_after: Tick) -> Result<Loaded> {
+        if let Some(redis) = redis.filter(|_| fresh_after.age() > USUAL_REDIS_LAG)
             && let Some(Found { position, value: rows }) = redis.whole_group(key, SMALL).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > fresh_after)
         {
@@ -129,7 +134,7 @@ impl Groups {
         paging: Paging,
     ) -> Result<(Scores, bool)> {
         let usable_after = cached.usable_after(fresh_after, MAX_LAG);
-        if let Some(redis) = &self.redis
+        if let Some(redis) = self.redis_for(cached)
             && let Some(Found { position, value: excerpt }) = redis.page(key, caller, paging).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > usable_after)
         {

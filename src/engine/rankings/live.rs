@@ -44,7 +44,7 @@ impl LiveRanking {
         self.changes = None;
         let result =
             Box::pin(within(TIME_LIMIT, self.rankings.get_and_watch(&self.request, Some(&mut changes)))).await?;
-        let ends_at = result.period.ends_at.filter(|_| result.period.contains(now));
+        let ends_at = result.period.ends_at.filter(|end| result.period.starts_at <= Some(now) && now < *end);
         self.turns_at = ends_at.or_else(|| result.board.settings.calendar().at(now).ends_at);
         self.changes = changes.filter(|_| result.up_to_date);
         let json = result.to_json();

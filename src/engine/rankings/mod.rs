@@ -33,6 +33,7 @@ use crate::{
     error::{Error, Result, within},
     metrics::Metrics,
     projection::Redis,
+    rules::closing::PeriodStatus,
     store::{
         Connector, Db,
         boards::Board,
@@ -211,6 +212,9 @@ impl Rankings {
                 found?
             }
         };
-        Ok(RankingResult { request, board, period: bounds, group_id, total_groups, scores, up_to_date })
+        // An open period's own row says whether it is final, so that the flag and the scores go together.
+        let is_final = if cached.is_some() { period.results.is_some() } else { board.is_final(&bounds.label) };
+        let period = PeriodStatus::new(bounds, &board.schedule, is_final);
+        Ok(RankingResult { request, board, period, group_id, total_groups, scores, up_to_date })
     }
 }

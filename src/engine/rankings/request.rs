@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     rules::{
         Number,
-        period::Period,
+        closing::PeriodStatus,
         ranking::{Entries, Entry, Excerpt, Paging, Table},
     },
     store::boards::Board,
@@ -52,7 +52,7 @@ pub enum Scores {
 pub struct RankingResult<'q> {
     pub(super) request: &'q RankingRequest,
     pub(super) board: Arc<Board>,
-    pub(super) period: Period,
+    pub(super) period: PeriodStatus,
     pub(super) group_id: u32,
     pub(super) total_groups: u32,
     pub(super) scores: Scores,
@@ -63,7 +63,7 @@ pub struct RankingResult<'q> {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Ranking<'a> {
     pub board: &'a str,
-    pub period: &'a Period,
+    pub period: &'a PeriodStatus,
     pub group: Group,
     /// The caller, whichever page was asked for; null when a group was asked for by id.
     #[schema(required)]
@@ -76,7 +76,7 @@ pub struct Ranking<'a> {
 pub struct Group {
     pub id: u32,
     pub total_groups: u32,
-    /// How many users are ranked, on all pages together.
+    /// How many users are ranked, on all pages together. In a final period it includes the gaps.
     pub players: usize,
 }
 

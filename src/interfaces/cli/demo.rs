@@ -34,6 +34,7 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
     let listener = listen(settings.listen)?;
     // Whatever the environment points at, the demo touches nothing but its own database.
     (settings.redis_url, settings.kafka.kafka_brokers, settings.kafka.kafka_topic) = (None, None, None);
+    (settings.webhook_url, settings.webhook_secret) = (None, None);
     let connection = Connection::scratch(&data_dir).await?;
     set_up(&connection.engine()).await?;
 

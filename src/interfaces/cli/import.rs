@@ -74,7 +74,7 @@ impl Import {
             return Ok(writeln!(stdout(), "Read {}: all valid. Nothing was stored.", count(rows, "event"))?);
         }
 
-        let Totals { accepted, duplicates, ignored, conflicts } =
+        let Totals { accepted, duplicates, ignored, late, conflicts } =
             import::store(survey, &engine, &progress("Storing", rows)).await?;
         writeln!(
             stdout(),
@@ -82,6 +82,13 @@ impl Import {
             count(rows, "event"),
             count(duplicates, "duplicate")
         )?;
+        if late > 0 {
+            writeln!(
+                stdout(),
+                "{} came too late for a period that has closed; `weekboard rebuild --board BOARD --reopen` counts them.",
+                count(late, "event")
+            )?;
+        }
         if conflicts > 0 {
             eprintln!(
                 "note: {} had another amount than the version stored first, which stays",

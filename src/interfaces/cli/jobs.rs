@@ -39,6 +39,9 @@ pub struct Rebuild {
     /// The carry-over to use [default: each period's own]
     #[arg(long, value_name = "SHARE")]
     carry_over: Option<f64>,
+    /// Change final periods too, and close them again under a new results_version
+    #[arg(long)]
+    reopen: bool,
     /// Show who would rise and fall, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -53,7 +56,8 @@ impl Rebuild {
             Some(from) => from,
             None => engine.first_label(&self.board).await?,
         };
-        let order = job::Rebuild { from, to: self.to, policy, carry_over: self.carry_over.map(Number) };
+        let order =
+            job::Rebuild { from, to: self.to, policy, carry_over: self.carry_over.map(Number), reopen: self.reopen };
         if self.dry_run {
             return print_previews(&engine.preview_rebuild(&self.board, &order).await?);
         }
@@ -97,6 +101,9 @@ pub struct Regroup {
     /// The new number of groups
     #[arg(long, visible_alias = "total-groups", value_name = "N", value_parser = positive)]
     groups: NonZeroU32,
+    /// Change final periods too, and close them again under a new results_version
+    #[arg(long)]
+    reopen: bool,
 }
 
 impl Regroup {
@@ -105,7 +112,8 @@ impl Regroup {
         let engine = connection.engine();
         let board = engine.board(&self.board).await?;
         let period = board.period(&self.period, engine.clock.now())?.label;
-        let task = Task::Regroup(job::Regroup { period: period.clone(), total_groups: self.groups });
+        let task =
+            Task::Regroup(job::Regroup { period: period.clone(), total_groups: self.groups, reopen: self.reopen });
         run_to_end(&engine, &board.name, task, "Regrouping").await?;
         Ok(writeln!(stdout(), "Regrouped {} {period} into {}.", board.name, count(self.groups.get(), "group"))?)
     }

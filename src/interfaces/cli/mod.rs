@@ -12,6 +12,8 @@ mod serve;
 mod tools;
 mod values;
 mod verify;
+mod void;
+mod webhooks;
 
 use std::{io::IsTerminal, process::ExitCode, sync::LazyLock};
 
@@ -78,6 +80,10 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Check every score against the ledger
     Verify(verify::Verify),
+    /// Stop one event from counting
+    Void(void::Void),
+    /// List webhook messages, or send one again
+    Webhooks(webhooks::Webhooks),
     #[command(hide = true)]
     KeepPostgres,
 }
@@ -130,6 +136,8 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Regroup(regroup) => regroup.run(&database).await,
             Command::Jobs(jobs) => jobs.run(&database).await,
             Command::Verify(verify) => verify.run(&database).await,
+            Command::Void(void) => void.run(&database).await,
+            Command::Webhooks(webhooks) => webhooks.run(&database).await,
             Command::KeepPostgres => private_postgres::keep(&database.data_dir()?),
         }
         .map(|()| ExitCode::SUCCESS)

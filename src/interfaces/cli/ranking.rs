@@ -16,7 +16,7 @@ use super::{
     values::{positive, user_id},
 };
 use crate::{
-    engine::{self, RankingRequest, Subject},
+    engine::{self, RankingRequest, StandingsFilter, Subject},
     interfaces::export::{self, COLUMNS, spreadsheet_text, write_csv},
     rules::ranking::{Entry, Paging},
 };
@@ -100,8 +100,9 @@ impl Ranking {
 fn print_table(engine::Ranking { board, period, group, me, entries }: &engine::Ranking<'_>) -> std::io::Result<()> {
     writeln!(
         stdout(),
-        "{board} {}, group {} of {}, {}\n",
+        "{board} {}{}, group {} of {}, {}\n",
         period.label,
+        if period.is_final { " (final)" } else { "" },
         group.id,
         group.total_groups,
         count(group.players, "player")
@@ -125,13 +126,21 @@ pub struct Export {
     /// Only ranks up to this one, ties included
     #[arg(long, value_parser = positive)]
     max_rank: Option<NonZeroU32>,
+    /// Only users with at least these points
+    #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
+    min_points: Option<f64>,
+    /// Fail unless the period is final
+    #[arg(long = "final")]
+    must_be_final: bool,
 }
 
 impl Export {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         let Which { board, period, format } = self.which;
         let connection = database.open_for_reading().await?;
-        let rows = connection.engine().standings(board, &period, self.max_rank).await?;
+        let filter =
+            StandingsFilter { max_rank: self.max_rank, min_points: self.min_points, must_be_final: self.must_be_final };
+        let rows = connection.engine().standings(board, &period, filter).await?;
         let format = match format {
             Format::Json => export::Format::Ndjson,
             Format::Csv => export::Format::Csv,

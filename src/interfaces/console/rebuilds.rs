@@ -31,6 +31,7 @@ pub struct Fields {
     to: String,
     policy: String,
     carry_over: String,
+    reopen: bool,
     start: bool,
 }
 
@@ -47,6 +48,7 @@ impl Fields {
             to: self.to.trim().to_owned(),
             policy: policy.map(Policy::from_json).transpose()?,
             carry_over: carry_over.map(Number),
+            reopen: self.reopen,
         })
     }
 }

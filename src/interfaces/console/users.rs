@@ -68,7 +68,7 @@ pub async fn user(_: Operator, State(app): State<App>, Path(board): Path<String>
     let request = RankingRequest { board, period: who.period, subject: Subject::User(who.id.clone()), paging };
     let result = app.engine.ranking(&request).await?;
     let ranking = result.ranking();
-    let report = app.engine.user_report(&request.board, ranking.period, &who.id).await?;
+    let report = app.engine.user_report(&request.board, &ranking.period.label, &who.id).await?;
     Ok(render(&UserPage { user_id: &who.id, ranking, report }))
 }
 

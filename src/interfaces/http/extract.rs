@@ -39,6 +39,7 @@ fn in_plain_words(fault: Fault, query: &str) -> Fault {
         unknown if unknown.starts_with("unknown field") => return fault,
         _ if given > 1 => "is given more than once",
         "invalid digit found in string" => "must be a whole number, and not negative",
+        "invalid float literal" => "must be a number",
         "number too large to fit in target type" => "is too large",
         "number would be zero for non-zero type" => "must be at least 1",
         _ => return fault,

@@ -11,7 +11,7 @@ use super::{
     RulesVersion, Transaction,
     boards::Board,
     carry, ledger, locks,
-    periods::{self, BoardPeriod},
+    periods::{self, BoardPeriod, Results},
     sql::{Sql, sql_file},
 };
 use crate::{
@@ -28,27 +28,38 @@ pub async fn needs_rebuild(
     order: &Rebuild,
     now: DateTime<Utc>,
 ) -> Result<bool> {
+    if board.is_final(&bounds.label) && periods::find(conn, board.id, &bounds.label).await?.is_none() {
+        // It closed empty. Only a reopening can bring it events, or the carry of the one before.
+        let may_carry = order.carry_over.unwrap_or(board.settings.carry_over).0 > 0.0;
+        return Ok(order.reopen && (may_carry || ledger::has_events(conn, board, bounds).await?));
+    }
     let has_begun = bounds.starts_at.is_none_or(|start| start <= now);
     Ok(has_begun && (order.policy.is_some() || order.carry_over.is_some())
         || periods::find(conn, board.id, &bounds.label).await?.is_some()
         || ledger::has_events(conn, board, bounds).await?)
 }
 
-/// Replaces the period's scores within `tx`, so that readers see all old or all new.
-pub async fn rebuild(tx: &mut Transaction<'_>, board: &Board, period: BoardPeriod, order: &Rebuild) -> Result<()> {
+/// Replaces the period's scores within `tx`, so that readers see all old or all new. The caller then revises it.
+pub async fn rebuild(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod) -> Result<()> {
     locks::period(tx, period.id).await?;
-    let period = as_ordered(period, order);
-    let previous = previous(tx, board, &period).await?;
-    sql_file!("rebuild_period").expected_scores(board, &period, &previous)?.execute(tx).await?;
-    carry::look_again_before(tx, board, &period).await?;
-    periods::revise(tx, &period).await
+    let previous = previous(tx, board, period).await?;
+    sql_file!("rebuild_period").expected_scores(board, period, &previous)?.execute(tx).await?;
+    carry::look_again_before(tx, board, period).await
 }
 
-fn as_ordered(period: BoardPeriod, order: &Rebuild) -> BoardPeriod {
+/// The period as a rebuild would leave it. A final one stays as it closed, unless it is reopened to take in
+/// all that was stored before `reopened_at`.
+pub fn as_ordered(period: BoardPeriod, order: &Rebuild, reopened_at: Option<RulesVersion>) -> BoardPeriod {
+    let results = match (period.results, reopened_at) {
+        (Some(_), None) => return period,
+        (Some(old), Some(closed_version)) => Some(Results { closed_version, version: old.version + 1 }),
+        (None, _) => None,
+    };
     BoardPeriod {
         policy: order.policy.clone().unwrap_or(period.policy),
         carry_over: order.carry_over.unwrap_or(period.carry_over),
         first_version: RulesVersion::BEFORE_ALL,
+        results,
         ..period
     }
 }
@@ -57,14 +68,22 @@ fn as_ordered(period: BoardPeriod, order: &Rebuild) -> BoardPeriod {
 enum Previous {
     None,
     Open(Box<BoardPeriod>),
-    Dropped,
+    /// Its points are not those that the carry was taken from: it was dropped, or reopened after this one closed.
+    Gone,
 }
 
 async fn previous(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Previous> {
     Ok(match board.settings.calendar().before(&period.bounds) {
         None => Previous::None,
-        Some(before) if !board.keeps(&before.label) => Previous::Dropped,
+        Some(before) if !board.keeps(&before.label) => Previous::Gone,
         Some(before) => match periods::find(conn, board.id, &before.label).await? {
+            Some(BoardPeriod { results: Some(earlier), .. })
+                if period
+                    .results
+                    .is_some_and(|own| own.closed_version < earlier.closed_version && earlier.version > 1) =>
+            {
+                Previous::Gone
+            }
             Some(previous) => Previous::Open(Box::new(previous)),
             None => Previous::None,
         },
@@ -72,21 +91,24 @@ async fn previous(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) 
 }
 
 impl Sql {
+    /// Binds and fills all that it takes to score a period's events.
+    pub(super) fn scoring(self, board: &Board, period: &BoardPeriod) -> Result<Self> {
+        let measures = period.policy.layout().aggregate_sql();
+        Ok(self.fill("points", period.policy.to_sql()?).fill("measures", measures).board(board).period(period))
+    }
+
     /// Binds all that the fragment of this name needs.
     fn expected_scores(self, board: &Board, period: &BoardPeriod, previous: &Previous) -> Result<Self> {
         let open = match previous {
             Previous::Open(previous) => Some(previous),
-            Previous::None | Previous::Dropped => None,
+            Previous::None | Previous::Gone => None,
         };
         // Periods differ so much in size that each needs its own plan.
         Ok(self
             .planned_each_time()
-            .fill("points", period.policy.to_sql()?)
-            .fill("measures", period.policy.layout().aggregate_sql())
-            .board(board)
-            .period(period)
+            .scoring(board, period)?
             .bind("previous_id", open.map(|previous| previous.id))
             .bind("previous_queued", open.is_some_and(|previous| previous.backlog_queued))
-            .bind("previous_dropped", matches!(previous, Previous::Dropped)))
+            .bind("previous_gone", matches!(previous, Previous::Gone)))
     }
 }

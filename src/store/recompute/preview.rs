@@ -8,7 +8,7 @@ use super::{Previous, as_ordered, needs_rebuild, previous};
 use crate::{
     error::Result,
     rules::{Number, job::Rebuild, period::Period},
-    store::{boards::Board, sizing, sql::sql_file},
+    store::{RulesVersion, boards::Board, periods::Results, sizing, sql::sql_file},
 };
 
 /// How many of those who rise, and of those who fall, are listed for a period.
@@ -50,7 +50,7 @@ fn before_and_after<T: ToString>(old: Option<T>, new: Option<T>) -> String {
     [old, new].map(|value| value.map_or("none".to_owned(), |value| value.to_string())).join(" → ")
 }
 
-/// One preview for each period in which somebody's points would change. It takes no lock, and
+/// One preview for each period in which somebody's points or rank would change. It takes no lock, and
 /// leaves a temporary table in `tx`, which the caller rolls back.
 pub async fn preview(
     tx: &mut PgConnection,
@@ -72,15 +72,21 @@ pub async fn preview(
             last_label = None;
             continue;
         }
-        let period = as_ordered(sizing::existing_or_sized(tx, board, bounds).await?, order);
+        let mut period = sizing::existing_or_sized(tx, board, bounds).await?;
+        if board.is_final(&bounds.label) {
+            period.results.get_or_insert(Results { closed_version: RulesVersion::BEFORE_ALL, version: 1 });
+        }
+        let period = as_ordered(period, order, order.reopen.then_some(RulesVersion::AFTER_ALL));
         let stored_carry = if last_label.is_none() { previous(tx, board, &period).await? } else { Previous::None };
         let preview: Preview = sql_file!("preview_period")
             .expected_scores(board, &period, &stored_carry)?
             .bind("limit", MOVERS)
+            .bind("board", &board.name)
+            .bind("reopens", order.reopen)
             .bind("previewed_label", last_label.replace(&bounds.label))
             .one(tx)
             .await?;
-        previews.extend(Some(preview).filter(|preview| preview.rescored > 0));
+        previews.extend(Some(preview).filter(|preview| preview.rescored + preview.rising + preview.falling > 0));
     }
     Ok(previews)
 }

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 use sqlx::{FromRow, PgConnection};
 
@@ -10,7 +9,7 @@ use super::previous;
 use crate::{
     error::Result,
     rules::period::Period,
-    store::{PeriodId, boards::Board, periods::BoardPeriod, sql::sql_file},
+    store::{PeriodId, boards::Board, ledger, periods::BoardPeriod, sql::sql_file},
 };
 
 #[derive(FromRow)]
@@ -66,9 +65,7 @@ pub async fn missing_periods(
         Some(period) => (period.starts_at, period.ends_at),
         None => (calendar.parse(&board.kept_from).ok().and_then(|oldest| oldest.starts_at), None),
     };
-    let query = sql_file!("unscored_events").board(board).bind("first_version", board.first_version);
-    let unscored: Vec<(DateTime<Utc>, String)> =
-        query.bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await?;
+    let unscored = ledger::unscored(conn, board, board.first_version, starts_at, ends_at).await?;
     for (occurred_at, user_id) in unscored {
         let (period, what) = (calendar.at(occurred_at).label, "period".to_owned());
         report(Difference { period, user_id, what, stored: None, expected: Some("one".to_owned()) });

@@ -26,6 +26,8 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("PUT", "/v1/users/{id}/profile", "{}", Role::Server),
     ("PUT", "/v1/users/{id}/hidden", "", Role::Server),
     ("DELETE", "/v1/users/{id}/hidden", "", Role::Server),
+    ("DELETE", "/v1/users/{id}/events/{event_id}", "", Role::Server),
+    ("POST", "/v1/webhooks/{id}/retries", "", Role::Admin),
     ("DELETE", "/v1/users/{id}", "", Role::Server),
     ("POST", "/v1/boards/{board}/rebuilds", r#"{"from": "2026-W52", "to": "3900-W01"}"#, Role::Admin),
     ("DELETE", "/v1/jobs/{id}", "", Role::Admin),
@@ -40,8 +42,10 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
 
 #[tokio::test]
 async fn every_route_against_every_credential() {
-    let (_world, app) = World::start().await;
+    let (world, app) = World::start().await;
     app.put_board("weekly", json!({"total_groups": 2})).await;
+    app.send([json!({"user_id": 1, "event_id": 1})]).await;
+    world.sql("INSERT INTO weekboard.webhook_messages (id, payload, created_at) VALUES ('1', '{}', now())").await;
     let document = app.anonymous().get("/openapi.json").await.ok();
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
@@ -60,7 +64,7 @@ async fn every_route_against_every_credential() {
         (app.with(ADMIN_KEY), Role::Admin),
     ];
     for (method, pattern, body, least) in ROUTES {
-        let path = pattern.replace("{board}", "weekly").replace("{id}", "1");
+        let path = pattern.replace("{board}", "weekly").replace("{id}", "1").replace("{event_id}", "1");
         app.call(method, &format!("{path}?surprise=1"), body).await.problem(400, "surprise");
         let path = if *least == Role::Player { path + "?user_id=1" } else { path };
         for (api, role) in &callers {

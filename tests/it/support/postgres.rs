@@ -20,9 +20,10 @@ impl Postgres {
     /// The one that most tests share, each with a database of its own.
     pub fn shared() -> &'static Self {
         static SHARED: LazyLock<Postgres> = LazyLock::new(|| {
-            Postgres::start(
-                &std::env::temp_dir().join(format!("weekboard-tests-{}", rustix::process::geteuid().as_raw())),
-            )
+            // Its own database is migrated too, so a folder serves one set of migrations.
+            let checksums = Vec::from_iter(sqlx::migrate!().iter().flat_map(|migration| migration.checksum.to_vec()));
+            let (user, schema) = (rustix::process::geteuid().as_raw(), xxhash_rust::xxh3::xxh3_64(&checksums) as u32);
+            Postgres::start(&std::env::temp_dir().join(format!("weekboard-tests-{user}-{schema:x}")))
         });
         &SHARED
     }

@@ -12,7 +12,7 @@ use crate::{
         body::JsonBody,
         extract::{Nothing, Path, Query},
     },
-    rules::{Fault, board::BoardSettings, json::decode, period::Period},
+    rules::{Fault, board::BoardSettings, closing::PeriodStatus, json::decode},
 };
 
 #[derive(Serialize, ToSchema)]
@@ -35,7 +35,7 @@ pub struct SavedBoard {
     board: Board,
     /// The first period that will open with these settings; null if none will.
     #[schema(required)]
-    effective_from: Option<Period>,
+    effective_from: Option<PeriodStatus>,
 }
 
 #[derive(Serialize, ToSchema)]

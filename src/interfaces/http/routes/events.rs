@@ -3,10 +3,12 @@ use std::sync::Arc;
 use axum::{
     Json,
     extract::{Request, State},
+    http::StatusCode,
 };
+use serde::Deserialize;
 use serde_json::json;
 use utoipa::{
-    PartialSchema, ToSchema,
+    IntoParams, PartialSchema, ToSchema,
     openapi::{RefOr, Schema},
 };
 
@@ -17,9 +19,12 @@ use crate::{
         App,
         access::ServerKey,
         body::{self, EVENTS_BYTES},
-        extract::{Nothing, Query},
+        extract::{Nothing, Path, Query},
     },
-    rules::event_json::{BatchError, MAX_EVENTS, parse_batch},
+    rules::{
+        event_json::{BatchError, MAX_EVENTS, parse_batch},
+        text::{check_id, check_kind},
+    },
 };
 
 const SHORTEST_EVENT: &str = r#"{"event_id":1,"user_id":1}"#;
@@ -49,6 +54,36 @@ pub async fn post_events(
     })?;
     drop(bytes);
     app.engine.submit(Arc::new(events)).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct VoidQuery {
+    /// Only the event of this kind. Default: every kind with that id.
+    #[param(min_length = 1, max_length = 64)]
+    kind: Option<String>,
+}
+
+/// Void an event
+///
+/// It stops counting in every period that is not final. It stays in the ledger, so sending it again is a
+/// duplicate. Needs the server key.
+#[utoipa::path(
+    delete, path = "/v1/users/{id}/events/{event_id}", tag = "events",
+    params(("id" = String, Path), ("event_id" = String, Path), VoidQuery),
+    responses((status = 204, description = "Voided.")),
+)]
+pub async fn void_event(
+    _: ServerKey,
+    State(app): State<App>,
+    Path((user_id, event_id)): Path<(String, String)>,
+    Query(VoidQuery { kind }): Query<VoidQuery>,
+) -> Result<StatusCode> {
+    check_id(&user_id).map_err(|cause| Error::parameter("id", cause))?;
+    check_id(&event_id).map_err(|cause| Error::parameter("event_id", cause))?;
+    kind.as_deref().map_or(Ok(()), check_kind).map_err(|cause| Error::parameter("kind", cause))?;
+    app.engine.void_event(&user_id, &event_id, kind.as_deref()).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Events are read from their source text rather than by serde, so their schema is written out.

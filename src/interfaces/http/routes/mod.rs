@@ -9,6 +9,7 @@ mod rankings;
 mod standings;
 mod stream;
 mod users;
+mod webhooks;
 
 use utoipa::OpenApi;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -26,11 +27,13 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(users::put_profile))
         .routes(routes!(users::hide_user, users::unhide_user))
         .routes(routes!(users::erase_user))
+        .routes(routes!(events::void_event))
         .routes(routes!(boards::list_boards))
         .routes(routes!(boards::get_board, boards::put_board, boards::patch_board, boards::delete_board))
         .routes(routes!(jobs::post_rebuild))
         .routes(routes!(jobs::post_regroup))
         .routes(routes!(jobs::get_job, jobs::cancel_job))
+        .routes(routes!(webhooks::resend_webhook))
         .routes(routes!(health::get_health))
         .routes(routes!(health::get_readiness))
         .routes(routes!(health::get_metrics))

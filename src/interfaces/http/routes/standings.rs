@@ -10,7 +10,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::{
-    engine::Standing,
+    engine::{Standing, StandingsFilter},
     error::{Error, Result},
     interfaces::{
         export::{self, Format},
@@ -34,6 +34,11 @@ pub struct StandingsQuery {
     /// Only ranks up to this one, ties included: 3 gives the prize list.
     #[param(value_type = Option<u32>, minimum = 1, format = "uint32")]
     max_rank: Option<NonZeroU32>,
+    /// Only users with at least these points.
+    min_points: Option<f64>,
+    /// Answers 409 unless the period is final.
+    #[serde(rename = "final")]
+    must_be_final: Option<bool>,
     /// Default: CSV if `Accept` names `text/csv`, else NDJSON.
     #[param(inline)]
     format: Option<Format>,
@@ -55,7 +60,12 @@ pub async fn get_standings(
     version: Version,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let rows = app.engine.standings(board, query.period.as_deref().unwrap_or("current"), query.max_rank).await?;
+    let filter = StandingsFilter {
+        max_rank: query.max_rank,
+        min_points: query.min_points,
+        must_be_final: query.must_be_final.unwrap_or(false),
+    };
+    let rows = app.engine.standings(board, query.period.as_deref().unwrap_or("current"), filter).await?;
     let format = query.format.unwrap_or(if accept::prefers_csv(&headers) { Format::Csv } else { Format::Ndjson });
     let seat = app
         .capacity

@@ -1,0 +1,118 @@
+//! Makes periods final, in order, once their time has come and nothing is at work on them.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgConnection;
+
+use super::{Progress, Round, Task};
+use crate::{
+    engine::Engine,
+    error::{Error, Result},
+    rules::period::Period,
+    store::{
+        PeriodId, Transaction,
+        boards::{self, Board},
+        carry, closing, jobs, locks,
+        periods::{self, BoardPeriod},
+        webhooks,
+    },
+};
+
+/// The most periods that one step locks, and the most that it announces.
+const PERIODS_PER_STEP: usize = 100;
+
+impl Engine {
+    pub(super) async fn close_periods(&self, round: &mut Round) -> Result<()> {
+        let now = self.clock.now();
+        for board in self.look(boards::all).await?.iter().filter(|board| newly_due(board, now).is_some()) {
+            let step = async {
+                match self.with_board(board.id, async |tx, board| close(tx, &board, now).await).await {
+                    Err(Error::Revised) => Ok(Progress::Worked),
+                    progress => progress,
+                }
+            };
+            self.step(round, Task::Close, board.id, step).await;
+        }
+        Ok(())
+    }
+}
+
+fn newly_due(board: &Board, now: DateTime<Utc>) -> Option<Period> {
+    board.schedule.last_due(board.settings.calendar(), now).filter(|due| !board.is_final(&due.label))
+}
+
+/// What one step makes final.
+struct Range {
+    through: String,
+    opened: Vec<BoardPeriod>,
+    /// Those that may get a webhook, whether or not they have opened.
+    recent: Vec<Period>,
+}
+
+impl Range {
+    fn period_ids(&self) -> Vec<PeriodId> {
+        self.opened.iter().map(|period| period.id).collect()
+    }
+}
+
+async fn close(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> Result<Progress> {
+    let Some(range) = closable(tx, board, now).await? else { return Ok(Progress::Waiting) };
+    let period_ids = range.period_ids();
+    // The slow part comes before the intake is taken, under locks that hold up only events for these periods.
+    for period_id in &period_ids {
+        locks::period(tx, *period_id).await?;
+    }
+    closing::exclude_hidden(tx, &period_ids).await?;
+    for bounds in &range.recent {
+        let stored = range.opened.iter().find(|period| period.label() == bounds.label);
+        let bounds = stored.map_or(bounds, |period| &period.bounds);
+        if board.schedule.announces(bounds) {
+            webhooks::announce_close(tx, board, bounds, 1, now).await?;
+        }
+    }
+
+    locks::intake(tx).await?;
+    // A last batch may have opened a period meanwhile, or changed a carry.
+    let again = closable(tx, board, now).await?;
+    if again.is_none_or(|again| again.through != range.through || again.period_ids() != period_ids) {
+        return Err(Error::Revised);
+    }
+    tracing::info!(board = board.name, through = range.through, "closing periods");
+    closing::close_through(tx, board, &range.through, period_ids, now).await.map(|()| Progress::Worked)
+}
+
+async fn closable(tx: &mut PgConnection, board: &Board, now: DateTime<Utc>) -> Result<Option<Range>> {
+    let calendar = board.settings.calendar();
+    let Some(Period { label: mut through, .. }) = newly_due(board, now) else { return Ok(None) };
+    let label_before = |period: &Period| calendar.before(period).map(|before| before.label).unwrap_or_default();
+
+    // A period that has carry to hand on may close, but not the one that is to take it.
+    through = carry::sources(tx, board, "", now, Some(1)).await?.into_iter().fold(through, String::min);
+    // A reopening waits for the close instead.
+    for job in jobs::next_of_each_board(tx).await?.iter().filter(|job| job.board_id == board.id && !job.task.reopens())
+    {
+        let last = calendar.resolve(job.task.last(), job.created_at);
+        if let Ok(next) = calendar.parse(&job.next_label)
+            && last.is_ok_and(|last| !board.is_final(&last.label))
+        {
+            through = through.min(label_before(&next));
+        }
+    }
+
+    let first_recent = board.schedule.first_set_at().map(|set_at| calendar.at(set_at));
+    let first_open = board.last_final().and_then(|last| calendar.after(&last));
+    let first = first_recent.into_iter().chain(first_open).max_by_key(|period| period.starts_at);
+    let mut recent: Vec<Period> =
+        first.into_iter().flat_map(|first| calendar.onward(first)).take(PERIODS_PER_STEP).collect();
+    through = recent.last().into_iter().fold(through, |through, last| through.min(last.label.clone()));
+
+    let mut opened = periods::between(tx, board, &board.final_through, &through, PERIODS_PER_STEP + 1).await?;
+    // One that opened under other time zone rules may end later than the calendar says.
+    let is_due =
+        |period: &BoardPeriod| board.schedule.closes_at(&period.bounds).is_some_and(|closes_at| closes_at <= now);
+    let count = opened.iter().take(PERIODS_PER_STEP).take_while(|period| is_due(period)).count();
+    if let Some(left_out) = opened.split_off(count).first() {
+        through = label_before(&left_out.bounds);
+    }
+    recent.retain(|period| period.label <= through);
+    Ok((!board.is_final(&through)).then_some(Range { through, opened, recent }))
+}

@@ -1,0 +1,73 @@
+//! What a job may do to final periods.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgConnection;
+
+use crate::{
+    error::{Error, Result},
+    rules::{Fault, job::Task, period::Period},
+    store::{
+        RulesVersion,
+        boards::Board,
+        ledger,
+        periods::{self, BoardPeriod},
+    },
+};
+
+/// Refuses a task that would change a final period without saying so. One that is about to close counts as final.
+pub async fn check_order(
+    conn: &mut PgConnection,
+    board: &Board,
+    task: &Task,
+    range: &[Period],
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let Some(last_shut) = board.last_shut(now) else { return Ok(()) };
+    let shut = &range[..range.partition_point(|period| period.label <= last_shut.label)];
+    let (Some(first), Some(last)) = (shut.first(), shut.last()) else { return Ok(()) };
+    let opened = periods::since(conn, board, &first.label).await?;
+    let opened_as =
+        |label: &str| opened.binary_search_by_key(&label, BoardPeriod::label).ok().map(|index| &opened[index]);
+
+    if task.reopens() {
+        let next = board.settings.calendar().after(last).filter(|next| next.label <= last_shut.label);
+        let takes_carry =
+            |next: &Period| opened_as(&next.label).map_or(board.settings.carry_over, |next| next.carry_over).0 > 0.0;
+        if next.as_ref().is_some_and(takes_carry) {
+            let cause = format!(
+                "with carry_over, a reopening must include every later final period, up to {}",
+                last_shut.label
+            );
+            return Err(Fault::new(if matches!(task, Task::Rebuild(_)) { "to" } else { "period" }, cause).into());
+        }
+        return Ok(());
+    }
+    for bounds in shut {
+        match opened_as(&bounds.label) {
+            Some(period) => check_change(period, task)?,
+            None => check_change(&BoardPeriod::unopened(board, bounds.clone(), 0), task)?,
+        }
+    }
+    let unscored = ledger::unscored(conn, board, RulesVersion::BEFORE_ALL, first.starts_at, last.ends_at).await?;
+    match unscored.first() {
+        Some((occurred_at, _)) => {
+            Err(refusal(&board.settings.calendar().at(*occurred_at).label, "fill it from the ledger"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Fails unless the task leaves a final period as it closed.
+pub fn check_change(period: &BoardPeriod, task: &Task) -> Result<()> {
+    match task {
+        Task::Regroup(_) => Err(refusal(period.label(), "regroup it")),
+        Task::Rebuild(order) if order.changes(&period.policy, period.carry_over) => {
+            Err(refusal(period.label(), "score it by other rules"))
+        }
+        Task::Rebuild(_) => Ok(()),
+    }
+}
+
+fn refusal(label: &str, change: &str) -> Error {
+    Error::Conflict(format!("{label} is final; to {change}, say \"reopen\": true, or --reopen on the command line"))
+}

@@ -1,0 +1,137 @@
+//! Delivers the outbox by Standard Webhooks 1.0, in a task of its own, so that a slow receiver holds up nothing.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, ensure};
+use chrono::{TimeDelta, Utc};
+use reqwest::{Client, StatusCode, Url, header, redirect};
+use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook};
+use tokio::task::JoinSet;
+
+use super::{Engine, Supervisor};
+use crate::{
+    error::{Error, Result},
+    rules::text::check_id,
+    store::{
+        Transaction,
+        webhooks::{self, Delivery, Message},
+    },
+};
+
+const POLL: Duration = Duration::from_millis(400);
+const AT_ONCE: usize = 16;
+const TIME_LIMIT: Duration = Duration::from_secs(15);
+/// If an instance dies with a message in hand, another takes it after this long.
+const CLAIM: TimeDelta = TimeDelta::seconds(20);
+const RETRY_FOR: TimeDelta = TimeDelta::days(3);
+
+/// Where messages go, and what signs them.
+pub struct Receiver {
+    url: Url,
+    signers: Vec<Webhook>,
+    client: Client,
+}
+
+impl Receiver {
+    pub fn new<'a>(url: &str, secrets: impl Iterator<Item = &'a str>) -> anyhow::Result<Self> {
+        let url: Url = url.parse().context("WEEKBOARD_WEBHOOK_URL is not a URL")?;
+        ensure!(matches!(url.scheme(), "http" | "https"), "WEEKBOARD_WEBHOOK_URL must start with https:// or http://");
+        // The library's error would quote a part of the secret.
+        let signer = |secret: &str| {
+            secret.strip_prefix("whsec_").filter(|key| !key.is_empty()).and_then(|key| Webhook::new(key).ok())
+        };
+        let signers = secrets.map(signer).collect::<Option<_>>().context(
+            "WEEKBOARD_WEBHOOK_SECRET must be whsec_ and then base64; `echo whsec_$(openssl rand -base64 32)` makes one",
+        )?;
+        let client = Client::builder().timeout(TIME_LIMIT).redirect(redirect::Policy::none()).build()?;
+        Ok(Self { url, signers, client })
+    }
+
+    async fn send(&self, message: &Message) -> anyhow::Result<StatusCode> {
+        // The receiver compares this with its own clock, so it is never an injected one.
+        let timestamp = Utc::now().timestamp();
+        let signatures =
+            self.signers.iter().map(|signer| signer.sign(&message.id, timestamp, message.payload.as_bytes()));
+        let request = self
+            .client
+            .post(self.url.clone())
+            .header(header::CONTENT_TYPE, "application/json")
+            .header(HEADER_WEBHOOK_ID, &message.id)
+            .header(HEADER_WEBHOOK_TIMESTAMP, timestamp)
+            .header(HEADER_WEBHOOK_SIGNATURE, signatures.collect::<Result<Vec<_>, _>>()?.join(" "))
+            .body(message.payload.clone());
+        // The URL may hold a credential.
+        Ok(request.send().await.map_err(reqwest::Error::without_url)?.status())
+    }
+}
+
+impl Engine {
+    pub fn start_webhooks(self: &Arc<Self>, receiver: Receiver, supervisor: &mut Supervisor) {
+        let deliver =
+            |(engine, receiver): (Arc<Self>, Arc<Receiver>)| async move { engine.deliver_all(receiver).await };
+        supervisor.keep_running("webhooks", (self.clone(), Arc::new(receiver)), deliver);
+    }
+
+    /// Newest first.
+    pub async fn webhook_deliveries(&self, limit: u32) -> Result<Vec<Delivery>> {
+        self.pools.reads.run(async |conn| webhooks::recent(conn, limit).await).await
+    }
+
+    /// Sends a message again, under the same id.
+    pub async fn resend_webhook(&self, id: &str) -> Result<()> {
+        check_id(id).map_err(|cause| Error::parameter("id", cause))?;
+        let found = self.write(&self.pools.admin, async |tx| webhooks::resend(tx, id, self.clock.now()).await).await?;
+        found.then_some(()).ok_or_else(|| Error::NotFound(format!("there is no webhook message {id:?}")))
+    }
+
+    async fn deliver_all(self: Arc<Self>, receiver: Arc<Receiver>) {
+        let (mut sending, mut poll) = (JoinSet::new(), tokio::time::interval(POLL));
+        poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                Some(sent) = sending.join_next() => sent.expect("a delivery does not panic"),
+                _ = poll.tick() => {}
+            }
+            let (room, now) = (AT_ONCE - sending.len(), self.clock.now());
+            let claiming = self.write(&self.pools.webhooks, async |tx| {
+                webhooks::claim(tx, room, now, now + CLAIM, now + RETRY_FOR).await
+            });
+            match claiming.await {
+                Ok(messages) => {
+                    sending.extend(messages.into_iter().map(|message| self.clone().deliver(receiver.clone(), message)))
+                }
+                Err(error) => tracing::debug!(error = error.with_cause(), "cannot look for webhook messages"),
+            }
+        }
+    }
+
+    async fn deliver(self: Arc<Self>, receiver: Arc<Receiver>, message: Message) {
+        let (status, error) = match receiver.send(&message).await {
+            Ok(status) if status.is_success() => (Some(status.as_u16()), None),
+            Ok(status) => (Some(status.as_u16()), Some(format!("the receiver answered {status}"))),
+            Err(error) => (None, Some(format!("{error:#}"))),
+        };
+        let now = self.clock.now();
+        let retry_at = (error.is_some() && now < message.retry_until).then(|| now + retry_delay(message.attempts));
+        let outcome = if error.is_some() { "failed" } else { "delivered" };
+        self.metrics.webhook_attempts.get_or_create(&[("outcome", outcome)]).inc();
+        if let Some(error) = &error {
+            tracing::warn!(id = message.id, error, ?retry_at, "a webhook was not delivered");
+        }
+        let record = async |tx: &mut Transaction<'_>| {
+            webhooks::record_attempt(tx, &message, status, error.as_deref(), retry_at).await
+        };
+        if let Err(error) = self.write(&self.pools.webhooks, record).await {
+            tracing::warn!(
+                id = message.id,
+                error = error.with_cause(),
+                "an attempt was not recorded, and will be repeated"
+            );
+        }
+    }
+}
+
+/// 5 s after the first attempt, and four times as long after each further one, up to an hour.
+fn retry_delay(attempts: i32) -> TimeDelta {
+    TimeDelta::seconds(5 << (2 * (attempts - 1).clamp(0, 5))).min(TimeDelta::hours(1))
+}

@@ -1,0 +1,1 @@
+//! Closing, voiding and webhooks.
