@@ -105,6 +105,13 @@ pub async fn carry_users(
     tx.log(Change::Scores { period_ids: vec![target.id; changed.len()], user_ids: changed }).await.map(|()| true)
 }
 
+pub async fn has_queued(conn: &mut PgConnection, source: &BoardPeriod) -> Result<bool> {
+    Sql::new("SELECT EXISTS (SELECT FROM weekboard.carry_queue WHERE period_id = :period_id)")
+        .period(source)
+        .value(conn)
+        .await
+}
+
 pub async fn queued_users(conn: &mut PgConnection) -> Result<i64> {
     Sql::new("SELECT count(*) FROM weekboard.carry_queue").value(conn).await
 }

@@ -41,7 +41,7 @@ impl Engine {
         };
         let Some(next) = board.settings.calendar().after(&source.bounds) else { return Ok(Progress::Idle) };
         // Only once there is somebody to carry, so that an empty period ends the chain.
-        if source.backlog_queued {
+        if self.look(async |conn| carry::has_queued(conn, &source).await).await? {
             self.look(async |conn| open_one(conn, board, &next).await).await?;
         }
         self.with_board(board.id, async |tx, board| {

@@ -7,7 +7,7 @@ use crate::support::*;
 async fn one_event_an_array_and_ndjson_all_count() {
     let (_world, app) = World::start().await;
     let receipt = app.post_events(xp("a", 1)).await.ok();
-    assert_eq!(receipt, json!({"accepted": 1, "duplicates": 0, "ignored": 0, "conflicts": []}));
+    assert_eq!(receipt, json!({"accepted": 1, "duplicates": 0, "ignored": 0, "late": 0, "conflicts": []}));
     app.send([xp("a", 2), xp("b", 4)]).await;
     app.post_events(format!("\u{feff}{}\r\n\r\n{}\r\n", xp("a", 8), xp("b", 16))).await.ok();
     assert_eq!(app.send([]).await["accepted"], 0);
@@ -26,7 +26,7 @@ async fn defaults_and_every_spelling_of_a_value() {
         {"event_id": "5", "user_id": "leap", "amount": 0, "occurred_at": "2016-12-31T23:59:60Z"}"#;
     assert_eq!(
         app.post_events(body).await.ok(),
-        json!({"accepted": 5, "duplicates": 1, "ignored": 0, "conflicts": []})
+        json!({"accepted": 5, "duplicates": 1, "ignored": 0, "late": 0, "conflicts": []})
     );
     assert_eq!(app.top("weekly", "current").await, "1 042 15, 1 🦉 15, 3 42 1, 4 18446744073709551615 -15");
     assert_eq!(
@@ -44,9 +44,9 @@ async fn the_first_version_of_an_event_wins_and_conflicts_are_named() {
     let (_world, app) = World::start().await;
     let version = |amount| json!({"event_id": "e", "user_id": "a", "amount": amount});
     let receipt = app.send([version(5), version(5), version(9), with(version(1), json!({"kind": "bonus"}))]).await;
-    assert_eq!(receipt, json!({"accepted": 2, "duplicates": 2, "ignored": 0, "conflicts": [2]}));
+    assert_eq!(receipt, json!({"accepted": 2, "duplicates": 2, "ignored": 0, "late": 0, "conflicts": [2]}));
     let receipt = app.send([version(7), with(version(5), json!({"occurred_at": "2026-01-01T00:00:00Z"}))]).await;
-    assert_eq!(receipt, json!({"accepted": 0, "duplicates": 2, "ignored": 0, "conflicts": [0]}));
+    assert_eq!(receipt, json!({"accepted": 0, "duplicates": 2, "ignored": 0, "late": 0, "conflicts": [0]}));
     assert_eq!(app.top("weekly", "current").await, "1 a 6");
 }
 

@@ -45,7 +45,10 @@ async fn erasure_removes_everything_and_outlasts_replays_and_rebuilds() {
 
     app.call("DELETE", "/v1/users/erased", "").await.ok();
     assert_eq!(app.top("daily", "current").await, "1 b 1");
-    assert_eq!(app.send(events).await, json!({"accepted": 0, "duplicates": 1, "ignored": 2, "conflicts": []}));
+    assert_eq!(
+        app.send(events).await,
+        json!({"accepted": 0, "duplicates": 1, "ignored": 2, "late": 0, "conflicts": []})
+    );
     app.job("daily", "rebuilds", json!({"from": "2026-12-24", "to": "2026-12-25"})).await;
     for table in ["events", "scores", "users", "carry_queue"] {
         assert_eq!(
