@@ -2,7 +2,10 @@
 
 use std::{io, sync::Arc, time::Duration};
 
-use crate::rules::Fault;
+use crate::rules::{
+    Fault,
+    event_json::{BatchError, MAX_EVENTS},
+};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -56,6 +59,19 @@ impl Error {
 
     pub fn no_board(name: &str) -> Self {
         Self::NotFound(format!("there is no board named {name:?}"))
+    }
+
+    /// `items` names what the batch holds.
+    pub fn of_batch(error: BatchError, items: &str) -> Self {
+        match error {
+            BatchError::Syntax(cause) => Self::not_json(cause),
+            BatchError::TooMany => Self::TooLarge(format!("one request may hold at most {MAX_EVENTS} {items}")),
+            BatchError::Invalid(faults) => Self::Invalid(faults),
+        }
+    }
+
+    pub fn not_json(cause: impl std::fmt::Display) -> Self {
+        Self::Malformed(format!("the body is not valid JSON: {cause}"))
     }
 
     pub fn lost_database(cause: &str) -> Self {

@@ -50,6 +50,7 @@ pub struct Metrics {
     pub carry_queue: Gauge,
     pub carry_backlog: Gauge,
     pub mean_group_size: Family<Label<String>, FloatGauge>,
+    pub period_elapsed: Family<Label<String>, FloatGauge>,
     pub target_group_size: Family<Label<String>, Gauge>,
 }
 
@@ -94,6 +95,12 @@ impl Default for Metrics {
             carry_backlog: add(r, "carry_backlog_periods", "Periods with carry to hand on", Gauge::default()),
             carry_queue: add(r, "carry_queue_users", "Users whose carry is on its way", Gauge::default()),
             mean_group_size: add(r, "mean_group_size", "Players per group in the current period", Family::default()),
+            period_elapsed: add(
+                r,
+                "period_elapsed_ratio",
+                "How much of the current period has passed",
+                Family::default(),
+            ),
             target_group_size: add(r, "target_group_size", "The board's group_size", Family::default()),
             registry,
         }

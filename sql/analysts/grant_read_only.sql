@@ -9,3 +9,4 @@ GRANT SELECT ON weekboard.activity TO :"role";
 GRANT SELECT ON weekboard.dead_letters TO :"role";
 GRANT SELECT ON weekboard.webhook_deliveries TO :"role";
 GRANT SELECT ON weekboard._places TO :"role";
+GRANT SELECT ON weekboard._ranks TO :"role";

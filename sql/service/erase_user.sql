@@ -1,4 +1,4 @@
--- Removes all of a user, and returns the periods in which they had a score.
+-- Removes all of a user, and returns the scores that they had.
 WITH
 ledger AS (DELETE FROM weekboard.events WHERE user_id = :user_id RETURNING event_id, kind, occurred_at),
 profile AS (DELETE FROM weekboard.users WHERE user_id = :user_id),
@@ -18,9 +18,12 @@ tombstone AS (
     SET erased_at = greatest(old.erased_at, excluded.erased_at),
         events_ahead = old.events_ahead || excluded.events_ahead
 ),
-removed AS (DELETE FROM weekboard.scores WHERE user_id = :user_id RETURNING period_id, group_id, points, excluded),
+placed AS (DELETE FROM weekboard.placements WHERE user_id = :user_id),
+retained AS (DELETE FROM weekboard.retained_leagues WHERE user_id = :user_id),
+removed AS (DELETE FROM weekboard.scores WHERE user_id = :user_id RETURNING *),
 vacated AS (
     INSERT INTO weekboard.vacated_places (period_id, group_id, points)
-    SELECT period_id, group_id, points FROM removed JOIN weekboard.period_results USING (period_id) WHERE NOT excluded
+    SELECT period_id, coalesce(first_group, 0) + group_id, points
+    FROM removed JOIN weekboard.period_results USING (period_id) WHERE NOT excluded
 )
-SELECT period_id FROM removed
+SELECT period_id, user_id, {{placed_group}} AS group_id FROM removed

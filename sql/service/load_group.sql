@@ -7,9 +7,18 @@ UNION ALL
 SELECT s.user_id, s.points, u.profile::text, s.excluded OR u.hidden IS TRUE,
        u.hidden IS TRUE AND NOT s.excluded
        AND EXISTS (SELECT FROM weekboard.period_results WHERE period_id = (SELECT :period_id))
-FROM weekboard.scores s
+FROM (
+    -- Each branch has its index, and only one is run.
+    SELECT user_id, points, excluded FROM weekboard.scores
+    WHERE period_id = (SELECT :period_id) AND group_id = (SELECT :group_id)
+      AND NOT EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = (SELECT :period_id))
+    UNION ALL
+    SELECT user_id, points, excluded FROM weekboard.scores
+    WHERE period_id = (SELECT :period_id) AND first_group IS NOT NULL
+      AND first_group + coalesce(group_id, 0) = (SELECT :group_id)
+      AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = (SELECT :period_id))
+) s
 LEFT JOIN weekboard.users u USING (user_id)
-WHERE s.period_id = (SELECT :period_id) AND s.group_id = (SELECT :group_id)
 UNION ALL
 SELECT NULL, points, NULL, true, true
 FROM weekboard.vacated_places WHERE period_id = (SELECT :period_id) AND group_id = (SELECT :group_id)

@@ -15,10 +15,14 @@ forgotten AS (DELETE FROM pg_temp.previewed),
 remembered AS (INSERT INTO pg_temp.previewed SELECT :label, user_id, points FROM proposed),
 -- The places as they are. Only a reopening closes the gaps of a final period, and lets in who was hidden then.
 present AS MATERIALIZED (
-    SELECT user_id, group_id, points FROM weekboard._places WHERE board = :board AND period = :label
+    SELECT user_id, group_id, points FROM weekboard._places WHERE period_id = :period_id
 ),
 future AS (
-    SELECT user_id, weekboard.group_of(user_id, :label, :total_groups) AS group_id, points::double precision
+    -- Where a newcomer to a wave or a league would go is not known until they are placed.
+    SELECT user_id, CASE WHEN NOT :is_divided THEN weekboard.group_of(user_id, :label, :total_groups)
+                         ELSE (SELECT {{placed_group}} FROM weekboard.scores s
+                               WHERE s.user_id = proposed.user_id AND s.period_id = :period_id) END AS group_id,
+           points::double precision
     FROM proposed
     WHERE CASE WHEN :results_version > 0 AND NOT :reopens
                THEN user_id NOT IN (SELECT user_id FROM actual WHERE excluded)
@@ -37,7 +41,7 @@ ranked AS (
 moves AS (
     SELECT user_id, group_id, old_points, new_points,
            CASE WHEN old_points IS NOT NULL THEN old_place END AS old_rank,
-           CASE WHEN new_points IS NOT NULL THEN new_place END AS new_rank,
+           CASE WHEN new_points IS NOT NULL AND group_id IS NOT NULL THEN new_place END AS new_rank,
            CASE WHEN old_points IS NULL THEN greatest(old_place - new_place, 1)
                 WHEN new_points IS NULL THEN least(old_place - new_place, -1)
                 ELSE old_place - new_place END AS gain

@@ -42,21 +42,22 @@ counted AS (
     FROM (SELECT *, unnest((:hits)[first_hit : last_hit]) AS period_index FROM judged WHERE is_new) hits
 ),
 added AS (
-    SELECT period_index, policy_number, user_id, jsonb_object_agg(kind, measures) AS tally
+    SELECT period_index, policy_number, user_id, jsonb_object_agg(kind, measures) AS tally, min(first_at) AS first_at
     FROM (
-        SELECT period_index, policy_number, user_id, kind, {{measures}} AS measures
+        SELECT period_index, policy_number, user_id, kind, {{measures}} AS measures, min(occurred_at) AS first_at
         FROM counted GROUP BY period_index, policy_number, user_id, kind
     ) kinds
     GROUP BY period_index, policy_number, user_id
 ),
 -- The tally and its points change under one row lock, so no update is lost.
 scored AS (
-    INSERT INTO weekboard.scores AS old (period_id, label, total_groups, user_id, tally, own_points)
-    SELECT (:period_ids)[period_index], (:labels)[period_index], (:group_counts)[period_index],
-           user_id, tally, {{points}}
-    FROM added
+    INSERT INTO weekboard.scores AS old
+        (period_id, label, total_groups, first_group, league, placed_version, user_id, tally, own_points)
+    SELECT (:period_ids)[period_index], (:labels)[period_index], coalesce(total_groups, (:group_counts)[period_index]),
+           first_group, league, placed_version, user_id, tally, {{points}}
+    FROM {{placing}}
     ORDER BY 1, user_id
-    ON CONFLICT (user_id, period_id) DO UPDATE SET (tally, own_points) = (
+    ON CONFLICT (user_id, period_id) DO UPDATE SET excluded = false, (tally, own_points) = (
         SELECT tally, {{points}}
         FROM (
             -- A large tally is unpacked once here, and not again for each kind.
@@ -70,7 +71,7 @@ scored AS (
             FROM (SELECT key, value AS more, unpacked -> key AS had FROM jsonb_each(excluded.tally)) kinds
         ) merged
     )
-    RETURNING period_id, user_id
+    RETURNING period_id, user_id, {{placed_group}} AS group_id
 ),
 -- These periods have handed their carry on, and the next one must take it from these users again.
 queued AS (
@@ -79,10 +80,14 @@ queued AS (
 ),
 -- One row tells every cache.
 logged AS (
-    INSERT INTO weekboard.changes (scope, period_ids, user_ids)
-    SELECT 'scores', array_agg(period_id), array_agg(user_id) FROM scored HAVING count(*) > 0
+    INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
+    SELECT 'scores', array_agg(period_id), array_agg(user_id),
+           CASE WHEN count(group_id) > 0 THEN array_agg(group_id) END
+    FROM scored HAVING count(*) > 0
+    RETURNING period_ids, user_ids, group_ids
 )
 SELECT busy_periods, busy_users, erased AS ignored,
        ARRAY(SELECT event_index FROM judged WHERE NOT is_new AND NOT judged.erased) AS duplicates,
-       pg_current_xact_id_if_assigned()::text AS xid
-FROM guard
+       pg_current_xact_id_if_assigned()::text AS xid,
+       period_ids AS scored_periods, user_ids AS scored_users, group_ids AS scored_groups
+FROM guard LEFT JOIN logged ON group_ids IS NOT NULL

@@ -1,4 +1,5 @@
--- Makes one user's tally and points in a period what the ledger says. With no event and no carry, they leave it.
+-- Makes one user's tally and points in a period what the ledger says. With no event and no carry, they leave its
+-- ranking, and keep only a place in a wave or a league.
 WITH
 own AS MATERIALIZED (
     SELECT tally, {{points}} AS own_points
@@ -12,11 +13,14 @@ own AS MATERIALIZED (
 ),
 removed AS (
     DELETE FROM weekboard.scores
-    WHERE user_id = :user_id AND period_id = :period_id AND carried_points = 0 AND (SELECT tally = '{}' FROM own)
+    WHERE user_id = :user_id AND period_id = :period_id AND carried_points = 0 AND NOT :is_divided
+      AND (SELECT tally = '{}' FROM own)
 ),
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT :period_id, :user_id WHERE :feeds_next
 )
-UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points
+UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points,
+    excluded = :is_divided AND own.tally = '{}'
 FROM own
-WHERE user_id = :user_id AND period_id = :period_id AND (carried_points <> 0 OR own.tally <> '{}')
+WHERE user_id = :user_id AND period_id = :period_id AND (carried_points <> 0 OR own.tally <> '{}' OR :is_divided)
+RETURNING {{placed_group}}

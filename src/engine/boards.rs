@@ -69,7 +69,7 @@ impl Engine {
             if dry_run {
                 tx.rollback().await?
             } else {
-                self.commit(tx).await?
+                self.rankings.committed_all(&tx.commit().await?).await?
             }
             Ok(Ok(saved))
         };

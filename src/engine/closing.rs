@@ -45,7 +45,7 @@ pub async fn check_order(
     for bounds in shut {
         match opened_as(&bounds.label) {
             Some(period) => check_change(period, task)?,
-            None => check_change(&BoardPeriod::unopened(board, bounds.clone(), 0), task)?,
+            None => check_change(&BoardPeriod::unopened(board, bounds.clone(), &[]), task)?,
         }
     }
     let unscored = ledger::unscored(conn, board, RulesVersion::BEFORE_ALL, first.starts_at, last.ends_at).await?;

@@ -73,16 +73,19 @@ impl Engine {
         let sizes = within(PROBE_TIME_LIMIT, measuring).await.unwrap_or_default();
         self.metrics.mean_group_size.clear();
         self.metrics.target_group_size.clear();
-        for (board, mean, target) in sizes {
+        self.metrics.period_elapsed.clear();
+        for (board, mean, target, elapsed) in sizes {
             let label = [("board", board)];
             self.metrics.mean_group_size.get_or_create(&label).set(mean);
             self.metrics.target_group_size.get_or_create(&label).set(target.into());
+            self.metrics.period_elapsed.get_or_create(&label).set(elapsed);
         }
         self.metrics.render()
     }
 
-    /// Returns each board whose groups aim for a size, with its current mean and that size.
-    async fn measure_boards(&self, conn: &mut PgConnection) -> Result<Vec<(String, f64, u32)>> {
+    /// Returns each board whose groups aim for a size, with its current mean, that size, and the share of the
+    /// period that has passed.
+    async fn measure_boards(&self, conn: &mut PgConnection) -> Result<Vec<(String, f64, u32, f64)>> {
         let (now, mut sizes, mut backlog) = (self.clock.now(), Vec::new(), 0);
         let mut close_lag = TimeDelta::zero();
         for board in boards::all(conn).await? {
@@ -99,8 +102,11 @@ impl Engine {
             if let Some(target) = board.settings.target_size()
                 && let Some(period) = periods::find(conn, board.id, &board.settings.calendar().at(now).label).await?
             {
-                let players = sizing::estimate_players(conn, &period, GROUPS_SAMPLED).await?;
-                sizes.push((board.name, players as f64 / f64::from(period.total_groups.get()), target.get()));
+                let (players, groups) = sizing::players_and_groups(conn, &period, GROUPS_SAMPLED).await?;
+                let elapsed = period.bounds.starts_at.zip(period.bounds.ends_at);
+                let elapsed =
+                    elapsed.map_or(1.0, |(start, end)| (now - start).as_seconds_f64() / (end - start).as_seconds_f64());
+                sizes.push((board.name, players as f64 / groups.max(1) as f64, target.get(), elapsed));
             }
         }
         self.metrics.carry_backlog.set(backlog as i64);

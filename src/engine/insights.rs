@@ -17,6 +17,7 @@ use crate::{
 };
 
 const GROUPS_SAMPLED: u32 = 1_024;
+const LISTED_PERIODS: usize = 8;
 const LISTED_JOBS: i64 = 5;
 const LISTED_EVENTS: i64 = 25;
 
@@ -27,8 +28,9 @@ pub struct PeriodReport {
     pub group_sizes: Vec<(i64, i64)>,
     /// The events in each of some equal steps of time.
     pub activity: Vec<(DateTime<Utc>, i64)>,
-    /// All of the board's, oldest first.
-    pub periods: Vec<BoardPeriod>,
+    pub total_groups: u64,
+    /// The newest periods, up to a few after this one, each with its number of groups.
+    pub periods: Vec<(BoardPeriod, u64)>,
     pub jobs: Vec<Job>,
 }
 
@@ -45,7 +47,7 @@ impl Engine {
             for board in boards::all(conn).await? {
                 let current = board.settings.calendar().at(self.clock.now());
                 let period = sizing::existing_or_sized(conn, &board, &current).await?;
-                let players = sizing::estimate_players(conn, &period, GROUPS_SAMPLED).await?;
+                let (players, _) = sizing::players_and_groups(conn, &period, GROUPS_SAMPLED).await?;
                 overview.push((board, period, players));
             }
             Ok(overview)
@@ -57,10 +59,19 @@ impl Engine {
         let load = async |conn: &mut PgConnection| {
             let (board, now) = (boards::named(conn, board).await?, self.clock.now());
             let period = sizing::existing_or_sized(conn, &board, &board.period(period, now)?).await?;
+            let mut listed = periods::since(conn, &board, "").await?;
+            let shown = listed.partition_point(|other| other.label() <= period.label());
+            listed.truncate((shown + 3).max(LISTED_PERIODS));
+            let mut periods = Vec::new();
+            for other in listed.into_iter().rev().take(LISTED_PERIODS) {
+                let (_, groups) = sizing::players_and_groups(conn, &other, 1).await?;
+                periods.push((other, groups));
+            }
             Ok(PeriodReport {
                 group_sizes: insights::group_sizes(conn, &board, &period).await?,
                 activity: activity(conn, &board, &period.bounds, now).await?,
-                periods: periods::since(conn, &board, "").await?,
+                total_groups: sizing::players_and_groups(conn, &period, 1).await?.1,
+                periods,
                 jobs: jobs::recent(conn, Some(board.id), LISTED_JOBS).await?,
                 board,
                 period,

@@ -7,6 +7,7 @@ use super::{Engine, closing::check_order};
 use crate::{
     error::{Error, Result},
     rules::{
+        Fault,
         job::{Rebuild, Task},
         period::Period,
     },
@@ -15,6 +16,7 @@ use crate::{
         boards::{self, Board},
         jobs::{self, Job},
         ledger,
+        periods::{self, BoardPeriod},
         recompute::preview::{Preview, preview},
     },
 };
@@ -72,8 +74,31 @@ impl Engine {
 /// Checks a task, and gives the periods that it would work on.
 async fn plan(conn: &mut PgConnection, board: &Board, task: &Task, now: DateTime<Utc>) -> Result<Vec<Period>> {
     let periods = task.periods(&board.settings, now)?;
-    match periods.iter().find(|period| !board.keeps(&period.label)) {
-        Some(dropped) => Err(Error::Dropped(dropped.label.clone())),
-        None => check_order(conn, board, task, &periods, now).await.map(|()| periods),
+    if let Some(dropped) = periods.iter().find(|period| !board.keeps(&period.label)) {
+        return Err(Error::Dropped(dropped.label.clone()));
+    }
+    let opened = periods::since(conn, board, &periods[0].label).await?;
+    for bounds in &periods {
+        match opened.binary_search_by_key(&bounds.label.as_str(), BoardPeriod::label) {
+            Ok(index) => check_divided(&opened[index], task)?,
+            Err(_) => check_divided(&BoardPeriod::unopened(board, bounds.clone(), &[]), task)?,
+        }
+    }
+    check_order(conn, board, task, &periods, now).await.map(|()| periods)
+}
+
+/// Refuses what cannot be done to a period with waves or leagues.
+pub(super) fn check_divided(period: &BoardPeriod, task: &Task) -> Result<()> {
+    let label = period.label();
+    match task {
+        _ if period.division.is_none() => Ok(()),
+        Task::Regroup(_) => {
+            Err(Error::Conflict(format!("{label} has waves or leagues, where users keep their places")))
+        }
+        Task::Rebuild(Rebuild { carry_over: Some(share), .. }) if share.0 > 0.0 => {
+            Err(Fault::new("carry_over", format!("cannot be combined with the leagues or groups_per_wave of {label}"))
+                .into())
+        }
+        Task::Rebuild(_) => Ok(()),
     }
 }

@@ -10,6 +10,7 @@ mod health;
 mod history;
 mod insights;
 mod jobs;
+mod leagues;
 mod periods;
 mod rankings;
 mod standings;
@@ -30,7 +31,7 @@ pub use self::{
     insights::{PeriodReport, UserReport},
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
-    standings::StandingsFilter,
+    standings::{Standings, StandingsFilter},
     supervisor::Supervisor,
     webhooks::Receiver,
 };
@@ -164,16 +165,11 @@ impl Engine {
     /// Runs `work` in a transaction, and makes this instance's next read show it.
     async fn write<T>(&self, db: &Db, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
         self.health.check_compatible()?;
-        db.run(async |conn| {
+        let committing = db.run(async |conn| {
             let mut tx = Transaction::begin(conn).await?;
-            let outcome = work(&mut tx).await?;
-            self.commit(tx).await.map(|()| outcome)
-        })
-        .await
-    }
-
-    async fn commit(&self, tx: Transaction<'_>) -> Result<()> {
-        tx.commit().await?.iter().for_each(|change| self.rankings.committed(change));
-        Ok(())
+            Ok((work(&mut tx).await?, tx.commit().await?))
+        });
+        let (outcome, changes) = committing.await?;
+        self.rankings.committed_all(&changes).await.map(|()| outcome)
     }
 }

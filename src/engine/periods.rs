@@ -8,11 +8,11 @@ use sqlx::PgConnection;
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    rules::period::Period,
+    rules::{group, period::Period},
     store::{
         BoardId, Transaction,
         boards::{self, Board},
-        carry, closing, locks,
+        carry, closing, divisions, locks,
         periods::{self, BoardPeriod},
         sizing,
     },
@@ -33,13 +33,40 @@ impl From<Period> for Opening {
 impl Engine {
     /// Opens periods ahead of an import, so that each is sized for all the users who are coming.
     pub async fn prepare_periods(&self, board_id: BoardId, mut openings: Vec<Opening>) -> Result<()> {
+        let now = self.clock.now();
+        let current = openings.iter().find(|opening| opening.period.contains(now));
+        if let Some(Opening { period, arriving }) = current {
+            self.write(&self.pools.admin, async |tx| make_room(tx, board_id, &period.label, *arriving).await).await?;
+        }
         let opening = async |conn: &mut PgConnection| {
-            let shut = boards::by_id(conn, board_id).await?.and_then(|board| board.last_shut(self.clock.now()));
+            let shut = boards::by_id(conn, board_id).await?.and_then(|board| board.last_shut(now));
             openings.retain(|opening| shut.as_ref().is_none_or(|last| opening.period.label > last.label));
             open(conn, board_id, openings).await.map(drop)
         };
         self.pools.admin.run(opening).await
     }
+}
+
+/// Splits a period that is open already, as far as so many users need.
+async fn make_room(tx: &mut Transaction<'_>, board_id: BoardId, label: &str, arriving: u64) -> Result<()> {
+    locks::board(tx, board_id).await?;
+    let Some(period) = periods::find(tx, board_id, label).await? else { return Ok(()) };
+    let Some(size) = period.split_size else { return Ok(()) };
+    let ranges = match period.whole_range() {
+        Some(range) => vec![(range, 0)],
+        None => divisions::league_ranges(tx, period.id).await?,
+    };
+    let (lowest, higher): (Vec<_>, Vec<_>) = ranges.into_iter().partition(|(range, _)| range.level == 0);
+    let arriving = arriving.saturating_sub(
+        higher.iter().map(|(range, _)| u64::from(range.total_groups.get()) * u64::from(size.get())).sum(),
+    );
+    for (range, _) in lowest {
+        let total_groups = group::fit(arriving, range.total_groups, size);
+        if total_groups > range.total_groups {
+            sizing::split(tx, &period, range, total_groups).await?;
+        }
+    }
+    Ok(())
 }
 
 /// A period keeps the bounds that it opened with. If time zone rules have changed since, an instant that
@@ -80,10 +107,14 @@ pub(super) async fn open(
     locks::share_intake(&mut tx).await?;
     let Some(board) = boards::by_id(&mut tx, board_id).await? else { return Ok(Vec::new()) };
     for Opening { period: bounds, arriving } in missing.into_values() {
-        let players = arriving.max(sizing::players_before(&mut tx, &board, &bounds).await?);
-        let period = BoardPeriod::unopened(&board, bounds, players);
+        let mut players = sizing::players_before(&mut tx, &board, &bounds).await?;
+        // Those who are not expected in a higher league.
+        players[0] = players[0].max(arriving.saturating_sub(players[1..].iter().sum()));
+        let period = BoardPeriod::unopened(&board, bounds, &players);
         carry::look_again_before(&mut tx, &board, &period).await?;
-        periods::insert(&mut tx, &board, &period).await?;
+        if let Some((id, division)) = periods::insert(&mut tx, &board, &period).await?.zip(period.division) {
+            divisions::insert(&mut tx, id, &division, &board.settings.first_ranges(&players)).await?;
+        }
     }
     let mut opened = periods::by_labels(&mut tx, board_id, &labels).await?;
     // One that closed before it opened is final from its first moment.

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use futures_util::Stream;
+use futures_util::{StreamExt, stream::BoxStream};
 
 use super::Engine;
 use crate::{
@@ -17,17 +17,18 @@ pub struct StandingsFilter {
     pub must_be_final: bool,
 }
 
+pub struct Standings {
+    /// Whether the rows have a league and an outcome.
+    pub has_leagues: bool,
+    pub rows: BoxStream<'static, Result<Standing>>,
+}
+
 impl Engine {
     /// How many exports have a connection to themselves.
     pub const EXPORTS_AT_ONCE: usize = 3;
 
     /// Rows in order of group, rank and user id, from one snapshot.
-    pub async fn standings(
-        &self,
-        board: String,
-        period: &str,
-        filter: StandingsFilter,
-    ) -> Result<impl Stream<Item = Result<Standing>> + Send + use<>> {
+    pub async fn standings(&self, board: String, period: &str, filter: StandingsFilter) -> Result<Standings> {
         let StandingsFilter { max_rank, min_points, must_be_final } = filter;
         if min_points.is_some_and(|points| !points.is_finite()) {
             return Err(Error::parameter("min_points", "must be a number"));
@@ -41,8 +42,14 @@ impl Engine {
                 None => format!("{} is not final, and will not be: the board has no close_after", period.label),
             }));
         }
-        let selection =
-            Selection { board: board.name, label: period.label, max_rank: max_rank.map(NonZeroU32::get), min_points };
-        Ok(standings::stream(self.pools.bulk.clone(), selection))
+        let has_leagues = board.settings.leagues.is_some();
+        let selection = Selection {
+            board: board.name,
+            label: period.label,
+            max_rank: max_rank.map(NonZeroU32::get),
+            min_points,
+            has_leagues,
+        };
+        Ok(Standings { has_leagues, rows: standings::stream(self.pools.bulk.clone(), selection).boxed() })
     }
 }

@@ -6,7 +6,10 @@ use futures_util::{Stream, StreamExt};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::{engine::Standing, error::Result};
+use crate::{
+    engine::{Standing, Standings},
+    error::Result,
+};
 
 const ROWS_PER_CHUNK: usize = 500;
 
@@ -17,14 +20,18 @@ pub enum Format {
     Csv,
 }
 
-pub const COLUMNS: [&str; 6] = ["board", "period", "group_id", "rank", "user_id", "points"];
+const COLUMNS: [&str; 8] = ["board", "period", "group_id", "rank", "user_id", "points", "league", "outcome"];
+
+pub fn columns(has_leagues: bool) -> &'static [&'static str] {
+    if has_leagues { &COLUMNS } else { &COLUMNS[..6] }
+}
 
 /// There is always a first chunk, and it is an error if the query failed to start.
-pub fn encode(rows: impl Stream<Item = Result<Standing>>, format: Format) -> impl Stream<Item = Result<Vec<u8>>> {
+pub fn encode(Standings { has_leagues, rows }: Standings, format: Format) -> impl Stream<Item = Result<Vec<u8>>> {
     async_stream::try_stream! {
         let mut chunk = Vec::new();
         if format == Format::Csv {
-            write_csv(&mut chunk, [COLUMNS]);
+            write_csv(&mut chunk, [columns(has_leagues)]);
         }
         for await rows in rows.ready_chunks(ROWS_PER_CHUNK) {
             let rows = rows.into_iter().collect::<Result<Vec<_>>>()?;
@@ -41,17 +48,19 @@ pub fn encode(rows: impl Stream<Item = Result<Standing>>, format: Format) -> imp
     }
 }
 
-/// A row's values in the order of [`COLUMNS`], with users' text passed through `text`.
-pub fn cells(row: &Standing, text: fn(&str) -> Cow<'_, str>) -> [String; 6] {
-    let Standing { board, period, group_id, rank, user_id, points } = row;
-    [
+/// A row's values in the order of [`columns`], with users' text passed through `text`.
+pub fn cells(row: &Standing, text: fn(&str) -> Cow<'_, str>) -> Vec<String> {
+    let Standing { board, period, group_id, rank, user_id, points, league, outcome } = row;
+    let mut cells = vec![
         text(board).into(),
         period.clone(),
         group_id.to_string(),
         rank.to_string(),
         text(user_id).into(),
         points.to_string(),
-    ]
+    ];
+    cells.extend([league, outcome].into_iter().flatten().map(|cell| text(cell.as_deref().unwrap_or_default()).into()));
+    cells
 }
 
 /// Keeps a spreadsheet from running text as a formula. Text that starts with an apostrophe gets

@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 
 use super::{Redis, keys::GROUP_SECONDS};
 use crate::{
-    rules::ranking::{Excerpt, Paging, Score},
-    store::{changes::Snapshot, periods::GroupKey, scores::Rows},
+    rules::ranking::{Excerpt, Paging, Rows, Score},
+    store::{changes::Snapshot, periods::GroupKey},
 };
 
 static WHOLE_GROUP: LazyLock<Script> =
@@ -46,7 +46,7 @@ impl Redis {
         let rows = Rows {
             visible: visible.map(|(user_id, negated)| with_profile(user_id, *negated)).collect(),
             hidden: hidden.collect(),
-            gaps: Vec::new(),
+            ..Rows::default()
         };
         Some(Found { position: position.parse().ok()?, value: is_small.then_some(rows) })
     }

@@ -18,10 +18,10 @@ use super::{
 };
 use crate::{
     error::Error,
-    rules::ranking::Score,
+    rules::ranking::{Rows, Score},
     store::{
         Connector, Db, PeriodId,
-        changes::{self, Change, Position},
+        changes::{self, Change, Position, ScoreKey},
         periods::{self, GroupKey},
         scores,
     },
@@ -118,25 +118,26 @@ async fn touched_users(db: &Db, changes: Vec<Change>) -> anyhow::Result<HashMap<
     let (mut rows, mut everywhere) = (Vec::new(), Vec::new());
     for change in changes {
         match change {
-            Change::Scores { period_ids, user_ids } => rows.extend(period_ids.into_iter().zip(user_ids)),
+            Change::Scores(keys) => rows.extend(keys),
             Change::Users(user_ids) => everywhere.extend(user_ids),
             Change::Periods(_) | Change::Boards => {}
         }
     }
     if !everywhere.is_empty() {
-        rows.extend(db.run(async |conn| scores::periods_of_users(conn, &everywhere).await).await?);
+        rows.extend(db.run(async |conn| scores::of_users_everywhere(conn, &everywhere).await).await?);
     }
     let mut touched: HashMap<GroupKey, BTreeSet<String>> = HashMap::new();
     if rows.is_empty() {
         return Ok(touched);
     }
-    let period_ids: Vec<PeriodId> =
-        rows.iter().map(|(period_id, _)| *period_id).collect::<BTreeSet<_>>().into_iter().collect();
+    let period_ids: Vec<PeriodId> = rows.iter().map(|key| key.period_id).collect::<BTreeSet<_>>().into_iter().collect();
     let periods = db.run(async |conn| periods::by_ids(conn, &period_ids).await).await?;
     let periods: HashMap<PeriodId, _> = periods.iter().map(|period| (period.id, period)).collect();
-    for (period_id, user_id) in rows {
-        if let Some(period) = periods.get(&period_id) {
-            touched.entry(period.key(period.group_of(&user_id))).or_default().insert(user_id);
+    for ScoreKey { period_id, user_id, group_id } in rows {
+        if let Some(period) = periods.get(&period_id)
+            && let Some(group_id) = period.group_of(&user_id, group_id)
+        {
+            touched.entry(period.key(group_id)).or_default().insert(user_id);
         }
     }
     Ok(touched)
@@ -164,17 +165,21 @@ async fn refresh(
         for users in users.chunks(USERS_PER_WRITE) {
             let user_ids: Vec<&str> = users.iter().map(|(_, user_id)| *user_id).collect();
             let rows = db.run(async |conn| scores::of_users(conn, period_id, &user_ids).await).await?;
-            term.write(replacements(term, users, &rows)).await?;
+            let placed = db.run(async |conn| scores::placed_groups(conn, period_id, &user_ids).await).await?;
+            term.write(replacements(term, users, &rows, &placed)).await?;
         }
     }
     Ok(())
 }
 
-fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &scores::Rows) -> Vec<Write> {
+fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &Rows, placed: &HashMap<String, u32>) -> Vec<Write> {
     let present: HashMap<&str, (&Score, bool)> = rows.iter().map(|row| (&*row.0.user_id, row)).collect();
     let writes = users.chunk_by(|a, b| a.0 == b.0).map(|members| {
         let user_ids: Vec<&str> = members.iter().map(|(_, user_id)| *user_id).collect();
-        let scores: Vec<(&Score, bool)> = user_ids.iter().filter_map(|user_id| present.get(user_id).copied()).collect();
+        // In waves and leagues a user may have gone to another group since.
+        let is_here = |user_id: &&&str| placed.get(**user_id).is_none_or(|group_id| *group_id == members[0].0.group_id);
+        let scores: Vec<(&Score, bool)> =
+            user_ids.iter().filter(is_here).filter_map(|user_id| present.get(user_id).copied()).collect();
         term.put(members[0].0, &user_ids, &scores)
     });
     writes.collect()

@@ -10,14 +10,16 @@ use utoipa::ToSchema;
 use super::{
     Fault, Number,
     closing::MAX_CLOSE_AFTER,
+    division::{Division, GroupRange, MAX_GROUPS_PER_WAVE},
     group,
+    league::{self, League},
     period::{Calendar, Window},
     policy::Policy,
     text::check_kind,
     zone::Zone,
 };
 
-const LATER_SETTINGS: &[&str] = &["close_after"];
+const LATER_SETTINGS: &[&str] = &["close_after", "groups_per_wave", "leagues"];
 const MAX_KINDS: usize = 100;
 const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
 const MAX_KEPT_PERIODS: u32 = 100_000;
@@ -51,6 +53,11 @@ pub struct BoardSettings {
     pub public: bool,
     /// Seconds after its end at which a period closes; null for never.
     pub close_after: Option<u32>,
+    /// Hashes over waves of this many groups, which fill as users score; null hashes over the whole period.
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 1000)]
+    pub groups_per_wave: Option<NonZeroU32>,
+    /// Lowest first. Users meet only their own league.
+    pub leagues: Option<Vec<League>>,
 }
 
 impl Default for BoardSettings {
@@ -68,6 +75,8 @@ impl Default for BoardSettings {
             keep_periods: None,
             public: false,
             close_after: None,
+            groups_per_wave: None,
+            leagues: None,
         }
     }
 }
@@ -91,9 +100,35 @@ impl BoardSettings {
                 check_kind(kind).map_err(|cause| Fault::new(format!("kinds[{index}]"), cause))?;
             }
         }
+        self.check_division()?;
         self.check_closing()?;
         self.check_policy(&self.policy)?;
         check_carry_over(self.carry_over)
+    }
+
+    fn check_division(&self) -> Result<(), Fault> {
+        let field = match (&self.leagues, self.groups_per_wave) {
+            (_, Some(groups)) if groups.get() > MAX_GROUPS_PER_WAVE => {
+                return Err(Fault::new("groups_per_wave", format!("must be 1 to {MAX_GROUPS_PER_WAVE}, or null")));
+            }
+            (Some(_), _) => "leagues",
+            (None, Some(_)) => "groups_per_wave",
+            (None, None) => return Ok(()),
+        };
+        let clash = |other: &str| Fault::new(field, format!("cannot be combined with {other}"));
+        let group_size = self.group_size.ok_or_else(|| clash("a null group_size"))?;
+        if self.total_groups.is_some() {
+            return Err(clash("total_groups"));
+        } else if self.carry_over.0 != 0.0 {
+            return Err(clash("carry_over"));
+        }
+        let Some(leagues) = &self.leagues else { return Ok(()) };
+        let longest_grace = self.window.shortest().ok_or_else(|| clash("the window all"))?.num_seconds() / 2;
+        if self.close_after.is_none_or(|grace| i64::from(grace) > longest_grace) {
+            let cause = format!("need a close_after of at most {longest_grace} seconds, which is half a period");
+            return Err(Fault::new("leagues", cause));
+        }
+        league::check(leagues, group_size)
     }
 
     fn check_closing(&self) -> Result<(), Fault> {
@@ -147,11 +182,42 @@ impl BoardSettings {
 
     /// How it groups its users, in words.
     pub fn grouping(&self) -> String {
-        match (self.total_groups, self.group_size) {
-            (Some(total), _) => format!("{total} fixed"),
-            (None, Some(size)) => format!("of about {size}"),
-            (None, None) => "none".to_owned(),
-        }
+        let groups = match (self.total_groups, self.group_size, self.groups_per_wave) {
+            (Some(total), ..) => format!("{total} fixed"),
+            (None, Some(size), Some(NonZeroU32::MIN)) => format!("of {size}, in waves"),
+            (None, Some(size), Some(_)) => format!("of about {size}, in waves"),
+            (None, Some(size), None) => format!("of about {size}"),
+            (None, None, _) => "none".to_owned(),
+        };
+        self.leagues.iter().fold(groups, |groups, leagues| format!("{groups}, in {} leagues", leagues.len()))
+    }
+
+    /// How a period that opens now is divided, if it has waves or leagues.
+    pub fn division(&self, previous_is_final: bool) -> Option<Division> {
+        let group_size = self.group_size.filter(|_| self.groups_per_wave.is_some() || self.leagues.is_some())?;
+        let is_provisional = self.leagues.is_some() && !previous_is_final;
+        Some(Division {
+            group_size,
+            groups_per_wave: self.groups_per_wave,
+            leagues: self.leagues.clone(),
+            is_provisional,
+        })
+    }
+
+    /// The ranges that a period opens with, given the players in view for each league. Waves open as they are needed.
+    pub fn first_ranges(&self, players: &[u64]) -> Vec<GroupRange> {
+        let levels = if self.groups_per_wave.is_some() { 0 } else { self.leagues.as_ref().map_or(1, Vec::len) };
+        let mut next_group = 0;
+        let range = |level| {
+            let players = players.get(level).copied().unwrap_or_default();
+            let total_groups = match self.group_size {
+                Some(size) if level > 0 => group::groups_for(players, size),
+                _ => self.groups_for(players),
+            };
+            next_group += total_groups.get();
+            GroupRange { first_group: next_group - total_groups.get(), total_groups, level }
+        };
+        (0..levels).map(range).collect()
     }
 
     /// The number of groups for a period that opens with `players` in view.
@@ -173,9 +239,16 @@ impl BoardSettings {
             }
             (new_kinds, old_kinds) => new_kinds == old_kinds,
         };
-        [("window", self.window == old.window), ("timezone", self.timezone == old.timezone), ("kinds", same_kinds)]
-            .into_iter()
-            .find_map(|(field, same)| (!same).then_some(field))
+        let names =
+            |settings: &Self| Vec::from_iter(settings.leagues.iter().flatten().map(|league| league.name.clone()));
+        [
+            ("the names and order of leagues", names(self).starts_with(&names(old))),
+            ("window", self.window == old.window),
+            ("timezone", self.timezone == old.timezone),
+            ("kinds", same_kinds),
+        ]
+        .into_iter()
+        .find_map(|(field, same)| (!same).then_some(field))
     }
 }
 

@@ -27,19 +27,20 @@ pub enum BatchError {
     Invalid(Vec<Fault>),
 }
 
-/// Reads one event, an array of events, or events one after another (NDJSON).
-pub fn parse_batch(body: &[u8], now: DateTime<Utc>) -> Result<Vec<Event>, BatchError> {
+/// Splits a body that is one value, an array of them, or values one after another (NDJSON).
+pub fn split_batch(body: &[u8]) -> Result<Vec<&RawValue>, BatchError> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let values = match body.trim_ascii_start().first() {
+    let values: Vec<&RawValue> = match body.trim_ascii_start().first() {
         None => return Err(BatchError::Syntax("it is empty".to_owned())),
         Some(b'[') => serde_json::from_slice(body).map(|Elements(values)| values),
         Some(_) => serde_json::Deserializer::from_slice(body).into_iter().take(MAX_EVENTS + 1).collect(),
     }
     .map_err(|error| BatchError::Syntax(error.to_string()))?;
-    if values.len() > MAX_EVENTS {
-        return Err(BatchError::TooMany);
-    }
+    if values.len() > MAX_EVENTS { Err(BatchError::TooMany) } else { Ok(values) }
+}
 
+pub fn parse_batch(body: &[u8], now: DateTime<Utc>) -> Result<Vec<Event>, BatchError> {
+    let values = split_batch(body)?;
     let (mut events, mut faults) = (Vec::with_capacity(values.len()), Vec::new());
     for (index, value) in values.into_iter().enumerate() {
         match Mapping::default().event(value, Some(now), now) {
@@ -149,7 +150,7 @@ fn find<'a>(members: &[(Text<'a>, &'a RawValue)], path: &str) -> Result<Option<&
     }
 }
 
-fn as_text(field: Field, value: &RawValue) -> Result<Option<Cow<'_, str>>, String> {
+pub(super) fn as_text(field: Field, value: &RawValue) -> Result<Option<Cow<'_, str>>, String> {
     let json = value.get();
     let refuse = |rule| Err(format!("must be {rule}, not {}", excerpt(json)));
     match field {

@@ -2,14 +2,17 @@
 
 pub mod board;
 pub mod closing;
+pub mod division;
 pub mod event;
 pub mod event_json;
 mod fault;
 pub mod group;
 pub mod job;
 pub mod json;
+pub mod league;
 mod number;
 pub mod period;
+pub mod placement;
 pub mod policy;
 pub mod ranking;
 pub mod tally;

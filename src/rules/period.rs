@@ -18,6 +18,18 @@ pub enum Window {
 }
 
 impl Window {
+    /// The least that one of its periods can last, changes of the clocks aside; `None` for all time.
+    pub fn shortest(self) -> Option<TimeDelta> {
+        let usual = match self {
+            Self::Hour => return Some(TimeDelta::hours(1)),
+            Self::Day => 1,
+            Self::Week => 7,
+            Self::Month => 28,
+            Self::All => return None,
+        };
+        Some(TimeDelta::days(usual))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Hour => "hour",

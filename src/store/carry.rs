@@ -102,7 +102,7 @@ pub async fn carry_users(
                    DELETE FROM weekboard.scores \
                    WHERE period_id = :period_id AND user_id = ANY (:user_ids) AND tally = '{}' AND carried_points = 0";
     Sql::new(pass_on).period(target).bind("user_ids", &changed).execute(tx).await?;
-    tx.log(Change::Scores { period_ids: vec![target.id; changed.len()], user_ids: changed }).await.map(|()| true)
+    tx.log(Change::of_scores(vec![target.id; changed.len()], changed, Vec::new())).await.map(|()| true)
 }
 
 pub async fn has_queued(conn: &mut PgConnection, source: &BoardPeriod) -> Result<bool> {

@@ -18,8 +18,7 @@ const LONGEST_ABSENCE: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Debug, Clone)]
 pub enum Change {
-    /// The scores of these users changed, each in the period at the same index.
-    Scores { period_ids: Vec<PeriodId>, user_ids: Vec<String> },
+    Scores(Vec<ScoreKey>),
     /// These users' profiles or visibility changed, in every period.
     Users(Vec<String>),
     /// These periods were rebuilt or regrouped.
@@ -28,19 +27,40 @@ pub enum Change {
     Boards,
 }
 
+/// Names a score row.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct ScoreKey {
+    pub period_id: PeriodId,
+    pub user_id: String,
+    /// Given in periods with waves or leagues, where it does not follow from the id.
+    pub group_id: Option<i32>,
+}
+
+impl Change {
+    /// From arrays that run side by side, of which the last may be empty.
+    pub(super) fn of_scores(period_ids: Vec<PeriodId>, user_ids: Vec<String>, group_ids: Vec<Option<i32>>) -> Self {
+        let mut group_ids = group_ids.into_iter();
+        let key = |(period_id, user_id)| ScoreKey { period_id, user_id, group_id: group_ids.next().flatten() };
+        Self::Scores(period_ids.into_iter().zip(user_ids).map(key).collect())
+    }
+}
+
 /// A transaction's id, as text.
 pub type Xid = String;
 
 pub(super) async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
-    let (scope, period_ids, user_ids): (_, &[PeriodId], &[String]) = match change {
-        Change::Scores { period_ids, user_ids } => ("scores", period_ids, user_ids),
-        Change::Users(user_ids) => ("users", &[], user_ids),
-        Change::Periods(period_ids) => ("periods", period_ids, &[]),
-        Change::Boards => ("boards", &[], &[]),
+    let (scope, (period_ids, user_ids, group_ids)): (_, (Vec<_>, Vec<_>, Vec<_>)) = match change {
+        Change::Scores(keys) => {
+            ("scores", keys.iter().map(|key| (key.period_id, &key.user_id, key.group_id)).collect())
+        }
+        Change::Users(user_ids) => ("users", (Vec::new(), user_ids.iter().collect(), Vec::new())),
+        Change::Periods(period_ids) => ("periods", (period_ids.clone(), Vec::new(), Vec::new())),
+        Change::Boards => ("boards", Default::default()),
     };
-    let insert = "INSERT INTO weekboard.changes (scope, period_ids, user_ids) VALUES (:scope, :period_ids, :user_ids)";
+    let insert = "INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids) \
+                  VALUES (:scope, :period_ids, :user_ids, :group_ids)";
     let insert = Sql::new(insert).bind("scope", scope).bind("period_ids", period_ids).bind("user_ids", user_ids);
-    insert.execute(tx).await.map(drop)
+    insert.bind("group_ids", group_ids).execute(tx).await.map(drop)
 }
 
 /// Makes every writer reload its rules. Call it last: the row stays locked until the commit.
@@ -112,7 +132,16 @@ pub struct News {
 
 /// What has been committed since `last`, except by the transactions that are `applied` already.
 pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[Xid]) -> Result<News> {
-    type Row = (String, String, bool, DateTime<Utc>, Option<String>, Option<Vec<PeriodId>>, Option<Vec<String>>);
+    type Row = (
+        String,
+        String,
+        bool,
+        DateTime<Utc>,
+        Option<String>,
+        Option<Vec<PeriodId>>,
+        Option<Vec<String>>,
+        Option<Vec<Option<i32>>>,
+    );
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
     let query = sql_file!("follow_changes")
         .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
@@ -130,9 +159,9 @@ pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[
     let unbroken = last.is_some_and(|last| {
         (position.taken_at - last.taken_at).abs() < LONGEST_ABSENCE && position.snapshot.covers(&last.snapshot)
     });
-    let changes = rows.into_iter().filter_map(|(.., scope, period_ids, user_ids)| {
+    let changes = rows.into_iter().filter_map(|(.., scope, period_ids, user_ids, group_ids)| {
         Some(match scope?.as_str() {
-            "scores" => Change::Scores { period_ids: period_ids?, user_ids: user_ids? },
+            "scores" => Change::of_scores(period_ids?, user_ids?, group_ids.unwrap_or_default()),
             "users" => Change::Users(user_ids?),
             "periods" => Change::Periods(period_ids?),
             _ => Change::Boards,

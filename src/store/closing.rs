@@ -8,7 +8,7 @@ use super::{
     boards::{self, Board},
     changes::{self, Change},
     locks,
-    periods::BoardPeriod,
+    periods::{self, BoardPeriod},
     sql::Sql,
 };
 use crate::error::Result;
@@ -57,13 +57,18 @@ pub async fn draw_line(tx: &mut PgConnection) -> Result<RulesVersion> {
 }
 
 /// Stores the new results of a period that has been reopened, without gaps and without who is hidden now.
-pub async fn close_again(tx: &mut PgConnection, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
+pub async fn close_again(tx: &mut Transaction<'_>, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
     let reset = "WITH filled AS (DELETE FROM weekboard.vacated_places WHERE period_id = :period_id), \
                  included AS (UPDATE weekboard.scores SET excluded = false \
-                              WHERE period_id = :period_id AND {{whole_period}} AND excluded) \
+                              WHERE period_id = :period_id AND {{whole_period}} AND excluded \
+                                AND (tally <> '{}' OR carried_points <> 0)) \
                  UPDATE weekboard.period_results \
                  SET closed_at = :now, closed_version = :closed_version, results_version = :results_version \
                  WHERE period_id = :period_id";
     Sql::new(reset).period(period).bind("now", now).execute(tx).await?;
-    exclude_hidden(tx, &[period.id]).await
+    exclude_hidden(tx, &[period.id]).await?;
+    periods::revise(tx, period).await?;
+    let stamp = "UPDATE weekboard.period_results SET reopened_version = (SELECT rules_version FROM weekboard.installation) \
+                 WHERE period_id = :period_id";
+    Sql::new(stamp).period(period).execute(tx).await.map(drop)
 }

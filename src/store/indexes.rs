@@ -10,7 +10,7 @@ macro_rules! indexes {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../sql/indexes/", $name, ".sql")))),*] };
 }
 
-const INDEXES: &[(&str, &str)] = indexes!["periods_awaiting_carry", "hidden_users"];
+const INDEXES: &[(&str, &str)] = indexes!["periods_awaiting_carry", "hidden_users", "scores_by_placed_group"];
 
 pub(super) async fn create_on_empty_tables(tx: &mut PgConnection) -> Result<()> {
     for (_, definition) in INDEXES {

@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 use super::{
     BoardId, PeriodId, RulesVersion, Transaction,
     boards::Board,
-    changes::Xid,
+    changes::{Change, Xid},
     periods::BoardPeriod,
     sql::{Sql, sql_file},
 };
@@ -17,6 +17,9 @@ use crate::{
     rules::{Fault, event::Event, period::Period, policy::Policy},
 };
 
+const PLACING: &str = include_str!("../../sql/service/placing.sql");
+const NO_PLACING: &str = "(SELECT *, NULL::integer AS first_group, NULL::integer AS total_groups, NULL::smallint AS league, \
+                                  NULL::integer AS placed_version FROM added) added";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 /// Tallies of this many stored bytes, over a whole batch, are merged well within a second.
 const QUICK_TALLY_BYTES: usize = 4 << 20;
@@ -34,8 +37,9 @@ pub struct Batch<'a> {
 }
 
 pub enum Recorded {
-    /// Committed. The lists hold the indexes of the events that were not new.
-    Done { ignored: Vec<i32>, duplicates: Vec<i32>, xid: Option<Xid> },
+    /// Committed. The lists hold the indexes of the events that were not new. `placed` names the scores that
+    /// changed, if any is in a wave or a league.
+    Done { ignored: Vec<i32>, duplicates: Vec<i32>, xid: Option<Xid>, placed: Option<Change> },
     /// Nothing was stored: a job or an erasure holds these.
     Busy { periods: Vec<PeriodId>, users: Vec<String> },
     /// Nothing was stored: the batch was planned by outdated rules.
@@ -78,12 +82,25 @@ pub async fn record(
         let row = statement.one(&mut tx).await?;
         tx.commit().await.map(|_| row)
     };
-    let (periods, users, ignored, duplicates, xid): (Vec<_>, Vec<_>, _, _, _) = match recording.await {
+    let (periods, users, ignored, duplicates, xid, period_ids, user_ids, group_ids): (
+        Vec<_>,
+        Vec<_>,
+        _,
+        _,
+        _,
+        Option<_>,
+        Option<_>,
+        Option<_>,
+    ) = match recording.await {
         Err(error) if error.sqlstate().as_deref() == Some(LOCK_NOT_AVAILABLE) => return Ok(Recorded::TooSlow),
         row => row?,
     };
+    let placed = period_ids
+        .zip(user_ids)
+        .zip(group_ids)
+        .map(|((periods, users), groups)| Change::of_scores(periods, users, groups));
     Ok(match ignored {
-        Some(ignored) => Recorded::Done { ignored, duplicates, xid },
+        Some(ignored) => Recorded::Done { ignored, duplicates, xid, placed },
         None if periods.is_empty() && users.is_empty() => Recorded::Stale,
         None => Recorded::Busy { periods, users },
     })
@@ -101,9 +118,13 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
     let policies = Policies::of(periods);
     let feeding: Vec<PeriodId> = periods.iter().filter(|period| period.feeds_next).map(|period| period.id).collect();
 
+    let divided: Vec<PeriodId> =
+        periods.iter().filter(|period| period.division.is_some()).map(|period| period.id).collect();
     let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
 
     Ok(sql_file!("record_events")
+        .include("placing", if divided.is_empty() { NO_PLACING } else { PLACING })
+        .bind("divided_ids", divided)
         .fill("points", policies.case("0", Policy::to_sql)?)
         .fill("measures", policies.case("NULL::jsonb", |policy| Ok(policy.layout().aggregate_sql()))?)
         .fill("merged_measures", policies.case("NULL::jsonb", |policy| Ok(policy.layout().merge_sql()))?)

@@ -7,10 +7,12 @@ pub mod closing;
 mod db;
 #[cfg(feature = "kafka")]
 pub mod dead_letters;
+pub mod divisions;
 mod ids;
 pub mod indexes;
 pub mod insights;
 pub mod jobs;
+pub mod leagues;
 pub mod ledger;
 pub mod locks;
 pub mod migrations;

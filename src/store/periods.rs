@@ -14,7 +14,12 @@ use super::{
 };
 use crate::{
     error::Result,
-    rules::{Number, group::group_of, period::Period, policy::Policy},
+    rules::{
+        Number,
+        division::{Division, GroupRange},
+        period::Period,
+        policy::Policy,
+    },
 };
 
 #[derive(Debug, Clone)]
@@ -30,6 +35,8 @@ pub struct BoardPeriod {
     pub revision: i32,
     pub feeds_next: bool,
     pub backlog_queued: bool,
+    /// `None` without waves and leagues. With them, `total_groups` means nothing: each range has its own.
+    pub division: Option<Division>,
     /// `None` until it is final.
     pub results: Option<Results>,
 }
@@ -51,14 +58,16 @@ pub struct GroupKey {
 }
 
 impl BoardPeriod {
-    /// The period as `board` would open it for so many players.
-    pub fn unopened(board: &Board, bounds: Period, players: u64) -> Self {
+    /// The period as `board` would open it for so many players in each league.
+    pub fn unopened(board: &Board, bounds: Period, players: &[u64]) -> Self {
         let settings = &board.settings;
+        let previous_is_final = settings.calendar().before(&bounds).is_some_and(|before| board.is_final(&before.label));
         Self {
             id: PeriodId::UNOPENED,
             bounds,
-            total_groups: settings.groups_for(players),
-            split_size: settings.target_size().filter(|_| settings.auto_split),
+            total_groups: settings.groups_for(players.first().copied().unwrap_or_default()),
+            division: settings.division(previous_is_final),
+            split_size: settings.target_size().filter(|_| settings.auto_split && settings.groups_per_wave.is_none()),
             policy: settings.policy.clone(),
             carry_over: settings.carry_over,
             first_version: board.first_version,
@@ -73,8 +82,14 @@ impl BoardPeriod {
         &self.bounds.label
     }
 
-    pub fn group_of(&self, user_id: &str) -> u32 {
-        group_of(user_id, self.label(), self.total_groups)
+    /// All its groups, unless it has waves or leagues.
+    pub fn whole_range(&self) -> Option<GroupRange> {
+        self.division.is_none().then_some(GroupRange { first_group: 0, total_groups: self.total_groups, level: 0 })
+    }
+
+    /// The group of a score that has changed, where that can be told.
+    pub fn group_of(&self, user_id: &str, named: Option<i32>) -> Option<u32> {
+        named.map(|id| id as u32).or_else(|| Some(self.whole_range()?.group_of(user_id, self.label())))
     }
 
     pub fn key(&self, group_id: u32) -> GroupKey {
@@ -94,6 +109,7 @@ impl Sql {
             .bind("carry_over", period.carry_over.to_string())
             .bind("first_version", period.first_version)
             .bind("feeds_next", period.feeds_next)
+            .bind("is_divided", period.division.is_some())
             .bind("closed_version", period.results.map_or(RulesVersion::AFTER_ALL, |results| results.closed_version))
             .bind("results_version", period.results.map_or(0, |results| results.version))
     }
@@ -114,13 +130,15 @@ struct Row {
     backlog_queued: bool,
     closed_version: Option<RulesVersion>,
     results_version: Option<i32>,
+    division: Option<Json<serde_json::Value>>,
 }
 
 macro_rules! select_periods {
     ($rest:literal) => {
         Sql::new(concat!(
             "SELECT id, label, starts_at, ends_at, total_groups, split_size, policy, carry_over::double precision, \
-                    hears_from, revision, feeds_next, backlog_queued, closed_version, results_version \
+                    hears_from, revision, feeds_next, backlog_queued, closed_version, results_version, \
+                    (SELECT to_jsonb(d) FROM weekboard.period_divisions d WHERE d.period_id = id) AS division \
              FROM weekboard.board_periods LEFT JOIN weekboard.period_results ON period_id = id ",
             $rest
         ))
@@ -134,6 +152,7 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             total_groups: NonZeroU32::new(row.total_groups as u32).unwrap_or(NonZeroU32::MIN),
             split_size: row.split_size.and_then(|size| NonZeroU32::new(size as u32)),
             policy: schema::decode(row.policy, format_args!("the period {}", row.bounds.label))?,
+            division: row.division.map(|division| schema::decode(division, &row.bounds.label)).transpose()?,
             bounds: row.bounds,
             carry_over: Number(row.carry_over),
             first_version: row.hears_from,
@@ -200,6 +219,15 @@ pub async fn scored_at(
     fetch(conn, query.board(board).bind("user_id", user_id).bind("occurred_ats", instants)).await
 }
 
+/// The board's first period whose leagues are provisional.
+pub async fn first_provisional(conn: &mut PgConnection, board: &Board) -> Result<Option<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE id = ANY (ARRAY(SELECT d.period_id FROM weekboard.period_divisions d WHERE is_provisional)) \
+           AND board_id = :board_id ORDER BY label LIMIT 1"
+    );
+    Ok(fetch(conn, query.board(board)).await?.pop())
+}
+
 /// Each board's latest period.
 pub async fn latest(conn: &mut PgConnection) -> Result<Vec<BoardPeriod>> {
     let query = select_periods!(
@@ -209,9 +237,9 @@ pub async fn latest(conn: &mut PgConnection) -> Result<Vec<BoardPeriod>> {
     fetch(conn, query).await
 }
 
-/// When instances race, the first insert fixes the rules. Its bounds meet those of its neighbours, which may
+/// When instances race, the first insert fixes the rules and gets the id. Its bounds meet those of its neighbours, which may
 /// have opened under other time zone rules.
-pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
+pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Option<PeriodId>> {
     let calendar = board.settings.calendar();
     Sql::new(
         "INSERT INTO weekboard.board_periods (board_id, label, previous_label, next_label, starts_at, ends_at, \
@@ -222,7 +250,7 @@ pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) 
              coalesce((SELECT starts_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :next_label), \
                       :ends_at), \
              :total_groups, :split_size, :policy, :carry_over::numeric, :first_version) \
-         ON CONFLICT DO NOTHING",
+         ON CONFLICT DO NOTHING RETURNING id",
     )
     .board(board)
     .period(period)
@@ -230,9 +258,9 @@ pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) 
     .bind("next_label", calendar.after(&period.bounds).map(|after| after.label))
     .bind("split_size", period.split_size.map(|size| size.get() as i32))
     .bind("policy", Json(&period.policy))
-    .execute(tx)
+    .column(tx)
     .await
-    .map(drop)
+    .map(|mut ids| ids.pop())
 }
 
 /// Stores a period's changed rules, and tells writers and caches.

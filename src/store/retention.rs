@@ -19,11 +19,26 @@ pub async fn dropped(conn: &mut PgConnection) -> Result<Vec<(BoardId, PeriodId)>
 }
 
 /// Deletes one batch of a dropped period's scores, and with the last, the period.
-pub async fn sweep(tx: &mut PgConnection, period_id: PeriodId) -> Result<()> {
+pub async fn sweep(tx: &mut PgConnection, board_id: BoardId, period_id: PeriodId) -> Result<()> {
+    let find = "SELECT EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = :period_id AND leagues IS NOT NULL), \
+                       NOT EXISTS (SELECT FROM weekboard._boards WHERE id = :board_id)";
+    let (has_leagues, is_deleted): (bool, bool) =
+        Sql::new(find).bind("board_id", board_id).bind("period_id", period_id).one(tx).await?;
+    if has_leagues && !is_deleted {
+        let retain = sql_file!("retain_leagues").bind("board_id", board_id).bind("period_id", period_id);
+        if retain.bind("limit", BATCH).execute(tx).await? > 0 {
+            return Ok(());
+        }
+    }
     let scores = "DELETE FROM weekboard.scores WHERE ctid = ANY (ARRAY( \
                       SELECT ctid FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}} \
                       ORDER BY group_id LIMIT :limit))";
     if Sql::new(scores).bind("period_id", period_id).bind("limit", BATCH).execute(tx).await? < BATCH as u64 {
+        if has_leagues && is_deleted {
+            let forget = "WITH placed AS (DELETE FROM weekboard.placements WHERE board_id = :board_id) \
+                          DELETE FROM weekboard.retained_leagues WHERE board_id = :board_id";
+            Sql::new(forget).bind("board_id", board_id).execute(tx).await?;
+        }
         let rest = "WITH unqueued AS (DELETE FROM weekboard.carry_queue WHERE period_id = :period_id) \
                     DELETE FROM weekboard.board_periods WHERE id = :period_id";
         Sql::new(rest).bind("period_id", period_id).execute(tx).await?;

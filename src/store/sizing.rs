@@ -7,11 +7,14 @@ use sqlx::PgConnection;
 use super::{
     Transaction,
     boards::Board,
-    locks,
+    divisions, locks,
     periods::{self, BoardPeriod},
     sql::Sql,
 };
-use crate::{error::Result, rules::period::Period};
+use crate::{
+    error::Result,
+    rules::{division::GroupRange, group, period::Period},
+};
 
 /// How many groups are counted to size a new period. Up to this many, the count is exact.
 const SIZING_SAMPLE: u32 = 4_096;
@@ -20,24 +23,42 @@ const SIZING_SAMPLE: u32 = 4_096;
 pub async fn existing_or_sized(conn: &mut PgConnection, board: &Board, bounds: &Period) -> Result<BoardPeriod> {
     match periods::find(conn, board.id, &bounds.label).await? {
         Some(period) => Ok(period),
-        None => Ok(BoardPeriod::unopened(board, bounds.clone(), players_before(conn, board, bounds).await?)),
+        None => Ok(BoardPeriod::unopened(board, bounds.clone(), &players_before(conn, board, bounds).await?)),
     }
 }
 
-/// The players of the larger of the two periods before this one, if the board's groups depend on that.
-pub async fn players_before(conn: &mut PgConnection, board: &Board, bounds: &Period) -> Result<u64> {
-    let mut players = 0;
-    if board.settings.target_size().is_some() {
-        let earlier = board.settings.calendar().backward(bounds.clone()).skip(1).take(2);
+/// The players to expect in each league, going by the three periods before, if the board's groups depend on that.
+pub async fn players_before(conn: &mut PgConnection, board: &Board, bounds: &Period) -> Result<Vec<u64>> {
+    let settings = &board.settings;
+    let mut counts = vec![[0; 3]; settings.leagues.as_ref().map_or(1, Vec::len)];
+    if settings.target_size().is_some() && settings.groups_per_wave.is_none() {
+        let earlier = settings.calendar().backward(bounds.clone()).skip(1).take(3);
         let labels: Vec<String> = earlier.map(|earlier| earlier.label).collect();
-        for period in periods::by_labels(conn, board.id, &labels).await? {
-            players = players.max(estimate_players(conn, &period, SIZING_SAMPLE).await?);
+        for (index, period) in periods::by_labels(conn, board.id, &labels).await?.iter().enumerate() {
+            match period.division {
+                None => counts[0][index] = estimate_players(conn, period, SIZING_SAMPLE).await?,
+                Some(_) => {
+                    for (level, places, _) in divisions::sizes(conn, period.id).await? {
+                        let level = (level as usize).min(counts.len() - 1);
+                        counts[level][index] += places as u64;
+                    }
+                }
+            }
         }
     }
-    Ok(players)
+    Ok(counts.into_iter().map(group::expected_players).collect())
 }
 
-/// Counts the first `sample` groups and scales up: the hash makes them a random sample.
+/// About how many players a period has, and exactly how many groups.
+pub async fn players_and_groups(conn: &mut PgConnection, period: &BoardPeriod, sample: u32) -> Result<(u64, u64)> {
+    if period.division.is_none() {
+        return Ok((estimate_players(conn, period, sample).await?, period.total_groups.get().into()));
+    }
+    let sizes = divisions::sizes(conn, period.id).await?;
+    Ok((sizes.iter().map(|(_, places, _)| *places as u64).sum(), sizes.iter().map(|(.., groups)| *groups as u64).sum()))
+}
+
+/// For a period without waves and leagues. Counts the first `sample` groups and scales up: the hash makes them a random sample.
 pub async fn estimate_players(conn: &mut PgConnection, period: &BoardPeriod, sample: u32) -> Result<u64> {
     let sample = sample.min(period.total_groups.get());
     let count = Sql::new("SELECT count(*) FROM weekboard.scores WHERE period_id = :period_id AND group_id < :sample");
@@ -53,4 +74,17 @@ pub async fn regroup(tx: &mut Transaction<'_>, period: BoardPeriod, total_groups
                   WHERE period_id = :period_id AND {{whole_period}} AND total_groups <> :total_groups";
     Sql::new(update).period(&period).execute(tx).await?;
     periods::revise(tx, &period).await
+}
+
+/// Gives more groups to a plain period, or to one league.
+pub async fn split(
+    tx: &mut Transaction<'_>,
+    period: &BoardPeriod,
+    range: GroupRange,
+    total_groups: NonZeroU32,
+) -> Result<()> {
+    match period.division {
+        None => regroup(tx, period.clone(), total_groups).await,
+        Some(_) => divisions::split(tx, period, range, total_groups).await,
+    }
 }

@@ -27,6 +27,8 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("counted", include_str!("../../sql/service/counted.sql")),
     ("of_board", "(:kinds IS NULL OR kind = ANY (:kinds))"),
     ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
+    // As the index of rows in waves and leagues has it.
+    ("placed_group", "first_group + coalesce(group_id, 0)"),
     // The index by group is partial, so that the planner cannot use it to find one user. A statement that
     // wants a whole period repeats its predicate, which is always true.
     ("whole_period", "group_id IS NOT NULL"),
@@ -36,6 +38,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
 pub struct Sql {
     template: &'static str,
     slots: Vec<(&'static str, String)>,
+    parts: Vec<(&'static str, &'static str)>,
     names: Vec<&'static str>,
     arguments: Result<PgArguments, BoxDynError>,
     reuse_plan: bool,
@@ -43,7 +46,14 @@ pub struct Sql {
 
 impl Sql {
     pub fn new(template: &'static str) -> Self {
-        Self { template, slots: Vec::new(), names: Vec::new(), arguments: Ok(PgArguments::default()), reuse_plan: true }
+        Self {
+            template,
+            slots: Vec::new(),
+            parts: Vec::new(),
+            names: Vec::new(),
+            arguments: Ok(PgArguments::default()),
+            reuse_plan: true,
+        }
     }
 
     /// The statement need not use every name that is bound.
@@ -56,6 +66,12 @@ impl Sql {
     /// `sql` goes in as it is, so that colons and braces in a policy's kinds stay text.
     pub fn fill(mut self, slot: &'static str, sql: impl Into<String>) -> Self {
         self.slots.push((slot, sql.into()));
+        self
+    }
+
+    /// Fills a slot with SQL of our own, which may have parameters and slots.
+    pub fn include(mut self, slot: &'static str, template: &'static str) -> Self {
+        self.parts.push((slot, template));
         self
     }
 
@@ -118,7 +134,7 @@ impl Sql {
             [b'-', b'-', ..] => return source.find('\n').map_or("", |end| &source[end..]),
             [b'{', b'{', ..] => {
                 let (name, rest) = source[2..].split_once("}}").expect("a slot is closed");
-                match FRAGMENTS.iter().find(|(fragment, _)| *fragment == name) {
+                match FRAGMENTS.iter().chain(&self.parts).find(|(fragment, _)| *fragment == name) {
                     Some((_, fragment)) => self.render(fragment, text),
                     None => text.push_str(&self.slots.iter().find(|slot| slot.0 == name).expect("a slot is filled").1),
                 }

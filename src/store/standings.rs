@@ -18,6 +18,14 @@ pub struct Standing {
     pub rank: i64,
     pub user_id: String,
     pub points: Number,
+    /// Only on a board with leagues, and there null in a period without them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub league: Option<Option<String>>,
+    /// `promoted`, `demoted` or `stays`; present where `league` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub outcome: Option<Option<String>>,
 }
 
 pub struct Selection {
@@ -25,13 +33,17 @@ pub struct Selection {
     pub label: String,
     pub max_rank: Option<u32>,
     pub min_points: Option<f64>,
+    pub has_leagues: bool,
 }
 
 /// Rows in order of group, rank and user id, from one snapshot.
 pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standing>> + Send {
-    let Selection { board, label, max_rank, min_points } = selection;
+    let Selection { board, label, max_rank, min_points, has_leagues } = selection;
     let (sql, values) = Query::select()
         .columns(["group_id", "rank", "user_id", "points"])
+        .exprs(
+            ["league", "outcome"].map(|column| if has_leagues { Expr::col(column) } else { Expr::cust("NULL::text") }),
+        )
         .from(("weekboard", "standings"))
         .and_where(Expr::col("board").eq(&board))
         .and_where(Expr::col("period").eq(&label))
@@ -43,8 +55,10 @@ pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standin
         let mut conn = db.lease().await?;
         let mut tx = Transaction::read_only(&mut conn).await?;
         let mut rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch(&mut *tx);
-        while let Some((group_id, rank, user_id, points)) = rows.try_next().await? {
-            yield Standing { board: board.clone(), period: label.clone(), group_id, rank, user_id, points: Number(points) };
+        while let Some((group_id, rank, user_id, points, league, outcome)) = rows.try_next().await? {
+            let [league, outcome] = [league, outcome].map(|text| has_leagues.then_some(text));
+            let (board, period, points) = (board.clone(), label.clone(), Number(points));
+            yield Standing { board, period, group_id, rank, user_id, points, league, outcome };
         }
         drop(rows);
         tx.rollback().await?;

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use super::{
-    PeriodId, Transaction,
+    Transaction,
     changes::Change,
     locks,
     sql::{Sql, sql_file},
@@ -39,6 +39,6 @@ pub async fn erase(tx: &mut Transaction<'_>, user_id: &str, now: DateTime<Utc>) 
     locks::all_boards(tx).await?;
     locks::users(tx, &[user_id]).await?;
     let erase = sql_file!("erase_user").bind("user_id", user_id).bind("now", now);
-    let period_ids: Vec<PeriodId> = erase.column(tx).await?;
-    tx.log(Change::Scores { user_ids: vec![user_id.to_owned(); period_ids.len()], period_ids }).await
+    let scores = erase.rows(tx).await?;
+    tx.log(Change::Scores(scores)).await
 }

@@ -32,6 +32,6 @@ pub async fn mark(
 
 /// The caller holds the user, and keeps background work away.
 pub async fn rescore(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod, user_id: &str) -> Result<()> {
-    sql_file!("rescore_user").scoring(board, period)?.bind("user_id", user_id).execute(tx).await?;
-    tx.log(Change::Scores { period_ids: vec![period.id], user_ids: vec![user_id.to_owned()] }).await
+    let group_ids = sql_file!("rescore_user").scoring(board, period)?.bind("user_id", user_id).column(tx).await?;
+    tx.log(Change::of_scores(vec![period.id], vec![user_id.to_owned()], group_ids)).await
 }

@@ -1,4 +1,5 @@
-//! Makes periods final, in order, once their time has come and nothing is at work on them.
+//! Makes periods final, in order, once their time has come and nothing is at work on them, and then settles
+//! the leagues of the period after.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
@@ -11,7 +12,7 @@ use crate::{
     store::{
         PeriodId, Transaction,
         boards::{self, Board},
-        carry, closing, jobs, locks,
+        carry, closing, jobs, leagues, locks,
         periods::{self, BoardPeriod},
         webhooks,
     },
@@ -23,17 +24,43 @@ const PERIODS_PER_STEP: usize = 100;
 impl Engine {
     pub(super) async fn close_periods(&self, round: &mut Round) -> Result<()> {
         let now = self.clock.now();
-        for board in self.look(boards::all).await?.iter().filter(|board| newly_due(board, now).is_some()) {
-            let step = async {
-                match self.with_board(board.id, async |tx, board| close(tx, &board, now).await).await {
-                    Err(Error::Revised) => Ok(Progress::Worked),
-                    progress => progress,
-                }
-            };
-            self.step(round, Task::Close, board.id, step).await;
+        for board in self.look(boards::all).await? {
+            self.step(round, Task::Close, board.id, self.close_or_settle(&board, now)).await;
         }
         Ok(())
     }
+
+    async fn close_or_settle(&self, board: &Board, now: DateTime<Utc>) -> Result<Progress> {
+        if self.look(async |conn| unsettled(conn, board).await).await?.is_some() {
+            return self.with_board(board.id, async |tx, board| settle(tx, &board).await).await;
+        }
+        if newly_due(board, now).is_none() {
+            return Ok(Progress::Idle);
+        }
+        match self.with_board(board.id, async |tx, board| close(tx, &board, now).await).await {
+            Err(Error::Revised) => Ok(Progress::Worked),
+            progress => progress,
+        }
+    }
+}
+
+/// A period whose leagues are provisional, though the one before it is final.
+async fn unsettled(conn: &mut PgConnection, board: &Board) -> Result<Option<BoardPeriod>> {
+    if board.settings.leagues.is_none() {
+        return Ok(None);
+    }
+    let follows_final = |period: &BoardPeriod| {
+        board.settings.calendar().before(&period.bounds).is_some_and(|before| board.is_final(&before.label))
+    };
+    Ok(periods::first_provisional(conn, board).await?.filter(follows_final))
+}
+
+async fn settle(tx: &mut Transaction<'_>, board: &Board) -> Result<Progress> {
+    if let Some(period) = unsettled(tx, board).await? {
+        let moved = leagues::settle(tx, board, &period).await?;
+        tracing::info!(board = board.name, period = period.label(), moved, "settling leagues");
+    }
+    Ok(Progress::Worked)
 }
 
 fn newly_due(board: &Board, now: DateTime<Utc>) -> Option<Period> {
@@ -87,6 +114,9 @@ async fn closable(tx: &mut PgConnection, board: &Board, now: DateTime<Utc>) -> R
 
     // A period that has carry to hand on may close, but not the one that is to take it.
     through = carry::sources(tx, board, "", now, Some(1)).await?.into_iter().fold(through, String::min);
+    if let Some(provisional) = periods::first_provisional(tx, board).await? {
+        through = through.min(label_before(&provisional.bounds));
+    }
     // A reopening waits for the close instead.
     for job in jobs::next_of_each_board(tx).await?.iter().filter(|job| job.board_id == board.id && !job.task.reopens())
     {

@@ -7,7 +7,7 @@ use tracing::Instrument;
 
 use super::{Progress, Round, backoff};
 use crate::{
-    engine::{Engine, closing::check_change, periods::open_one, supervisor::catch_panic},
+    engine::{Engine, closing::check_change, jobs::check_divided, periods::open_one, supervisor::catch_panic},
     error::{Error, Result},
     rules::job::{Rebuild, Task},
     store::{
@@ -125,6 +125,7 @@ async fn work_on_period(
 ) -> Result<()> {
     let period = periods::find(tx, board.id, &job.next_label).await?.filter(|period| board.keeps(period.label()));
     let Some(period) = period else { return Ok(()) };
+    check_divided(&period, &job.task)?;
     if period.results.is_some() && reopened_at.is_none() {
         check_change(&period, &job.task)?;
     }
@@ -137,11 +138,11 @@ async fn work_on_period(
         },
     };
     recompute::rebuild(tx, board, &period).await?;
-    if let Some(results) = period.results.filter(|_| reopened_at.is_some()) {
-        closing::close_again(tx, &period, now).await?;
-        if board.schedule.announces(&period.bounds) {
-            webhooks::announce_close(tx, board, &period.bounds, results.version, now).await?;
-        }
+    let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
+        return periods::revise(tx, &period).await;
+    };
+    if board.schedule.announces(&period.bounds) {
+        webhooks::announce_close(tx, board, &period.bounds, results.version, now).await?;
     }
-    periods::revise(tx, &period).await
+    closing::close_again(tx, &period, now).await
 }

@@ -43,7 +43,7 @@ impl Engine {
 
     async fn sweep(&self, board_id: BoardId, period_id: PeriodId) -> Result<Progress> {
         self.write(&self.pools.background, async |tx| match locks::try_board(tx, board_id).await? {
-            true => retention::sweep(tx, period_id).await.map(|()| Progress::Worked),
+            true => retention::sweep(tx, board_id, period_id).await.map(|()| Progress::Worked),
             false => Ok(Progress::Waiting),
         })
         .await

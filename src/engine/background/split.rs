@@ -9,9 +9,10 @@ use super::{Progress, Round, Task};
 use crate::{
     engine::Engine,
     error::Result,
-    rules::group,
+    rules::{division::GroupRange, group},
     store::{
         boards::{self, Board},
+        divisions,
         periods::{self, BoardPeriod},
         sizing,
     },
@@ -33,9 +34,9 @@ impl Engine {
             return Ok(Progress::Idle);
         }
         self.with_board(board.id, async |tx, board| {
-            if let Some((period, total_groups)) = overfull(tx, &board, now).await? {
+            if let Some((period, range, total_groups)) = overfull(tx, &board, now).await? {
                 tracing::info!(board = board.name, period = period.label(), total_groups, "splitting groups");
-                sizing::regroup(tx, period, total_groups).await?;
+                sizing::split(tx, &period, range, total_groups).await?;
             }
             Ok(Progress::Worked)
         })
@@ -43,20 +44,26 @@ impl Engine {
     }
 }
 
-/// The current period and its new number of groups, if it is due to split.
+/// The current period, a range of its groups that is due to split, and how many that is to have.
 async fn overfull(
     conn: &mut PgConnection,
     board: &Board,
     now: DateTime<Utc>,
-) -> Result<Option<(BoardPeriod, NonZeroU32)>> {
+) -> Result<Option<(BoardPeriod, GroupRange, NonZeroU32)>> {
     let current = board.settings.calendar().at(now);
     let period = periods::find(conn, board.id, &current.label).await?.filter(|_| !current.in_last_seventh(now));
     let Some((size, period)) = period.and_then(|period| Some((period.split_size?, period))) else { return Ok(None) };
 
+    let Some(range) = period.whole_range() else {
+        let mut leagues = divisions::league_ranges(conn, period.id).await?.into_iter();
+        let found =
+            leagues.find_map(|(range, players)| Some((range, group::split(players, range.total_groups, size)?)));
+        return Ok(found.map(|(range, total_groups)| (period, range, total_groups)));
+    };
     let roughly = sizing::estimate_players(conn, &period, GLANCE).await?;
     if group::split(roughly + roughly / 10, period.total_groups, size).is_none() {
         return Ok(None);
     }
     let players = sizing::estimate_players(conn, &period, u32::MAX).await?;
-    Ok(group::split(players, period.total_groups, size).map(|total_groups| (period, total_groups)))
+    Ok(group::split(players, period.total_groups, size).map(|total_groups| (period, range, total_groups)))
 }

@@ -18,7 +18,7 @@ use crate::{
     error::{Error, Result},
     rules::event::Event,
     store::{
-        changes::Change,
+        changes::{Change, ScoreKey},
         ledger::{self, Batch, Recorded},
     },
 };
@@ -137,10 +137,15 @@ impl Writer {
                 let locked = waiting.extract_if(.., |submission| submission.events.iter().any(is_held));
                 locked.for_each(|submission| submission.reply(Ok(Outcome::Locked)));
             }
-            Recorded::Done { ignored, duplicates, xid } => {
+            Recorded::Done { ignored, duplicates, xid, placed } => {
                 metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
                 metrics.batch_events.observe(events.len() as f64);
+                placed.inspect(|placed| rankings.committed(placed));
                 rankings.committed_as(&touched(&batch), xid);
+                // Only the change log names the groups of duplicates in waves and leagues.
+                if !duplicates.is_empty() && batch.periods.iter().any(|period| period.division.is_some()) {
+                    rankings.catch_up().await?;
+                }
                 let mut fates = fates(conn, &batch, &ignored, &duplicates).await?;
                 let receipts: Vec<Receipt> =
                     waiting.iter().map(|submission| receipt(&submission.events, &events, &mut fates)).collect();
@@ -161,11 +166,9 @@ fn fail(submissions: Vec<Submission>, error: &Error) {
 /// Duplicates count as touched: their original may have come through another instance a moment
 /// ago, and this one must show what it acknowledges.
 fn touched(batch: &Batch<'_>) -> Change {
-    let hits = batch
-        .events
-        .iter()
-        .zip(&batch.counts_in)
-        .flat_map(|(event, indexes)| indexes.iter().map(|index| (batch.periods[*index].id, event.user_id.clone())));
-    let (period_ids, user_ids) = hits.unzip();
-    Change::Scores { period_ids, user_ids }
+    let hits = batch.events.iter().zip(&batch.counts_in).flat_map(|(event, indexes)| {
+        let periods = indexes.iter().map(|index| batch.periods[*index]).filter(|period| period.division.is_none());
+        periods.map(|period| ScoreKey { period_id: period.id, user_id: event.user_id.clone(), group_id: None })
+    });
+    Change::Scores(hits.collect())
 }

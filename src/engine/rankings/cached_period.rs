@@ -1,28 +1,42 @@
 //! A period that readers have asked for, with its groups' stamps and streams.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 use super::{
     freshness::Freshness,
     tick::{Latest, Tick},
 };
-use crate::store::periods::BoardPeriod;
+use crate::{rules::division::GroupRange, store::periods::BoardPeriod};
+
+/// What a stream waits for.
+#[derive(PartialEq, Eq, Hash)]
+pub enum Topic {
+    Group(u32),
+    /// The first place, or the placement, of one who has no place in a wave or a league yet.
+    User(Box<str>),
+}
 
 pub struct CachedPeriod {
     pub period: BoardPeriod,
     /// When the period's row was last read.
     pub checked_at: Latest,
     pub used_at: Latest,
+    /// The waves and leagues met so far, by first group. None changes within a revision.
+    ranges: RwLock<BTreeMap<u32, GroupRange>>,
     /// Changes before this were not recorded, so every group counts as changed then.
     cached_at: Tick,
     freshness: Arc<Freshness>,
     /// Random, so that periods seldom share stamps.
     first_stamp: u32,
     /// `None` once changes to this period are no longer recorded.
-    watchers: Mutex<Option<HashMap<u32, watch::Sender<()>>>>,
+    watchers: Mutex<Option<HashMap<Topic, watch::Sender<()>>>>,
 }
 
 impl CachedPeriod {
@@ -33,6 +47,7 @@ impl CachedPeriod {
             used_at: Latest::new(checked_at),
             cached_at: Tick::now(),
             freshness,
+            ranges: RwLock::default(),
             first_stamp: fastrand::u32(..),
             watchers: Mutex::new(Some(HashMap::new())),
         }
@@ -48,22 +63,38 @@ impl CachedPeriod {
         fresh_after.min(Tick::ago(max_lag)).max(self.freshness.forgot_at.get())
     }
 
-    pub fn touch(&self, user_id: &str, now: Tick) {
-        let group_id = self.period.group_of(user_id);
-        self.stamp(group_id).raise(now);
-        if let Some(watchers) = self.watchers.lock().as_mut()
-            && watchers.get(&group_id).is_some_and(|group| group.send(()).is_err())
-        {
-            watchers.remove(&group_id);
+    pub fn known_range(&self, group_id: u32) -> Option<GroupRange> {
+        let nearest = self.ranges.read().range(..=group_id).next_back().map(|(_, range)| *range);
+        nearest.filter(|range| range.contains(group_id))
+    }
+
+    pub fn remember(&self, range: GroupRange) {
+        self.ranges.write().insert(range.first_group, range);
+    }
+
+    /// `named` is the user's group, if the change names it.
+    pub fn touch(&self, user_id: &str, named: Option<i32>, now: Tick) {
+        let group_id = self.period.group_of(user_id, named);
+        group_id.inspect(|group_id| self.stamp(*group_id).raise(now));
+        if let Some(watchers) = self.watchers.lock().as_mut().filter(|watchers| !watchers.is_empty()) {
+            let user = self.period.division.as_ref().map(|_| Topic::User(user_id.into()));
+            for topic in group_id.map(Topic::Group).into_iter().chain(user) {
+                if watchers.get(&topic).is_some_and(|streams| streams.send(()).is_err()) {
+                    watchers.remove(&topic);
+                }
+            }
         }
     }
 
-    /// Wakes when the group changes, and closes when the period is no longer cached.
-    pub fn watch(&self, group_id: u32) -> watch::Receiver<()> {
-        match self.watchers.lock().as_mut() {
-            Some(watchers) => watchers.entry(group_id).or_default().subscribe(),
-            None => watch::channel(()).1,
+    /// Wakes at a change, and closes when the period is no longer cached.
+    pub fn watch(&self, topic: Topic) -> watch::Receiver<()> {
+        let mut watchers = self.watchers.lock();
+        let Some(watchers) = watchers.as_mut() else { return watch::channel(()).1 };
+        if watchers.len() == watchers.capacity() {
+            watchers.retain(|_, streams| !streams.is_closed());
+            watchers.reserve(watchers.len());
         }
+        watchers.entry(topic).or_default().subscribe()
     }
 
     /// Makes every stream look again, and expires nothing.

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use super::{board_cache::BoardCache, freshness::Freshness, period_cache::PeriodCache, tick::Tick};
 use crate::{
     error::Result,
-    store::{Db, Timeline, boards::Board, changes::Change},
+    store::{Db, Timeline, boards::Board, changes::Change, scores},
 };
 
 pub struct Catalog {
@@ -35,18 +35,47 @@ impl Catalog {
         self.boards.get(name, self.freshness.trusted_after()).await
     }
 
+    /// Applies changes of any kind. One to a user needs their groups in waves and leagues looked up, after its
+    /// commit, so that a first score that raced it is either found or comes with a change of its own.
+    pub async fn apply_all(&self, db: &Db, changes: &[Change]) -> Result<()> {
+        let mut user_ids = Vec::new();
+        for change in changes {
+            self.apply(change);
+            if let Change::Users(changed) = change {
+                user_ids.extend_from_slice(changed);
+            }
+        }
+        if !user_ids.is_empty()
+            && self.periods.visit(|periods| periods.values().any(|cached| cached.period.division.is_some()))
+        {
+            self.apply(&Change::Scores(db.run(async |conn| scores::of_users_everywhere(conn, &user_ids).await).await?));
+        }
+        Ok(())
+    }
+
     pub fn apply(&self, change: &Change) {
         let now = Tick::now();
         match change {
-            Change::Scores { period_ids, user_ids } => self.periods.visit(|periods| {
-                for (period_id, user_id) in period_ids.iter().zip(user_ids) {
-                    periods.get(period_id).inspect(|cached| cached.touch(user_id, now));
+            Change::Scores(keys) => self.periods.visit(|periods| {
+                for key in keys {
+                    periods.get(&key.period_id).inspect(|cached| cached.touch(&key.user_id, key.group_id, now));
                 }
             }),
             Change::Users(user_ids) => self.periods.visit(|periods| {
-                periods.values().for_each(|cached| user_ids.iter().for_each(|user_id| cached.touch(user_id, now)));
+                periods
+                    .values()
+                    .for_each(|cached| user_ids.iter().for_each(|user_id| cached.touch(user_id, None, now)));
             }),
-            Change::Periods(period_ids) => self.periods.forget(|id| period_ids.contains(&id)),
+            Change::Periods(period_ids) => {
+                self.periods.forget(|id| period_ids.contains(&id));
+                // The league of one who has yet to score follows from an earlier period.
+                self.periods.visit(|periods| {
+                    periods
+                        .values()
+                        .filter(|cached| cached.period.division.is_some())
+                        .for_each(|cached| cached.wake_all())
+                });
+            }
             // A period keeps its rules, so its groups stay good. Streams find out whether their board is still there.
             Change::Boards => {
                 self.boards.expire();

@@ -65,7 +65,7 @@ impl Follower {
         self.db.timeline.observe(news.position.snapshot.timeline());
         self.catalog.follow_timeline();
         match &news.changes {
-            Some(changes) => changes.iter().for_each(|change| self.catalog.apply(change)),
+            Some(changes) => self.catalog.apply_all(&self.db, changes).await?,
             None => self.catalog.forget_all(),
         }
         self.catalog.freshness.confirm(started);

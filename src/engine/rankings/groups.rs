@@ -16,12 +16,15 @@ use crate::{
     error::{Error, Result},
     metrics::Metrics,
     projection::{Found, Redis},
-    rules::ranking::{Paging, Table},
+    rules::{
+        league::Quota,
+        ranking::{Paging, Table},
+    },
     store::{Db, periods::GroupKey, scores},
 };
 
 /// Groups up to this size are cached whole, and are never behind what this instance acknowledged.
-const SMALL: usize = 1_000;
+pub const SMALL: usize = 1_000;
 /// How long a group is taken to be large before it is measured again.
 const LARGE_FOR: Duration = Duration::from_secs(10);
 /// A group that changed more recently than this is not worth asking Redis for.
@@ -72,6 +75,7 @@ impl Groups {
         &self,
         cached: &CachedPeriod,
         group_id: u32,
+        quota: Option<Quota>,
         caller: Option<&str>,
         paging: Paging,
     ) -> Result<(Scores, bool)> {
@@ -84,11 +88,11 @@ impl Groups {
                 }
                 loaded
             }
-            None => Box::pin(self.load_once(self.redis_for(cached), key, fresh_after)).await?,
+            None => Box::pin(self.load_once(self.redis_for(cached), key, quota, fresh_after)).await?,
         };
         match loaded.table {
             Some(table) => Ok((Scores::Whole(table), true)),
-            None => Box::pin(self.large(cached, key, fresh_after, caller, paging)).await,
+            None => Box::pin(self.large(cached, key, quota, fresh_after, caller, paging)).await,
         }
     }
 
@@ -98,37 +102,50 @@ impl Groups {
     }
 
     /// Readers who miss together queue on the key; the first loads, and the rest find its result.
-    async fn load_once(&self, redis: Option<&Redis>, key: GroupKey, fresh_after: Tick) -> Result<Loaded> {
+    async fn load_once(
+        &self,
+        redis: Option<&Redis>,
+        key: GroupKey,
+        quota: Option<Quota>,
+        fresh_after: Tick,
+    ) -> Result<Loaded> {
         let mut answer = None;
         let refresh = async |entry: Option<moka::Entry<GroupKey, Loaded>>| {
             answer = entry.map(moka::Entry::into_value).filter(|loaded| loaded.serves(fresh_after));
             if answer.is_some() {
                 return Ok::<_, Error>(Op::Nop);
             }
-            Ok(Op::Put(answer.insert(self.load(redis, key, fresh_after).await?).clone()))
+            Ok(Op::Put(answer.insert(self.load(redis, key, quota, fresh_after).await?).clone()))
         };
         self.cache.0.entry(key).and_try_compute_with(refresh).await?;
         Ok(answer.expect("both ways through the closure set it"))
     }
 
-    async fn load(&self, redis: Option<&Redis>, key: GroupKey, fresh_after: Tick) -> Result<Loaded> {
+    async fn load(
+        &self,
+        redis: Option<&Redis>,
+        key: GroupKey,
+        quota: Option<Quota>,
+        fresh_after: Tick,
+    ) -> Result<Loaded> {
         if let Some(redis) = redis.filter(|_| fresh_after.age() > USUAL_REDIS_LAG)
             && let Some(Found { position, value: rows }) = redis.whole_group(key, SMALL).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > fresh_after)
         {
             self.metrics.count_read("redis");
-            return Ok(Loaded { as_of, table: rows.map(|rows| Arc::new(rows.rank())) });
+            return Ok(Loaded { as_of, table: rows.map(|rows| Arc::new(Table::new(rows, quota))) });
         }
         self.metrics.count_read("postgres");
         let as_of = Tick::now();
         let rows = self.db.run(async |conn| scores::of_group(conn, key, Some(SMALL + 1)).await).await?;
-        Ok(Loaded { as_of, table: (rows.count() <= SMALL).then(|| Arc::new(rows.rank())) })
+        Ok(Loaded { as_of, table: (rows.count() <= SMALL).then(|| Arc::new(Table::new(rows, quota))) })
     }
 
     async fn large(
         &self,
         cached: &CachedPeriod,
         key: GroupKey,
+        quota: Option<Quota>,
         fresh_after: Tick,
         caller: Option<&str>,
         paging: Paging,
@@ -139,13 +156,13 @@ impl Groups {
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > usable_after)
         {
             self.metrics.count_read("redis");
-            return Ok((Scores::Excerpt(excerpt), as_of > fresh_after));
+            return Ok((Scores::Excerpt(excerpt, quota), as_of > fresh_after));
         }
         self.metrics.count_read("snapshot");
         let max_lag =
             if self.redis.as_ref().is_some_and(|redis| redis.is_up()) { MAX_LAG } else { large_groups::MAX_LAG };
         let (as_of, table) =
-            self.large_groups.get(key, fresh_after, cached.usable_after(fresh_after, max_lag), max_lag).await?;
+            self.large_groups.get(key, quota, fresh_after, cached.usable_after(fresh_after, max_lag), max_lag).await?;
         Ok((Scores::Whole(table), as_of > fresh_after))
     }
 }

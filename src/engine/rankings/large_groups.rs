@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::tick::Tick;
 use crate::{
     error::Result,
-    rules::ranking::Table,
+    rules::{league::Quota, ranking::Table},
     store::{Db, periods::GroupKey, scores},
 };
 
@@ -58,6 +58,7 @@ impl LargeGroups {
     pub async fn get(
         &self,
         key: GroupKey,
+        quota: Option<Quota>,
         fresh_after: Tick,
         usable_after: Tick,
         max_lag: Duration,
@@ -68,7 +69,7 @@ impl LargeGroups {
             if as_of <= fresh_after.min(Tick::ago(max_lag / 3))
                 && let Ok(turn) = slot.loading.clone().try_lock_owned()
             {
-                tokio::spawn(self.clone().load(key, slot, turn));
+                tokio::spawn(self.clone().load(key, quota, slot, turn));
             }
             return Ok((as_of, table));
         }
@@ -76,7 +77,7 @@ impl LargeGroups {
         match slot.newer_than(usable_after) {
             Some(copy) => Ok(copy),
             // A task of its own, so that it outlives a reader who gives up.
-            None => tokio::spawn(self.clone().load(key, slot, turn)).await.expect("loading does not panic"),
+            None => tokio::spawn(self.clone().load(key, quota, slot, turn)).await.expect("loading does not panic"),
         }
     }
 
@@ -85,10 +86,18 @@ impl LargeGroups {
         self.slots.run_pending_tasks();
     }
 
-    async fn load(self, key: GroupKey, slot: Arc<Slot>, _turn: OwnedMutexGuard<()>) -> Result<GroupCopy> {
+    async fn load(
+        self,
+        key: GroupKey,
+        quota: Option<Quota>,
+        slot: Arc<Slot>,
+        _turn: OwnedMutexGuard<()>,
+    ) -> Result<GroupCopy> {
         let as_of = Tick::now();
         let rows = self.db.run(async |conn| scores::of_group(conn, key, None).await).await?;
-        let copy = (as_of, Arc::new(rows.rank_apart().await));
+        // Apart, so that a group of any size stalls no other task.
+        let table = tokio::task::spawn_blocking(move || Table::new(rows, quota)).await.expect("sorting does not panic");
+        let copy = (as_of, Arc::new(table));
         let _outdated = slot.latest.write().replace(copy.clone());
         // An entry is weighed only when it is inserted.
         self.slots.insert(key, slot);

@@ -7,6 +7,7 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
+use futures_util::future::select_all;
 use tokio::{
     sync::watch,
     time::{sleep, timeout},
@@ -26,8 +27,8 @@ const TURN_SPREAD: Duration = Duration::from_millis(1);
 pub struct LiveRanking {
     rankings: Arc<Rankings>,
     request: RankingRequest,
-    /// `None` when there is nothing to subscribe to.
-    changes: Option<watch::Receiver<()>>,
+    /// Empty when there is nothing to subscribe to.
+    changes: Vec<watch::Receiver<()>>,
     /// When the request starts to mean another period.
     turns_at: Option<DateTime<Utc>>,
     sent: Option<u64>,
@@ -35,18 +36,18 @@ pub struct LiveRanking {
 
 impl LiveRanking {
     pub(super) fn new(rankings: Arc<Rankings>, request: RankingRequest) -> Self {
-        Self { rankings, request, changes: None, turns_at: None, sent: None }
+        Self { rankings, request, changes: Vec::new(), turns_at: None, sent: None }
     }
 
     /// The ranking as JSON, unless it is what was returned last.
     pub async fn render(&mut self) -> Result<Option<Vec<u8>>> {
-        let (now, mut changes) = (self.rankings.clock.now(), None);
-        self.changes = None;
+        let (now, mut changes) = (self.rankings.clock.now(), Vec::new());
+        self.changes.clear();
         let result =
             Box::pin(within(TIME_LIMIT, self.rankings.get_and_watch(&self.request, Some(&mut changes)))).await?;
         let ends_at = result.period.ends_at.filter(|end| result.period.starts_at <= Some(now) && now < *end);
         self.turns_at = ends_at.or_else(|| result.board.settings.calendar().at(now).ends_at);
-        self.changes = changes.filter(|_| result.up_to_date);
+        self.changes = if result.up_to_date { changes } else { Vec::new() };
         let json = result.to_json();
         Ok((self.sent.replace(digest(&json)) != self.sent).then_some(json))
     }
@@ -60,8 +61,11 @@ impl LiveRanking {
     pub async fn changed(&mut self) {
         sleep(COALESCE).await;
         // With nothing to subscribe to, the stream polls.
-        let Some(changes) = &mut self.changes else { return sleep(GLANCE).await };
-        while timeout(GLANCE, changes.changed()).await.is_err() && self.rankings.is_following() {
+        if self.changes.is_empty() {
+            return sleep(GLANCE).await;
+        }
+        let mut any_change = select_all(self.changes.iter_mut().map(|changes| Box::pin(changes.changed())));
+        while timeout(GLANCE, &mut any_change).await.is_err() && self.rankings.is_following() {
             if self.turns_at.is_some_and(|turn| self.rankings.clock.now() >= turn) {
                 let streams = self.rankings.groups.metrics.streams.get().max(0) as u32;
                 return sleep(TURN_SPREAD * fastrand::u32(0..=streams)).await;

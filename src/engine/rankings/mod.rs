@@ -6,47 +6,44 @@ mod catalog;
 mod follower;
 mod freshness;
 mod groups;
+mod hints;
 mod large_groups;
 mod live;
+mod lookup;
 mod period_cache;
 mod request;
 mod tick;
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use self::{
     catalog::Catalog,
     follower::Follower,
     groups::{GroupCache, Groups},
+    hints::Hints,
     large_groups::LargeGroups,
-    request::Scores,
 };
 pub use self::{
     live::LiveRanking,
     request::{Group, Ranking, RankingRequest, RankingResult, Subject},
 };
-use super::{Engine, Role, periods::neighbour_at};
+use super::{Engine, Role};
 use crate::{
     clock::Clock,
-    error::{Error, Result, within},
+    error::{Result, within},
     metrics::Metrics,
     projection::Redis,
-    rules::closing::PeriodStatus,
     store::{
         Connector, Db,
         boards::Board,
         changes::{Change, Xid},
-        scores,
     },
 };
 
 const LARGE_GROUP_CONNECTIONS: u32 = 2;
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
-
-/// Where to put a subscription to the group. It is made before the read, so that no change can fall in between.
-type Watcher<'a> = Option<&'a mut Option<watch::Receiver<()>>>;
 
 impl Engine {
     pub async fn ranking<'r>(&self, request: &'r RankingRequest) -> Result<RankingResult<'r>> {
@@ -61,6 +58,7 @@ impl Engine {
 pub struct Rankings {
     catalog: Arc<Catalog>,
     groups: Groups,
+    hints: Hints,
     clock: Clock,
     role: Role,
 }
@@ -80,7 +78,8 @@ impl Rankings {
         let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
         let groups =
             Groups { db: db.clone(), follower, redis, metrics, large_groups, cache: GroupCache::new(cache_bytes) };
-        Self { catalog, groups, clock, role }
+        // Room for two hints for each user whom the cache has room for.
+        Self { hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }
     }
 
     /// Keeps the caches fresh, for as long as it is polled.
@@ -104,6 +103,18 @@ impl Rankings {
     /// Makes the next read show a change that this instance has just committed.
     pub fn committed(&self, change: &Change) {
         self.catalog.apply(change);
+        self.announce();
+    }
+
+    /// The same for changes that may be to users.
+    pub async fn committed_all(&self, changes: &[Change]) -> Result<()> {
+        if !changes.is_empty() {
+            self.announce();
+        }
+        self.catalog.apply_all(&self.groups.db, changes).await
+    }
+
+    fn announce(&self) {
         if let Some(redis) = &self.groups.redis {
             redis.announce();
         }
@@ -137,84 +148,5 @@ impl Rankings {
             let as_of = redis.position().await.and_then(|position| follower.date(&position));
             metrics.redis_lag.set(as_of.map_or(f64::INFINITY, |as_of| as_of.age().as_secs_f64()));
         }
-    }
-
-    async fn get_and_watch<'r>(
-        &self,
-        request: &'r RankingRequest,
-        mut watcher: Watcher<'_>,
-    ) -> Result<RankingResult<'r>> {
-        loop {
-            let timeline = self.catalog.follow_timeline();
-            match self.try_get(request, watcher.as_deref_mut()).await {
-                Err(Error::Revised) => {}
-                // The read itself has met another database, where the ids that it used may mean something else.
-                Ok(_) if self.catalog.follow_timeline() != timeline => {}
-                result => return result,
-            }
-        }
-    }
-
-    async fn try_get<'r>(&self, request: &'r RankingRequest, watcher: Watcher<'_>) -> Result<RankingResult<'r>> {
-        let now = self.clock.now();
-        let board = self.catalog.board(&request.board).await?;
-        let mut bounds = board.period(&request.period, now)?;
-        // The current period opens by being read.
-        let opens = bounds.contains(now) && self.role != Role::Reader;
-        let mut cached = self.catalog.periods.get(&board, &bounds, opens).await?;
-        if request.period == "current"
-            && let Some(stored) = cached.as_ref().map(|cached| &cached.period.bounds)
-            && let Some(neighbour) = neighbour_at(&board, stored, now)
-        {
-            cached = self.catalog.periods.get(&board, &neighbour, opens).await?;
-            bounds = neighbour;
-        }
-        if let Some(stored) = cached.as_ref().map(|cached| &cached.period.bounds) {
-            (bounds.starts_at, bounds.ends_at) = (stored.starts_at, stored.ends_at);
-        }
-        let unopened;
-        let period = match &cached {
-            Some(cached) => &cached.period,
-            None => {
-                unopened = self.catalog.periods.unopened(&board, &bounds).await?;
-                &unopened
-            }
-        };
-
-        let total_groups = period.total_groups.get();
-        let group_id = match &request.subject {
-            Subject::User(caller) | Subject::Friends { caller, .. } => period.group_of(caller),
-            Subject::Group(id) if *id < total_groups => *id,
-            Subject::Group(id) => {
-                return Err(Error::NotFound(format!(
-                    "{} has groups 0 to {}, not {id}",
-                    bounds.label,
-                    total_groups - 1
-                )));
-            }
-        };
-        let (scores, up_to_date) = match (&cached, &request.subject) {
-            (None, _) => (Scores::Whole(Arc::default()), true),
-            (Some(_), Subject::Friends { caller, friends }) => {
-                let user_ids: Vec<&str> = friends.iter().chain([caller]).map(String::as_str).collect();
-                let rows = self.groups.db.run(async |conn| scores::of_users(conn, period.id, &user_ids).await).await?;
-                (Scores::Whole(Arc::new(rows.rank())), true)
-            }
-            (Some(cached), subject) => {
-                if let Some(watcher) = watcher {
-                    *watcher = Some(cached.watch(group_id));
-                }
-                let found = self.groups.get(cached, group_id, subject.caller(), request.paging).await;
-                if let Err(Error::Revised) = found {
-                    // The change log has yet to say so.
-                    self.catalog.apply(&Change::Periods(vec![period.id]));
-                }
-                found?
-            }
-        };
-        // An open period's own row says whether it is final, so that the flag and the scores go together.
-        let is_final = if cached.is_some() { period.results.is_some() } else { board.is_final(&bounds.label) };
-        let period = PeriodStatus::new(bounds, &board.schedule, is_final);
-        Ok(RankingResult { request, board, period, group_id, total_groups, scores, up_to_date })
     }
 }

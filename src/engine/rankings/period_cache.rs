@@ -14,7 +14,7 @@ use super::{
 use crate::{
     engine::periods::open_one,
     error::Result,
-    rules::period::Period,
+    rules::{division::GroupRange, period::Period},
     store::{
         BoardId, Db, PeriodId,
         boards::Board,
@@ -34,7 +34,7 @@ pub struct PeriodCache {
     /// So that simultaneous readers open a new week once.
     opening: Mutex<()>,
     /// The players that an unopened period would be sized for, which are slow to count.
-    player_estimates: Cache<Key, u64>,
+    player_estimates: Cache<Key, Vec<u64>>,
 }
 
 struct State {
@@ -58,8 +58,8 @@ impl PeriodCache {
     }
 
     /// Calls `visit` with the cached periods, by id.
-    pub fn visit(&self, visit: impl FnOnce(&HashMap<PeriodId, Arc<CachedPeriod>>)) {
-        visit(&self.state.read().periods);
+    pub fn visit<T>(&self, visit: impl FnOnce(&HashMap<PeriodId, Arc<CachedPeriod>>) -> T) -> T {
+        visit(&self.state.read().periods)
     }
 
     pub fn forget(&self, revised: impl Fn(PeriodId) -> bool) {
@@ -92,11 +92,12 @@ impl PeriodCache {
         Ok(self.db.run(load).await?.map(|period| self.insert(key.clone(), period, as_of)))
     }
 
-    /// The period as it would be if it opened now.
-    pub async fn unopened(&self, board: &Board, bounds: &Period) -> Result<BoardPeriod> {
+    /// The period as it would be if it opened now, and the ranges of groups that it would have.
+    pub async fn unopened(&self, board: &Board, bounds: &Period) -> Result<(BoardPeriod, Vec<GroupRange>)> {
         let count = self.db.run(async |conn| sizing::players_before(conn, board, bounds).await);
         let players = Box::pin(self.player_estimates.try_get_with((board.id, bounds.label.clone()), count)).await;
-        Ok(BoardPeriod::unopened(board, bounds.clone(), players.map_err(Arc::unwrap_or_clone)?))
+        let players = players.map_err(Arc::unwrap_or_clone)?;
+        Ok((BoardPeriod::unopened(board, bounds.clone(), &players), board.settings.first_ranges(&players)))
     }
 
     fn insert(&self, key: Key, period: BoardPeriod, as_of: Tick) -> Arc<CachedPeriod> {

@@ -9,6 +9,8 @@ use crate::{
     rules::{
         Number,
         closing::PeriodStatus,
+        division::GroupRange,
+        league::{LeagueStatus, Outcome, Quota},
         ranking::{Entries, Entry, Excerpt, Paging, Table},
     },
     store::boards::Board,
@@ -46,15 +48,24 @@ impl Subject {
 
 pub enum Scores {
     Whole(Arc<Table>),
-    Excerpt(Excerpt),
+    Excerpt(Excerpt, Option<Quota>),
+}
+
+impl Scores {
+    pub fn contain(&self, user_id: &str) -> bool {
+        match self {
+            Self::Whole(table) => table.contains(user_id),
+            Self::Excerpt(excerpt, _) => excerpt.me.is_some(),
+        }
+    }
 }
 
 pub struct RankingResult<'q> {
     pub(super) request: &'q RankingRequest,
     pub(super) board: Arc<Board>,
     pub(super) period: PeriodStatus,
-    pub(super) group_id: u32,
-    pub(super) total_groups: u32,
+    pub(super) group: Option<(u32, GroupRange)>,
+    pub(super) league: Option<LeagueStatus>,
     pub(super) scores: Scores,
     /// False if a large group was served from before its latest change.
     pub(super) up_to_date: bool,
@@ -64,7 +75,11 @@ pub struct RankingResult<'q> {
 pub struct Ranking<'a> {
     pub board: &'a str,
     pub period: &'a PeriodStatus,
-    pub group: Group,
+    /// Null on a board with waves, until the caller has scored.
+    #[schema(required)]
+    pub group: Option<Group>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub league: Option<LeagueStatus>,
     /// The caller, whichever page was asked for; null when a group was asked for by id.
     #[schema(required)]
     pub me: Option<Entry<'a>>,
@@ -74,7 +89,10 @@ pub struct Ranking<'a> {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Group {
+    /// `first_group + group_of(user_id, label, total_groups)`.
     pub id: u32,
+    pub first_group: u32,
+    /// Of its wave or league, or of all of a plain period.
     pub total_groups: u32,
     /// How many users are ranked, on all pages together. In a final period it includes the gaps.
     pub players: usize,
@@ -85,13 +103,20 @@ impl RankingResult<'_> {
         let caller = self.request.subject.caller();
         let page = match &self.scores {
             Scores::Whole(table) => table.page(caller, self.request.paging),
-            Scores::Excerpt(excerpt) => excerpt.page(),
+            Scores::Excerpt(excerpt, quota) => excerpt.page(*quota),
         };
-        let unscored = caller.map(|user_id| Entry { rank: None, user_id, points: Number(0.0), profile: None });
+        let outcome = page.zones.map(|_| Outcome::Stays);
+        let unscored = caller.map(|user_id| Entry { rank: None, user_id, points: Number(0.0), outcome, profile: None });
         Ranking {
             board: &self.board.name,
             period: &self.period,
-            group: Group { id: self.group_id, total_groups: self.total_groups, players: page.players },
+            group: self.group.map(|(id, range)| Group {
+                id,
+                first_group: range.first_group,
+                total_groups: range.total_groups.get(),
+                players: page.players,
+            }),
+            league: self.league.clone().map(|league| league.with(page.zones.unwrap_or_default())),
             me: page.me.or(unscored),
             entries: page.entries,
         }

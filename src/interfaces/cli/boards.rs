@@ -81,7 +81,7 @@ async fn list(engine: &Engine) -> anyhow::Result<()> {
         ]
     });
     Ok(table(
-        ["board", "window", "timezone", "groups", "policy", "carry_over", "kinds"],
+        &["board", "window", "timezone", "groups", "policy", "carry_over", "kinds"],
         &["carry_over"],
         &rows.collect::<Vec<_>>(),
     )?)

@@ -76,14 +76,14 @@ fn print_previews(previews: &[Preview]) -> anyhow::Result<()> {
         let rows = movers.iter().map(|mover| {
             [
                 mover.user_id.clone(),
-                mover.group_id.to_string(),
+                mover.group_id.map_or("new".to_owned(), |id| id.to_string()),
                 format!("{:+}", mover.gain),
                 mover.ranks(),
                 mover.points(),
             ]
         });
         if !movers.is_empty() {
-            table(["user_id", "group", "move", "rank", "points"], &["group", "move"], &rows.collect::<Vec<_>>())?;
+            table(&["user_id", "group", "move", "rank", "points"], &["group", "move"], &rows.collect::<Vec<_>>())?;
             writeln!(stdout())?;
         }
     }
@@ -171,6 +171,6 @@ impl Jobs {
                 job.error.unwrap_or_default(),
             ]
         });
-        Ok(table(["id", "board", "task", "state", "periods", "error"], &["id", "periods"], &rows.collect::<Vec<_>>())?)
+        Ok(table(&["id", "board", "task", "state", "periods", "error"], &["id", "periods"], &rows.collect::<Vec<_>>())?)
     }
 }

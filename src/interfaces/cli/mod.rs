@@ -6,6 +6,7 @@ mod demo;
 mod import;
 mod jobs;
 mod output;
+mod place;
 mod private_postgres;
 mod ranking;
 mod serve;
@@ -80,6 +81,8 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Check every score against the ledger
     Verify(verify::Verify),
+    /// Set the league of users' next places, from a file
+    Place(place::Place),
     /// Stop one event from counting
     Void(void::Void),
     /// List webhook messages, or send one again
@@ -136,6 +139,7 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Regroup(regroup) => regroup.run(&database).await,
             Command::Jobs(jobs) => jobs.run(&database).await,
             Command::Verify(verify) => verify.run(&database).await,
+            Command::Place(place) => place.run(&database).await,
             Command::Void(void) => void.run(&database).await,
             Command::Webhooks(webhooks) => webhooks.run(&database).await,
             Command::KeepPostgres => private_postgres::keep(&database.data_dir()?),

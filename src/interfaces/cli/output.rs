@@ -6,11 +6,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
 
 /// Prints rows under a header. Columns named in `numeric` are aligned to the right.
-pub fn table<const N: usize>(header: [&str; N], numeric: &[&str], rows: &[[String; N]]) -> io::Result<()> {
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).fold(header[column].len(), usize::max));
+pub fn table(header: &[&str], numeric: &[&str], rows: &[impl AsRef<[String]>]) -> io::Result<()> {
+    let titles: Vec<String> = header.iter().map(ToString::to_string).collect();
+    let lines = || [&titles[..]].into_iter().chain(rows.iter().map(AsRef::as_ref));
+    let widths: Vec<usize> =
+        (0..header.len()).map(|column| lines().map(|row| row[column].width()).max().unwrap_or_default()).collect();
     let mut out = io::stdout().lock();
-    for row in [header.map(str::to_owned)].iter().chain(rows) {
+    for row in lines() {
         let cells = row.iter().enumerate().map(|(column, cell)| {
             let padding = " ".repeat(widths[column] - cell.width());
             if numeric.contains(&header[column]) { padding + cell } else { format!("{cell}{padding}") }

@@ -17,8 +17,11 @@ use super::{
 };
 use crate::{
     engine::{self, RankingRequest, StandingsFilter, Subject},
-    interfaces::export::{self, COLUMNS, spreadsheet_text, write_csv},
-    rules::ranking::{Entry, Paging},
+    interfaces::export::{self, spreadsheet_text, write_csv},
+    rules::{
+        league::Outcome,
+        ranking::{Entry, Paging},
+    },
 };
 
 /// A long export is aligned, and has its header, one page at a time.
@@ -97,22 +100,37 @@ impl Ranking {
     }
 }
 
-fn print_table(engine::Ranking { board, period, group, me, entries }: &engine::Ranking<'_>) -> std::io::Result<()> {
-    writeln!(
-        stdout(),
-        "{board} {}{}, group {} of {}, {}\n",
-        period.label,
-        if period.is_final { " (final)" } else { "" },
-        group.id,
-        group.total_groups,
-        count(group.players, "player")
-    )?;
+fn print_table(
+    engine::Ranking { board, period, group, league, me, entries }: &engine::Ranking<'_>,
+) -> std::io::Result<()> {
+    let mut title = format!("{board} {}{}", period.label, if period.is_final { " (final)" } else { "" });
+    if let Some(league) = league {
+        title += &format!(", {}{}", league.name, if league.provisional { " (provisional)" } else { "" });
+    }
+    title += &match group {
+        None => ", no group until the first event".to_owned(),
+        Some(group) if group.first_group > 0 || league.is_some() => {
+            format!(", group {}, {}", group.id, count(group.players, "player"))
+        }
+        Some(group) => format!(", group {} of {}, {}", group.id, group.total_groups, count(group.players, "player")),
+    };
+    writeln!(stdout(), "{title}\n")?;
     let off_page = me.filter(|me| entries.iter().all(|entry| entry.user_id != me.user_id));
     let rows = entries.iter().chain(off_page).map(|entry| {
         let is_me = me.is_some_and(|me| me.user_id == entry.user_id);
-        [rank(&entry), entry.user_id.to_owned(), entry.points.to_string(), if is_me { "<" } else { "" }.to_owned()]
+        let outcome = match entry.outcome {
+            Some(Outcome::Promoted) => "up ",
+            Some(Outcome::Demoted) => "down ",
+            Some(Outcome::Stays) | None => "",
+        };
+        [
+            rank(&entry),
+            entry.user_id.to_owned(),
+            entry.points.to_string(),
+            outcome.to_owned() + if is_me { "<" } else { "" },
+        ]
     });
-    table(["rank", "user_id", "points", ""], &["rank", "points"], &rows.collect::<Vec<_>>())
+    table(&["rank", "user_id", "points", ""], &["rank", "points"], &rows.collect::<Vec<_>>())
 }
 
 fn rank(entry: &Entry<'_>) -> String {
@@ -140,20 +158,25 @@ impl Export {
         let connection = database.open_for_reading().await?;
         let filter =
             StandingsFilter { max_rank: self.max_rank, min_points: self.min_points, must_be_final: self.must_be_final };
-        let rows = connection.engine().standings(board, &period, filter).await?;
+        let standings = connection.engine().standings(board, &period, filter).await?;
         let format = match format {
             Format::Json => export::Format::Ndjson,
             Format::Csv => export::Format::Csv,
             Format::Table => {
-                let mut pages =
-                    pin!(rows.map_ok(|row| export::cells(&row, |text| Cow::Borrowed(text))).chunks(TABLE_PAGE));
+                let mut pages = pin!(
+                    standings.rows.map_ok(|row| export::cells(&row, |text| Cow::Borrowed(text))).chunks(TABLE_PAGE)
+                );
                 while let Some(page) = pages.next().await {
-                    table(COLUMNS, &["group_id", "rank", "points"], &page.into_iter().collect::<Result<Vec<_>, _>>()?)?;
+                    table(
+                        export::columns(standings.has_leagues),
+                        &["group_id", "rank", "points"],
+                        &page.into_iter().collect::<Result<Vec<_>, _>>()?,
+                    )?;
                 }
                 return Ok(());
             }
         };
-        let mut chunks = pin!(export::encode(rows, format));
+        let mut chunks = pin!(export::encode(standings, format));
         while let Some(chunk) = chunks.try_next().await? {
             stdout().write_all(&chunk)?;
         }

@@ -42,6 +42,6 @@ impl Webhooks {
             ]
         });
         let header = ["id", "board", "period", "version", "state", "attempts", "error"];
-        Ok(table(header, &["version", "attempts"], &rows.collect::<Vec<_>>())?)
+        Ok(table(&header, &["version", "attempts"], &rows.collect::<Vec<_>>())?)
     }
 }

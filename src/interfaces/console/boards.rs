@@ -12,11 +12,10 @@ use super::{
 };
 use crate::{
     engine::{Board, BoardPeriod, Job, PeriodReport, RankingRequest, Subject},
+    error::Error,
     interfaces::http::App,
     rules::{period::Window, ranking::Paging},
 };
-
-const LISTED_PERIODS: usize = 8;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -43,8 +42,8 @@ struct BoardPage {
     events: i64,
     sizes: Chart,
     activity: Chart,
-    /// The newest periods, up to a few after the one shown.
-    periods: Vec<BoardPeriod>,
+    total_groups: u64,
+    periods: Vec<(BoardPeriod, u64)>,
     jobs: Vec<Job>,
     /// Somebody to look at, for an operator who knows no id.
     example_user: Option<String>,
@@ -52,7 +51,7 @@ struct BoardPage {
 
 impl BoardPage {
     fn mean_size(&self) -> String {
-        format!("{:.1}", self.players as f64 / f64::from(self.period.total_groups.get()))
+        format!("{:.1}", self.players as f64 / self.total_groups.max(1) as f64)
     }
 
     fn local(&self, time: &Option<DateTime<Utc>>) -> String {
@@ -63,21 +62,24 @@ impl BoardPage {
 }
 
 pub async fn board(_: Operator, State(app): State<App>, Path(name): Path<String>, Query(which): Query<Which>) -> Page {
-    let PeriodReport { board, period, group_sizes, activity, mut periods, jobs } =
+    let PeriodReport { board, period, group_sizes, activity, total_groups, periods, jobs } =
         app.engine.period_report(&name, which.period.as_deref().unwrap_or("current")).await?;
-    let shown = periods.partition_point(|other| other.label() <= period.label());
-    periods.truncate((shown + 3).max(LISTED_PERIODS));
 
     let paging = Paging { limit: 1, ..Paging::DEFAULT };
     let request = RankingRequest { board: name, period: period.label().to_owned(), subject: Subject::Group(0), paging };
-    let first_group = app.engine.ranking(&request).await?;
+    let first_group = match app.engine.ranking(&request).await {
+        // With waves, there is no group until somebody has scored.
+        Err(Error::NotFound(_)) => None,
+        found => Some(found?),
+    };
     Ok(render(&BoardPage {
         players: group_sizes.iter().map(|(players, groups)| players * groups).sum(),
         events: activity.iter().map(|(_, events)| events).sum(),
         sizes: Chart::of_group_sizes(&group_sizes),
         activity: activity_chart(&board, activity),
-        periods: periods.into_iter().rev().take(LISTED_PERIODS).collect(),
-        example_user: first_group.ranking().entries.iter().next().map(|leader| leader.user_id.to_owned()),
+        periods,
+        total_groups,
+        example_user: first_group.and_then(|group| Some(group.ranking().entries.iter().next()?.user_id.to_owned())),
         jobs,
         board,
         period,

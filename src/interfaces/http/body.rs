@@ -92,10 +92,6 @@ pub async fn in_time<T>(reading: impl Future<Output = T>) -> Result<T> {
     tokio::time::timeout(TIME_LIMIT, reading).await.map_err(slow)
 }
 
-pub fn not_json(cause: impl std::fmt::Display) -> Error {
-    Error::Malformed(format!("the body is not valid JSON: {cause}"))
-}
-
 /// A small JSON body, whatever its declared content type.
 pub struct JsonBody<T = serde_json::Value>(pub T);
 
@@ -104,7 +100,7 @@ impl<T: serde::de::DeserializeOwned> FromRequest<App> for JsonBody<T> {
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let (bytes, _share) = read(app, request, SETTINGS_BYTES).await?;
-        serde_json::from_slice(&bytes).map(Self).map_err(not_json)
+        serde_json::from_slice(&bytes).map(Self).map_err(Error::not_json)
     }
 }
 

@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 use super::{
     RulesVersion, Transaction,
     boards::Board,
-    carry, ledger, locks,
+    carry, divisions, ledger, locks,
     periods::{self, BoardPeriod, Results},
     sql::{Sql, sql_file},
 };
@@ -42,6 +42,9 @@ pub async fn needs_rebuild(
 /// Replaces the period's scores within `tx`, so that readers see all old or all new. The caller then revises it.
 pub async fn rebuild(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod) -> Result<()> {
     locks::period(tx, period.id).await?;
+    if period.division.is_some() {
+        divisions::place_newcomers(tx, board, period).await?;
+    }
     let previous = previous(tx, board, period).await?;
     sql_file!("rebuild_period").expected_scores(board, period, &previous)?.execute(tx).await?;
     carry::look_again_before(tx, board, period).await

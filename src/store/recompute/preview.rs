@@ -28,7 +28,7 @@ pub struct Preview {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Mover {
     pub user_id: String,
-    pub group_id: i32,
+    pub group_id: Option<i32>,
     pub gain: i64,
     pub old_rank: Option<i64>,
     pub new_rank: Option<i64>,
@@ -81,7 +81,6 @@ pub async fn preview(
         let preview: Preview = sql_file!("preview_period")
             .expected_scores(board, &period, &stored_carry)?
             .bind("limit", MOVERS)
-            .bind("board", &board.name)
             .bind("reopens", order.reopen)
             .bind("previewed_label", last_label.replace(&bounds.label))
             .one(tx)

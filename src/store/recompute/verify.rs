@@ -9,7 +9,14 @@ use super::previous;
 use crate::{
     error::Result,
     rules::period::Period,
-    store::{PeriodId, boards::Board, ledger, periods::BoardPeriod, sql::sql_file},
+    store::{
+        PeriodId,
+        boards::Board,
+        leagues::{self, Misplaced},
+        ledger,
+        periods::BoardPeriod,
+        sql::sql_file,
+    },
 };
 
 #[derive(FromRow)]
@@ -36,9 +43,23 @@ pub async fn period(
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
     let previous = previous(tx, board, period).await?;
-    let mut rows = sql_file!("verify_period").expected_scores(board, period, &previous)?.query()?.fetch(tx);
+    let mut rows = sql_file!("verify_period").expected_scores(board, period, &previous)?.query()?.fetch(&mut *tx);
     while let Some(row) = rows.try_next().await? {
         report(Difference::from_row(&row)?);
+    }
+    drop(rows);
+    let Some(division) = &period.division else { return Ok(()) };
+    sql_file!("verify_ranges").period(period).planned_each_time().rows(tx).await?.into_iter().for_each(&mut *report);
+    let Some(leagues) = division.leagues.as_ref().filter(|_| !division.is_provisional) else { return Ok(()) };
+    let name =
+        |level: i32| Some(leagues.get(level as usize).map_or_else(|| level.to_string(), |league| league.name.clone()));
+    // A reopening changes no place that has been taken, and a dropped period may have been reopened.
+    let is_wrong = |user: &Misplaced| !user.predates_reopening && (user.has_source || board.kept_from.is_empty());
+    for Misplaced { user_id, stored, earned, .. } in
+        leagues::misplaced(tx, board, period).await?.into_iter().filter(is_wrong)
+    {
+        let (period, what) = (period.label().to_owned(), "league".to_owned());
+        report(Difference { period, user_id, what, stored: name(stored), expected: name(earned) });
     }
     Ok(())
 }

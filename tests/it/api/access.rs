@@ -32,6 +32,7 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("POST", "/v1/boards/{board}/rebuilds", r#"{"from": "2026-W52", "to": "3900-W01"}"#, Role::Admin),
     ("DELETE", "/v1/jobs/{id}", "", Role::Admin),
     ("POST", "/v1/boards/{board}/regroups", r#"{"period": "2026-W52", "total_groups": 2}"#, Role::Admin),
+    ("POST", "/v1/boards/{board}/placements", "[]", Role::Server),
     ("GET", "/v1/jobs/{id}", "", Role::Admin),
     ("GET", "/v1/boards", "", Role::Admin),
     ("GET", "/v1/boards/{board}", "", Role::Admin),

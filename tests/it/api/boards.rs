@@ -8,7 +8,7 @@ async fn a_new_database_has_the_default_board() {
     let weekly = json!({
         "name": "weekly", "window": "week", "timezone": "UTC", "group_size": 30, "total_groups": null, "expected_players": 0,
         "auto_split": true, "kinds": null, "policy": {"type": "linear"}, "carry_over": 0, "keep_periods": null, "public": false,
-        "close_after": null,
+        "close_after": null, "groups_per_wave": null, "leagues": null,
     });
     assert_eq!(app.get("/v1/boards").await.ok(), json!({"boards": [weekly]}));
     assert_eq!(app.call("PUT", "/v1/boards/other", "{}").await.status, 201);

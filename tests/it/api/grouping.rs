@@ -9,16 +9,16 @@ async fn groups(app: &Instance, board: &str, period: &str) -> u64 {
 }
 
 #[tokio::test]
-async fn a_period_is_sized_when_it_opens_by_the_two_before_it() {
+async fn a_period_is_sized_when_it_opens_by_the_three_before_it() {
     let (world, app) = World::start().await;
     app.put_board("weekly", json!({"group_size": 10, "expected_players": 25, "auto_split": false})).await;
     app.send((0..104).map(|user| xp(user, 1))).await;
     assert_eq!(groups(&app, "weekly", "current").await, 3);
-    for (monday, expected) in [("2026-12-28", 10), ("2027-01-04", 10), ("2027-01-11", 3)] {
+    for (monday, expected) in [("2026-12-28", 10), ("2027-01-04", 10), ("2027-01-11", 10), ("2027-01-18", 3)] {
         world.set_time(&format!("{monday}T00:00:00Z"));
         assert_eq!(groups(&app, "weekly", "current").await, expected, "{monday}");
     }
-    app.send((0..500).map(|user| xp_at(user, 1, "2027-01-05T00:00:00Z"))).await;
+    app.send((0..500).map(|user| xp_at(user, 1, "2027-01-12T00:00:00Z"))).await;
     assert_eq!(groups(&app, "weekly", "current").await, 3, "it was fixed by the first read");
 }
 
@@ -48,7 +48,7 @@ async fn a_launch_splits_and_loses_no_event() {
     }
     app.settle().await;
     let total_groups = groups(&app, "weekly", "current").await;
-    assert!((167..=700).contains(&total_groups), "{total_groups} groups");
+    assert!((334..=800).contains(&total_groups), "{total_groups} groups");
     assert_eq!(world.sql("SELECT sum(players), sum(total_points) FROM weekboard.group_stats").await, "20000 20000");
     world.verify().await;
 }
@@ -64,13 +64,13 @@ async fn a_split_only_divides_groups_and_only_where_it_may() {
     ] {
         app.put_board(name, settings).await;
     }
-    app.send((0..60).map(|user| xp(user, 1))).await;
+    app.send((0..30).map(|user| xp(user, 1))).await;
     app.settle().await;
-    assert_eq!(groups(&app, "weekly", "current").await, 3, "a mean of exactly four times the size stays");
-    app.send([xp(60, 1)]).await;
+    assert_eq!(groups(&app, "weekly", "current").await, 3, "a mean of exactly twice the size stays");
+    app.send([xp(30, 1)]).await;
     app.settle().await;
     let found = join_all(["weekly", "manual", "fixed", "ending"].map(|board| groups(&app, board, "current"))).await;
-    assert_eq!(found, [12, 1, 2, 1]);
+    assert_eq!(found, [6, 1, 2, 1]);
     let strangers = "SELECT count(*) FROM weekboard.standings WHERE board = 'weekly' AND group_id % 3 <> weekboard.group_of(user_id, period, 3)";
     assert_eq!(world.sql(strangers).await, "0");
 }

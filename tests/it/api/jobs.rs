@@ -24,7 +24,10 @@ async fn a_regroup_moves_everyone_at_once() {
     app.send([xp(42, 1), xp("042", 1)]).await;
     assert_eq!(app.ranking("user_id=42").await["group"]["players"], 2);
     app.job("weekly", "regroups", json!({"period": "2026-W52", "total_groups": 100})).await;
-    assert_eq!(app.ranking("user_id=42").await["group"], json!({"id": 78, "total_groups": 100, "players": 1}));
+    assert_eq!(
+        app.ranking("user_id=42").await["group"],
+        json!({"id": 78, "first_group": 0, "total_groups": 100, "players": 1})
+    );
     app.job("weekly", "regroups", json!({"period": "2026-W52", "total_groups": i32::MAX})).await;
     assert_eq!(app.ranking("user_id=42").await["me"]["rank"], 1);
     world.verify().await;

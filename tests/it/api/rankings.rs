@@ -17,7 +17,7 @@ async fn the_body_of_a_ranking() {
     let expected = json!({
         "board": "weekly",
         "period": {"label": "2026-W52", "starts_at": "2026-12-21T00:00:00Z", "ends_at": "2026-12-28T00:00:00Z", "closes_at": null, "final": false},
-        "group": {"id": 78, "total_groups": 100, "players": 2},
+        "group": {"id": 78, "first_group": 0, "total_groups": 100, "players": 2},
         "me": {"rank": 2, "user_id": "42", "points": 15},
         "entries": [
             {"rank": 1, "user_id": rival, "points": 40, "profile": {"name": "<b>Owl</b>"}},
@@ -97,7 +97,7 @@ async fn history_lists_past_periods_newest_first() {
     app.send([xp("a", 1), xp_at("a", 3, w51), xp_at("b", 4, w51), xp_at("b", 1, w50), xp_at("a", 7, w49)]).await;
     let first = app.get("/v1/boards/weekly/history?user_id=a&limit=1").await.ok();
     let period = json!({"label": "2026-W51", "starts_at": "2026-12-14T00:00:00Z", "ends_at": "2026-12-21T00:00:00Z", "closes_at": null, "final": false});
-    let result = json!({"period": period, "group": {"id": 0, "total_groups": 1, "players": 2}, "me": {"rank": 2, "user_id": "a", "points": 3}});
+    let result = json!({"period": period, "group": {"id": 0, "first_group": 0, "total_groups": 1, "players": 2}, "me": {"rank": 2, "user_id": "a", "points": 3}});
     assert_eq!(first, json!({"periods": [result], "next": "2026-W51"}));
     let last = app.get("/v1/boards/weekly/history?user_id=a&limit=1&before=2026-W51").await.ok();
     assert_eq!((&last["periods"][0]["period"]["label"], &last["next"]), (&json!("2026-W49"), &Value::Null));
@@ -156,7 +156,7 @@ async fn a_large_group_is_paged_like_a_small_one() {
     app.send((0..1_500).map(|user| xp(format!("u{user:04}"), 1_000 - user / 3))).await;
     let ranking = app.ranking("user_id=u0750&around=true&limit=3").await;
     assert_eq!(lines(&ranking), "748 u0749 751, 751 u0750 750, 751 u0751 750");
-    assert_eq!(ranking["group"], json!({"id": 0, "total_groups": 1, "players": 1_500}));
+    assert_eq!(ranking["group"], json!({"id": 0, "first_group": 0, "total_groups": 1, "players": 1_500}));
     app.send([xp("u0750", 1_000)]).await;
     eventually("the change shows", async || app.ranking("user_id=u0750").await["me"]["rank"] == 1).await;
 }

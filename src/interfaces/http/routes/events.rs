@@ -22,7 +22,7 @@ use crate::{
         extract::{Nothing, Path, Query},
     },
     rules::{
-        event_json::{BatchError, MAX_EVENTS, parse_batch},
+        event_json::{MAX_EVENTS, parse_batch},
         text::{check_id, check_kind},
     },
 };
@@ -47,11 +47,7 @@ pub async fn post_events(
     let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
     // Under overload, parsing what will be refused would take the processor from the writers.
     app.engine.check_room((bytes.len() / SHORTEST_EVENT.len()).min(MAX_EVENTS))?;
-    let events = parse_batch(&bytes, app.engine.clock.now()).map_err(|error| match error {
-        BatchError::Syntax(cause) => body::not_json(cause),
-        BatchError::TooMany => Error::TooLarge(format!("one request may hold at most {MAX_EVENTS} events")),
-        BatchError::Invalid(faults) => Error::Invalid(faults),
-    })?;
+    let events = parse_batch(&bytes, app.engine.clock.now()).map_err(|error| Error::of_batch(error, "events"))?;
     drop(bytes);
     app.engine.submit(Arc::new(events)).await.map(Json)
 }

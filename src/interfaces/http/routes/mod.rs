@@ -5,6 +5,7 @@ mod events;
 mod health;
 mod history;
 mod jobs;
+mod placements;
 mod rankings;
 mod standings;
 mod stream;
@@ -30,6 +31,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(events::void_event))
         .routes(routes!(boards::list_boards))
         .routes(routes!(boards::get_board, boards::put_board, boards::patch_board, boards::delete_board))
+        .routes(routes!(placements::post_placements))
         .routes(routes!(jobs::post_rebuild))
         .routes(routes!(jobs::post_regroup))
         .routes(routes!(jobs::get_job, jobs::cancel_job))

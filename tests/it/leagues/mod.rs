@@ -1,0 +1,1 @@
+//! Waves, leagues and sizing.
