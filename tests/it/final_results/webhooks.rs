@@ -1,0 +1,161 @@
+use rustix::process::Signal;
+use serde_json::json;
+
+use super::{receiver::*, *};
+
+async fn until_deliveries(world: &World, columns: &str, expected: &str) {
+    let query = format!("SELECT {columns} FROM weekboard.webhook_deliveries ORDER BY period, results_version");
+    eventually(&format!("{columns} are {expected}"), async || world.sql(&query).await == expected).await;
+}
+
+#[tokio::test]
+async fn a_close_and_a_reopening_each_send_a_signed_message() {
+    let receiver = Receiver::answering(204).await;
+    let (world, app) = owl_and_fox(&receiver.flags()).await;
+    let _other = world.instance(&receiver.flags()).await;
+    settle_at(&world, &app, CLOSES_AT).await;
+    let first = receiver.message(0).await;
+    let data = json!({"board": "weekly", "period": period(&app, "weekly", WEEK).await, "results_version": 1});
+    assert_eq!(first.verified(), json!({"type": "period.closed", "timestamp": CLOSES_AT, "data": data}));
+    assert_eq!(first.headers["content-type"], "application/json");
+    assert!(!first.is_signed_with(NEXT_SECRET));
+
+    app.job("weekly", "rebuilds", range(WEEK, WEEK)).await;
+    app.job("weekly", "rebuilds", reopening(WEEK, WEEK)).await;
+    let second = receiver.message(1).await;
+    assert_eq!(second.verified()["data"]["results_version"], 2);
+    assert_ne!(first.id(), second.id());
+    let expected = format!("{} delivered 1 204, {} delivered 1 204", first.id(), second.id());
+    until_deliveries(&world, "webhook_id, state, attempts, last_status", &expected).await;
+    assert_eq!(receiver.messages().len(), 2);
+}
+
+#[tokio::test]
+async fn empty_periods_send_one_and_those_from_before_the_setting_send_none() {
+    let (receiver, world) = (Receiver::answering(200).await, World::new().await);
+    let app = world.instance(&receiver.flags()).await;
+    app.send([xp_at("owl", 1, "2026-12-15T00:00:00Z")]).await;
+    app.put_board("weekly", json!({"close_after": 600})).await;
+    app.settle().await;
+    app.job("weekly", "rebuilds", reopening("2026-W51", "2026-W51")).await;
+    settle_at(&world, &app, "2027-01-12T00:00:00Z").await;
+    until_deliveries(&world, "period, state", "2026-W52 delivered, 2026-W53 delivered, 2027-W01 delivered").await;
+}
+
+#[tokio::test]
+async fn failures_and_redirects_are_retried_under_the_same_id() {
+    let receiver = Receiver::answering(500).await;
+    let (world, app) = owl_and_fox(&receiver.flags()).await;
+    let columns = format!("state, attempts, last_status, next_attempt_at - '{CLOSES_AT}'");
+    settle_at(&world, &app, CLOSES_AT).await;
+    until_deliveries(&world, &columns, "pending 1 500 00:00:05").await;
+    eventually("the message is counted", async || app.metric("webhooks_pending").await == 1.0).await;
+    receiver.answer(307);
+    world.set_time("2026-12-28T00:10:05Z");
+    until_deliveries(&world, &columns, "pending 2 307 00:00:25").await;
+    receiver.answer(200);
+    world.set_time("2026-12-28T00:10:25Z");
+    until_deliveries(&world, "state, attempts", "delivered 3").await;
+
+    let messages = receiver.messages();
+    assert_eq!(messages.len(), 3);
+    for message in &messages {
+        assert_eq!((&*message.path, message.id(), message.verified()), ("/hook", messages[0].id(), messages[0].verified()));
+    }
+    let attempts = async |outcome| app.metric(&format!("webhook_attempts_total{{outcome=\"{outcome}\"}}")).await;
+    eventually("the metrics agree", async || {
+        [attempts("failed").await, attempts("delivered").await, app.metric("webhooks_pending").await] == [2.0, 1.0, 0.0]
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn retries_end_after_three_days_and_an_operator_can_send_again() {
+    let receiver = Receiver::answering(503).await;
+    let (world, app) = owl_and_fox(&receiver.flags()).await;
+    let next = "state, next_attempt_at - last_attempt_at, attempts";
+    settle_at(&world, &app, CLOSES_AT).await;
+    until_deliveries(&world, next, "pending 00:00:05 1").await;
+    world.set_time("2026-12-30T23:00:00Z");
+    until_deliveries(&world, next, "pending 00:00:20 2").await;
+    world.set_time("2026-12-31T00:11:00Z");
+    until_deliveries(&world, "state", "failed").await;
+
+    receiver.answer(200);
+    let id = receiver.message(0).await.id().to_owned();
+    let listed = world.cli(&["webhooks"]).await.ok();
+    assert!(listed.contains(&id) && listed.contains("failed"), "{listed}");
+    let path = format!("/v1/webhooks/{id}/retries");
+    assert_eq!(app.with(SERVER_KEY).call("POST", &path, "").await.status, 403);
+    assert_eq!(app.call("POST", "/v1/webhooks/unknown/retries", "").await.status, 404);
+    assert_eq!(app.call("POST", &path, "").await.status, 202);
+    until_deliveries(&world, "state", "delivered").await;
+    assert_eq!(receiver.messages().last().unwrap().id(), id);
+}
+
+#[tokio::test]
+async fn a_receiver_that_hangs_holds_up_nothing() {
+    let receiver = Receiver::answering(HANG).await;
+    let (world, app) = owl_and_fox(&receiver.flags()).await;
+    settle_at(&world, &app, CLOSES_AT).await;
+    receiver.message(0).await;
+    app.send([xp_at("fox", 100, SUNDAY)]).await;
+    app.job("weekly", "rebuilds", reopening(WEEK, WEEK)).await;
+    assert_final(&world, &app, "1 fox 140, 2 owl 50", 2).await;
+    receiver.answer(200);
+    until_deliveries(&world, "results_version, state", "1 delivered, 2 delivered").await;
+}
+
+#[tokio::test]
+async fn a_message_outlives_the_process_that_was_killed_while_sending_it() {
+    let (receiver, world) = (Receiver::answering(HANG).await, World::new().await);
+    // The binary reads the system's clock, so the board is set up in the last hour, which it then closes.
+    let now = chrono::Utc::now();
+    world.set_time(&(now - chrono::TimeDelta::hours(1)).to_rfc3339());
+    let app = world.instance(&[]).await;
+    app.put_board("hourly", json!({"window": "hour", "close_after": 0})).await;
+    app.send([xp("owl", 1)]).await;
+    app.server.stop().await;
+
+    let mut served = Served::start(world.command(&["serve"]).env("WEEKBOARD_WEBHOOK_URL", &receiver.url).env("WEEKBOARD_WEBHOOK_SECRET", SECRET));
+    let first = receiver.message(0).await;
+    served.signal(Signal::KILL);
+    eventually("the process is gone", async || served.exit().is_some()).await;
+    receiver.answer(200);
+    world.set_time(&(chrono::Utc::now() + chrono::TimeDelta::seconds(21)).to_rfc3339());
+    let _heir = world.instance(&receiver.flags()).await;
+    let state = format!("SELECT state FROM weekboard.webhook_deliveries WHERE webhook_id = '{}'", first.id());
+    eventually("the message is delivered", async || world.sql(&state).await == "delivered").await;
+    let attempts: Vec<_> = receiver.messages().iter().filter(|message| message.id() == first.id()).map(Message::verified).collect();
+    assert_eq!(attempts, [first.verified(), first.verified()]);
+
+    let before = receiver.messages().len();
+    world.cli(&["webhooks", "resend", first.id()]).await.ok();
+    world.set_time(&(chrono::Utc::now() + chrono::TimeDelta::seconds(21)).to_rfc3339());
+    eventually("it is sent again", async || receiver.messages()[before..].iter().any(|message| message.id() == first.id())).await;
+}
+
+#[tokio::test]
+async fn during_a_rotation_either_secret_verifies() {
+    let receiver = Receiver::answering(200).await;
+    let both = format!("{NEXT_SECRET},{SECRET}");
+    let (world, app) = owl_and_fox(&["--webhook-url", &receiver.url, "--webhook-secret", &both]).await;
+    settle_at(&world, &app, CLOSES_AT).await;
+    let message = receiver.message(0).await;
+    assert!(message.is_signed_with(SECRET) && message.is_signed_with(NEXT_SECRET));
+}
+
+#[tokio::test]
+async fn a_bad_setting_stops_the_start_without_showing_the_secret() {
+    let (receiver, world) = (Receiver::answering(200).await, World::new().await);
+    for (flags, cause) in [
+        (&["--webhook-url", &receiver.url][..], "secret"),
+        (&["--webhook-url", "not a url", "--webhook-secret", SECRET], "url"),
+        (&["--webhook-url", &receiver.url, "--webhook-secret", "whsec_!hunter2!"], "secret"),
+        (&["--webhook-url", &receiver.url, "--webhook-secret", "whsec_"], "secret"),
+    ] {
+        let Err(error) = world.try_instance(flags).await else { panic!("{flags:?} started") };
+        let error = format!("{error:#}").to_lowercase();
+        assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
+    }
+}
