@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     io::{Write, stdout},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, ensure};
@@ -55,7 +55,8 @@ impl Boards {
                 Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&board.settings)?)?)
             }
             Action::Apply { file, dry_run } => {
-                apply(engine, read(&file).with_context(|| file.display().to_string())?, dry_run).await
+                let wanted = std::fs::read_to_string(&file).map_err(Into::into).and_then(|text| parse(&text));
+                apply(engine, wanted.with_context(|| file.display().to_string())?, dry_run).await
             }
             Action::Delete { name } => {
                 engine.delete_board(&name).await?;
@@ -87,14 +88,14 @@ async fn list(engine: &Engine) -> anyhow::Result<()> {
     )?)
 }
 
-fn read(file: &Path) -> anyhow::Result<Vec<(String, BoardSettings)>> {
+pub fn parse(toml: &str) -> anyhow::Result<Vec<(String, BoardSettings)>> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct File {
         #[serde(default)]
         boards: BTreeMap<String, Value>,
     }
-    let File { boards } = toml::from_str(&std::fs::read_to_string(file)?)?;
+    let File { boards } = toml::from_str(toml)?;
     ensure!(!boards.is_empty(), "it has no [boards.NAME] table");
     let decode_board = |(name, mut settings): (String, Value)| {
         // TOML has no null.

@@ -1,4 +1,4 @@
-//! `weekboard demo`: made-up players, two weeks of history, and activity as you watch.
+//! `weekboard demo`: made-up players, nine weeks of history, and activity as you watch.
 
 use std::{io::Write, sync::Arc, time::Duration};
 
@@ -7,13 +7,18 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{
+    boards,
     database::{Connection, DatabaseSettings},
     serve::{self, shell_word},
 };
 use crate::{
     engine::{CHUNK, Engine},
     interfaces::{console, server::listen, settings::ServeSettings},
-    rules::{event::Event, json::decode},
+    rules::{
+        event::Event,
+        job::{Rebuild, Task},
+        json::decode,
+    },
 };
 
 const COLOURS: [&str; 20] = [
@@ -26,8 +31,9 @@ const ANIMALS: [&str; 30] = [
     "Seal", "Tapir", "Walrus", "Wombat", "Yak",
 ];
 const PLAYERS: usize = COLOURS.len() * ANIMALS.len();
-const PAST_EVENTS: usize = 20_000;
-const HISTORY: TimeDelta = TimeDelta::days(14);
+const PAST_EVENTS: usize = 30_000;
+const HISTORY: TimeDelta = TimeDelta::days(63);
+const LEAGUES: &str = include_str!("../../../examples/boards/leagues.toml");
 
 pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> anyhow::Result<()> {
     let data_dir = database.data_dir()?.join("demo");
@@ -48,6 +54,7 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
         });
         engine.submit(Arc::new(events.collect())).await?;
     }
+    add_leagues(engine).await?;
     server.settle().await?;
 
     let link = console::sign_in_link(&server.app);
@@ -68,7 +75,10 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
 async fn set_up(engine: &Engine) -> anyhow::Result<()> {
     for (name, settings) in [
         ("weekly", json!({"expected_players": PLAYERS})),
-        ("daily", json!({"window": "day", "expected_players": PLAYERS, "group_size": 15, "carry_over": 0.1})),
+        (
+            "daily",
+            json!({"window": "day", "expected_players": PLAYERS, "group_size": 15, "carry_over": 0.1, "keep_periods": 14}),
+        ),
         ("all-time", json!({"window": "all", "group_size": null, "public": true})),
     ] {
         engine.save_board(name, |_| Ok(decode(settings)?)).await?;
@@ -76,6 +86,16 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
     for player in 0..PLAYERS {
         let name = format!("{} {}", COLOURS[player % COLOURS.len()], ANIMALS[player / COLOURS.len()]);
         engine.set_profile(&(player + 1).to_string(), &json!({"name": name}).to_string()).await?;
+    }
+    Ok(())
+}
+
+/// As an app would that has a history already: a new board, through which the ledger is played.
+async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
+    for (name, settings) in boards::parse(LEAGUES)? {
+        engine.save_board(&name, |_| Ok(settings)).await?;
+        let (from, to) = (engine.first_label(&name).await?, "current".to_owned());
+        engine.order_job(&name, &Task::Rebuild(Rebuild { from, to, reopen: true, ..Rebuild::default() })).await?;
     }
     Ok(())
 }

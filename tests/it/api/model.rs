@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::{final_results::reference::*, support::*};
+use crate::support::{reference::*, *};
 
 async fn send_events(app: &Instance, model: &mut Model, rng: &mut Rng) {
     let (mut batch, mut accepted) = (Vec::new(), 0);

@@ -28,9 +28,13 @@ async fn import_reports_late_rows_and_a_previewed_reopening_counts_them() {
     let imported = import(&world, "fox,b,100,2025-01-09").await;
     let said = imported.stderr.clone() + &imported.ok();
     assert!(said.contains("late") && said.contains("--reopen"), "{said}");
-    let rebuild = async |flags: &[&str]| world.cli(&[&["rebuild", "--from", "2025-W02", "--to", "2025-W02"], flags].concat()).await;
+    let rebuild = async |flags: &[&str]| {
+        world.cli(&[&["rebuild", "--from", "2025-W02", "--to", "2025-W02"], flags].concat()).await
+    };
     rebuild(&[]).await.ok();
-    rebuild(&["--policy", &json!({"type": "linear", "terms": [{"kind": "xp", "weight": 2}]}).to_string()]).await.fails_with("--reopen");
+    rebuild(&["--policy", &json!({"type": "linear", "terms": [{"kind": "xp", "weight": 2}]}).to_string()])
+        .await
+        .fails_with("--reopen");
     let preview = rebuild(&["--reopen", "--dry-run"]).await.ok();
     assert!(preview.contains("1 of 3 players would have other points; 1 would rise, 1 fall"), "{preview}");
     assert_eq!(world.sql(STANDINGS).await, "1 owl 50, 2 fox 40, 3 bat 0");

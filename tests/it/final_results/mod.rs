@@ -4,10 +4,6 @@ mod api;
 mod cli;
 mod prizes;
 mod races;
-#[path = "../support/receiver.rs"]
-mod receiver;
-#[path = "../support/reference.rs"]
-pub mod reference;
 mod webhooks;
 
 use serde_json::{Value, json};

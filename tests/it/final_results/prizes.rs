@@ -48,7 +48,8 @@ async fn every_remaining_winner_keeps_the_rank_that_was_paid() {
         app.settle().await;
         assert_eq!(standings(app, "weekly", "period=previous&final=true&max_rank=3&min_points=1").await, paid[2..]);
         for row in &paid[2..] {
-            let history = app.get(&format!("/v1/boards/weekly/history?user_id={}", row["user_id"].as_str().unwrap())).await.ok();
+            let history =
+                app.get(&format!("/v1/boards/weekly/history?user_id={}", row["user_id"].as_str().unwrap())).await.ok();
             assert_eq!(reference::place(&history["periods"][0]["me"]), reference::place(row));
         }
     }

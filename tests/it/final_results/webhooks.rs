@@ -60,7 +60,10 @@ async fn failures_and_redirects_are_retried_under_the_same_id() {
     let messages = receiver.messages();
     assert_eq!(messages.len(), 3);
     for message in &messages {
-        assert_eq!((&*message.path, message.id(), message.verified()), ("/hook", messages[0].id(), messages[0].verified()));
+        assert_eq!(
+            (&*message.path, message.id(), message.verified()),
+            ("/hook", messages[0].id(), messages[0].verified())
+        );
     }
     let attempts = async |outcome| app.metric(&format!("webhook_attempts_total{{outcome=\"{outcome}\"}}")).await;
     eventually("the metrics agree", async || {
@@ -117,7 +120,9 @@ async fn a_message_outlives_the_process_that_was_killed_while_sending_it() {
     app.send([xp("owl", 1)]).await;
     app.server.stop().await;
 
-    let mut served = Served::start(world.command(&["serve"]).env("WEEKBOARD_WEBHOOK_URL", &receiver.url).env("WEEKBOARD_WEBHOOK_SECRET", SECRET));
+    let mut served = Served::start(
+        world.command(&["serve"]).env("WEEKBOARD_WEBHOOK_URL", &receiver.url).env("WEEKBOARD_WEBHOOK_SECRET", SECRET),
+    );
     let first = receiver.message(0).await;
     served.signal(Signal::KILL);
     eventually("the process is gone", async || served.exit().is_some()).await;
@@ -126,13 +131,17 @@ async fn a_message_outlives_the_process_that_was_killed_while_sending_it() {
     let _heir = world.instance(&receiver.flags()).await;
     let state = format!("SELECT state FROM weekboard.webhook_deliveries WHERE webhook_id = '{}'", first.id());
     eventually("the message is delivered", async || world.sql(&state).await == "delivered").await;
-    let attempts: Vec<_> = receiver.messages().iter().filter(|message| message.id() == first.id()).map(Message::verified).collect();
+    let attempts: Vec<_> =
+        receiver.messages().iter().filter(|message| message.id() == first.id()).map(Message::verified).collect();
     assert_eq!(attempts, [first.verified(), first.verified()]);
 
     let before = receiver.messages().len();
     world.cli(&["webhooks", "resend", first.id()]).await.ok();
     world.set_time(&(chrono::Utc::now() + chrono::TimeDelta::seconds(21)).to_rfc3339());
-    eventually("it is sent again", async || receiver.messages()[before..].iter().any(|message| message.id() == first.id())).await;
+    eventually("it is sent again", async || {
+        receiver.messages()[before..].iter().any(|message| message.id() == first.id())
+    })
+    .await;
 }
 
 #[tokio::test]

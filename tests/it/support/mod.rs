@@ -6,7 +6,9 @@ mod node;
 mod postgres;
 mod process;
 mod proxy;
+pub mod receiver;
 mod redis;
+pub mod reference;
 mod world;
 
 use std::time::{Duration, Instant};

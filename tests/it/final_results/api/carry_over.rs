@@ -25,7 +25,9 @@ async fn what_came_in_time_is_carried_and_what_came_late_only_after_a_reopening(
     assert_eq!(world.sql(DAYS).await, closed);
     world.verify().await;
 
-    app.call("POST", "/v1/boards/daily/rebuilds", reopening("2026-12-25", "2026-12-25")).await.problem(422, "2026-12-26");
+    app.call("POST", "/v1/boards/daily/rebuilds", reopening("2026-12-25", "2026-12-25"))
+        .await
+        .problem(422, "2026-12-26");
     assert_eq!(world.sql(DAYS).await, closed);
     app.job("daily", "rebuilds", reopening("2026-12-25", "2026-12-26")).await;
     assert_eq!(world.sql(DAYS).await, "2026-12-25 1 fox 2000, 2026-12-26 1 fox 200, 2026-12-27 1 fox 20");

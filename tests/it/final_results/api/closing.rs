@@ -22,7 +22,9 @@ async fn an_event_counts_until_the_close_and_after_it_only_on_other_boards() {
     assert_eq!(app.metric("events_total{outcome=\"late\"}").await, 1.0);
     assert_final(&world, &app, "1 owl 50, 2 fox 45", 2).await;
     assert_eq!(app.top("ever", "all").await, "1 fox 145, 2 owl 50");
-    let view = format!("SELECT closes_at = '{CLOSES_AT}', closed_at >= closes_at, results_version FROM weekboard.periods WHERE period = '{WEEK}'");
+    let view = format!(
+        "SELECT closes_at = '{CLOSES_AT}', closed_at >= closes_at, results_version FROM weekboard.periods WHERE period = '{WEEK}'"
+    );
     assert_eq!(world.sql(&view).await, "t t 1");
 }
 
@@ -81,7 +83,9 @@ async fn a_stream_sends_the_final_state_and_an_etag_does_not_hide_it() {
 async fn min_points_keeps_those_who_only_joined_off_the_prize_list() {
     let (_world, app) = World::start().await;
     app.send((0..5).map(|user| xp(user, 0)).chain([xp("owl", 10)])).await;
-    for (query, rows) in [("max_rank=3", 6), ("max_rank=3&min_points=1", 1), ("min_points=10", 1), ("min_points=10.5", 0)] {
+    for (query, rows) in
+        [("max_rank=3", 6), ("max_rank=3&min_points=1", 1), ("min_points=10", 1), ("min_points=10.5", 0)]
+    {
         assert_eq!(standings(&app, "weekly", query).await.len(), rows, "{query}");
     }
     for bad in ["min_points=many", "min_points=NaN"] {

@@ -60,7 +60,10 @@ async fn a_large_group_keeps_its_gaps_on_every_page() {
     erase(&app, "1101").await;
     let page = async |query: &str| app.ranking(&format!("period=previous&user_id=1102&limit=3&{query}")).await;
     app.settle().await;
-    eventually("the gaps show", async || lines(&page("around=true").await) == "1100 1100 900, 1102 1102 898, 1103 1103 897").await;
+    eventually("the gaps show", async || {
+        lines(&page("around=true").await) == "1100 1100 900, 1102 1102 898, 1103 1103 897"
+    })
+    .await;
     let top = page("offset=0").await;
     assert_eq!(lines(&top), "2 2 1998, 4 4 1996, 5 5 1995");
     assert_eq!((&top["me"]["rank"], &top["group"]["players"]), (&json!(1_102), &json!(1_200)));

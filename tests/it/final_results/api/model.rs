@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::final_results::{reference::*, *};
+use crate::{final_results::*, support::reference::*};
 
 /// A day closes at 06:00 two days later, so at noon today and yesterday are open.
 const CLOSE_AFTER: u32 = 30 * 3_600;
@@ -105,7 +105,9 @@ impl History {
                 let (user, id, _) = rng.choice(&self.stored).unwrap().clone();
                 void(app, &user, &id).await;
                 self.voided.extend(self.stored.iter().filter(|key| key.0 == user && key.1 == id).cloned());
-                self.model.ledger.retain(|event| self.finals.contains_key(&event.day) || !self.voided.contains(&key(event)));
+                self.model
+                    .ledger
+                    .retain(|event| self.finals.contains_key(&event.day) || !self.voided.contains(&key(event)));
             }
             _ => self.send(app, rng).await,
         }
@@ -114,16 +116,27 @@ impl History {
     async fn check(&self, world: &World, app: &Instance, day: u32, context: &str) {
         let (period, is_final) = (label(day), self.finals.contains_key(&day));
         let mut visible = Vec::new();
-        for (group, mut places) in self.finals.get(&day).cloned().unwrap_or_else(|| self.groups(day)).into_iter().enumerate() {
+        for (group, mut places) in
+            self.finals.get(&day).cloned().unwrap_or_else(|| self.groups(day)).into_iter().enumerate()
+        {
             let ranking = app.get(&format!("/v1/boards/daily/groups/{group}?period={period}")).await.ok();
             let players = json!(places.len());
             places.retain(|(_, user, _)| !self.model.hidden.contains(user));
             let served: Vec<_> = ranking["entries"].as_array().unwrap().iter().map(place).collect();
             assert_eq!(served, places, "{context}: group {group}");
-            assert_eq!((&ranking["group"]["players"], &ranking["period"]["final"]), (&players, &json!(is_final)), "{context}");
+            assert_eq!(
+                (&ranking["group"]["players"], &ranking["period"]["final"]),
+                (&players, &json!(is_final)),
+                "{context}"
+            );
             if let Some(last) = places.last().filter(|_| is_final) {
                 let history = app.get(&format!("/v1/boards/daily/history?user_id={}", last.1)).await.ok();
-                let past = history["periods"].as_array().unwrap().iter().find(|past| past["period"]["label"] == period).unwrap();
+                let past = history["periods"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .find(|past| past["period"]["label"] == period)
+                    .unwrap();
                 assert_eq!((&place(&past["me"]), &past["group"]["players"]), (last, &players), "{context}: history");
             }
             visible.extend(places);

@@ -31,7 +31,8 @@ async fn only_a_reopening_takes_in_late_events_voids_hidings_and_erasures() {
 async fn other_rules_and_regroups_need_a_reopening() {
     let (world, app) = owl_and_fox(&[]).await;
     settle_at(&world, &app, CLOSES_AT).await;
-    let doubled = json!({"from": WEEK, "to": "current", "policy": {"type": "linear", "terms": [{"kind": "xp", "weight": 2}]}});
+    let doubled =
+        json!({"from": WEEK, "to": "current", "policy": {"type": "linear", "terms": [{"kind": "xp", "weight": 2}]}});
     let regroup = json!({"period": WEEK, "total_groups": 7});
     let carried = with(range(WEEK, WEEK), json!({"carry_over": 0.5}));
     for (kind, order) in [("rebuilds", &doubled), ("rebuilds", &carried), ("regroups", &regroup)] {

@@ -28,7 +28,12 @@ async fn under_every_policy_a_void_is_as_if_the_event_had_never_come() {
     for (board, policy) in policies.iter().enumerate() {
         app.put_board(&format!("b{board}"), json!({"policy": policy})).await;
     }
-    let tops = async || futures_util::future::join_all((0..policies.len()).map(async |board| app.top(&format!("b{board}"), "current").await)).await;
+    let tops = async || {
+        futures_util::future::join_all(
+            (0..policies.len()).map(async |board| app.top(&format!("b{board}"), "current").await),
+        )
+        .await
+    };
     app.send([xp_at("owl", 7, "2026-12-22T00:00:00Z"), event("owl", "view", 1), event("owl", "view", 1)]).await;
     let before = tops().await;
     app.send([named("bug", xp("owl", 900)), named("only", xp("fox", 5))]).await;
@@ -42,7 +47,10 @@ async fn under_every_policy_a_void_is_as_if_the_event_had_never_come() {
 #[tokio::test]
 async fn a_void_takes_one_kind_or_all_and_needs_the_server_key() {
     let (world, app) = World::start().await;
-    app.send([("xp", 1), ("bonus", 10), ("streak", 100)].map(|(kind, amount)| named("a/b", event("owl", kind, amount)))).await;
+    app.send(
+        [("xp", 1), ("bonus", 10), ("streak", 100)].map(|(kind, amount)| named("a/b", event("owl", kind, amount))),
+    )
+    .await;
     let path = "/v1/users/owl/events/a%2Fb";
     assert_eq!(app.with(&token("owl", "2027-01-01T00:00:00Z")).call("DELETE", path, "").await.status, 403);
     for missing in ["/v1/users/fox/events/a%2Fb", "/v1/users/owl/events/a", &format!("{path}?kind=other")] {
