@@ -91,6 +91,17 @@ impl Engine {
         self.rankings.catch_up().await
     }
 
+    /// Closes the periods that are due and wait for nothing else.
+    pub async fn close_due_periods(&self) -> Result<()> {
+        loop {
+            let mut round = Round::default();
+            self.visit_boards(Task::Close, &mut round).await?;
+            if round.progress != Progress::Worked {
+                return round.failure.map_or(Ok(()), Err);
+            }
+        }
+    }
+
     /// Takes one step of each kind on each board. Returns whether there may be more to do.
     pub async fn work_a_little(&self) -> Result<bool> {
         let mut round = Round::default();

@@ -124,5 +124,7 @@ async fn apply(engine: &Engine, wanted: Vec<(String, BoardSettings)>, dry_run: b
     if dry_run {
         report += "Nothing was stored.\n";
     }
-    Ok(write!(stdout(), "{report}")?)
+    write!(stdout(), "{report}")?;
+    // With no server running, nobody else would.
+    if dry_run { Ok(()) } else { Ok(engine.close_due_periods().await?) }
 }

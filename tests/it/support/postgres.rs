@@ -23,7 +23,11 @@ impl Postgres {
             // Its own database is migrated too, so a folder serves one set of migrations.
             let checksums = Vec::from_iter(sqlx::migrate!().iter().flat_map(|migration| migration.checksum.to_vec()));
             let (user, schema) = (rustix::process::geteuid().as_raw(), xxhash_rust::xxh3::xxh3_64(&checksums) as u32);
-            Postgres::start(&std::env::temp_dir().join(format!("weekboard-tests-{user}-{schema:x}")))
+            let data_dir = std::env::temp_dir().join(format!("weekboard-tests-{user}-{schema:x}"));
+            if !data_dir.exists() {
+                configure(&data_dir);
+            }
+            Postgres::start(&data_dir)
         });
         &SHARED
     }
@@ -70,6 +74,14 @@ impl Postgres {
 impl Drop for Postgres {
     fn drop(&mut self) {
         let _ = self.holder.wait();
+    }
+}
+
+/// Many instances run at once, and nothing here cuts the power. The settings hold from the next start.
+fn configure(data_dir: &Path) {
+    Postgres::start(data_dir).administer("ALTER SYSTEM SET max_connections = 1000; ALTER SYSTEM SET fsync = off;");
+    while data_dir.join("postgres/cluster/postmaster.pid").exists() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
     }
 }
 
