@@ -1,20 +1,32 @@
 import argparse
 from pathlib import Path
 
-from . import endurance, live, table, unruly
+from . import endurance, live, table, turn, unruly, weeks
 from .stack import Stack
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
-    parser.add_argument("suite", nargs="?", default="table", choices=["table", "soak", "overload", "live", "unruly"])
-    parser.add_argument("--users", type=int, nargs="+", help="default: 100000 1000000 for table, else one of them")
-    parser.add_argument("--seconds", type=int, default=10, help="of each run in the table (default: 10)")
+    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks"]
+    parser.add_argument("suite", nargs="?", default="table", choices=names)
+    parser.add_argument(
+        "--users",
+        type=int,
+        nargs="+",
+        help="default: 100000 1000000 for table, 20000 in a usual week for weeks, else one of the first two",
+    )
+    parser.add_argument("--seconds", type=int, help="of each run (default: 10 for table, 4 for turn)")
     arguments = parser.parse_args()
 
     if arguments.suite == "table":
-        table.run(arguments.binary, arguments.users or [100_000, 1_000_000], arguments.seconds)
+        table.run(arguments.binary, arguments.users or [100_000, 1_000_000], arguments.seconds or 10)
+        return
+    if arguments.suite == "turn":
+        turn.run(arguments.binary, (arguments.users or [1_000_000])[0], arguments.seconds or 4)
+        return
+    if arguments.suite == "weeks":
+        weeks.run(arguments.binary, (arguments.users or [20_000])[0])
         return
     suites = {
         "soak": (endurance.soak, 1_000_000),

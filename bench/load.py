@@ -23,6 +23,7 @@ class Result:
     p99: float | None = None
     slowest: float = 0
     refused: int = 0
+    requests: int = 0
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Work:
     path: str = RANKING
     connections: int = CONNECTIONS
     may_be_refused: bool = False
+    kind: str = "xp"
+    # Each connection waits this long before a request.
+    pause_ms: int = 0
+    # A file of users who each write once, in place of random ones. The run ends early if they run out.
+    writers: Path | None = None
 
 
 MIXED = Work(writes_in_ten=1)
@@ -41,14 +47,14 @@ def wrk(stack: Stack, server: Server, work: Work, seconds: int) -> Result:
     time_to_answer = 1 if work.batch == 1 else 10
     options = ["-t1", f"-c{work.connections}", f"-d{seconds + time_to_answer}", "--timeout=30s"]
     arguments = [seconds, stack.users, stack.tokens, work.path, work.writes_in_ten, work.batch]
-    arguments += [random.getrandbits(30), work.may_be_refused]
+    arguments += [random.getrandbits(30), work.may_be_refused, work.kind, work.pause_ms, work.writers or ""]
     report = output_of("wrk", *options, "-s", HERE / "requests.lua", server.url, "--", *arguments)
     run = json.loads(report.splitlines()[-1])
     require(run["broken"] == 0 and (run["refused"] == 0 or work.may_be_refused), f"errors in {work}: {run}")
     stack.acknowledged += (run["writes"] - run["refused"]) * work.batch
     stack.in_doubt += run["timed_out"] * work.batch
     rate = (run["requests"] - run["refused"]) * work.batch / run["seconds"]
-    return Result(rate, run["p50"], run["p99"], run["slowest"], run["refused"])
+    return Result(rate, run["p50"], run["p99"], run["slowest"], run["refused"], run["requests"])
 
 
 def pgbench(stack: Stack, script: str, connections: int, events: int, seconds: int) -> Result:

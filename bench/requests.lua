@@ -1,6 +1,7 @@
 -- wrk's requests. Arguments: seconds, users, file of tokens, path to read, writes in every ten
--- requests, events per write, a number that makes this run's event ids unique, and whether refusals are expected.
--- luacheck: globals setup init request response done writes timed_out elapsed
+-- requests, events per write, a number that makes this run's event ids unique, whether refusals are expected,
+-- the kind of event, milliseconds to pause before a request, and a file of users who each write once, or nothing.
+-- luacheck: globals setup init delay request response done writes timed_out elapsed
 local ffi = require("ffi")
 ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
 
@@ -13,9 +14,9 @@ end
 
 local POST = "POST /v1/events HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: %d\r\n\r\n%s"
 local GET = "GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n"
-local EVENT = '{"event_id":"%d-%d","user_id":"%d","amount":1}'
+local EVENT = '{"event_id":"%d-%d","user_id":"%d","kind":"%s","amount":1}'
 
-local seconds, users, writes_in_ten, batch, run, started, thread
+local seconds, users, writes_in_ten, batch, run, kind, writers, started, thread
 local reads, sent = {}, -1
 writes, timed_out, elapsed = 0, 0, 0
 
@@ -26,7 +27,21 @@ end
 function init(args)
   seconds, users = tonumber(args[1]), tonumber(args[2])
   writes_in_ten, batch, run = tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
+  kind = args[9]
   math.randomseed(run)
+  local pause = tonumber(args[10])
+  if pause > 0 then
+    -- Varied, or the connections would send in step.
+    delay = function()
+      return math.random(2 * pause)
+    end
+  end
+  if args[11] ~= "" then
+    writers = {}
+    for user in io.lines(args[11]) do
+      writers[#writers + 1] = tonumber(user)
+    end
+  end
   if writes_in_ten < 10 then
     for token in io.lines(args[3]) do
       reads[#reads + 1] = GET:format(args[4], token)
@@ -51,7 +66,7 @@ function request()
   started = started or now()
   elapsed = now() - started
   -- An unfinished request idles the connection, so no write is still unanswered when wrk stops.
-  if elapsed > seconds then
+  if elapsed > seconds or (writers and (writes + 1) * batch > #writers) then
     return "G"
   end
   if sent % 10 >= writes_in_ten then
@@ -59,7 +74,8 @@ function request()
   end
   local events = {}
   for index = 1, batch do
-    events[index] = EVENT:format(run, writes * batch + index, math.random(users))
+    local number = writes * batch + index
+    events[index] = EVENT:format(run, number, writers and writers[number] or math.random(users), kind)
   end
   writes = writes + 1
   local body = table.concat(events, "\n")

@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +20,7 @@ from typing import Any, Self
 KEY = "bench"
 # What any production database has tuned. The baselines run on the same server.
 POSTGRES_SETTINGS = {"shared_buffers": "2GB", "max_wal_size": "4GB", "max_connections": "150"}
+WITHOUT_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def require(holds: bool, otherwise: str) -> None:
@@ -59,7 +60,7 @@ class Server:
     def fetch(self, path: str, body: object = None, method: str | None = None) -> str:
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, {"Authorization": f"Bearer {KEY}"}, method=method)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        with WITHOUT_PROXY.open(request) as response:
             return str(response.read().decode())
 
     def call(self, path: str, body: object = None, method: str | None = None) -> Any:
@@ -81,6 +82,8 @@ class Stack(ExitStack):
         self.in_doubt = 0
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weekboard-bench-")))
         self.command = [str(binary), "--data-dir", str(self.folder)]
+        # For the commands that start later. PostgreSQL is running by then, and does not inherit it.
+        self.environment: dict[str, str] = {}
         self.tokens = self.folder / "tokens"
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.redis_port = str(free.getsockname()[1])
@@ -117,6 +120,9 @@ class Stack(ExitStack):
             words += line.split()
         return words
 
+    def variables(self) -> dict[str, str]:
+        return {**os.environ, **self.environment}
+
     def start_redis(self) -> None:
         command = ["redis-server", "--bind", "127.0.0.1", "--port", self.redis_port, "--save", ""]
         self.redis = self.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self.folder))
@@ -128,7 +134,7 @@ class Stack(ExitStack):
     def serve(self, *flags: str) -> Iterator[Server]:
         settings = ["--listen", "127.0.0.1:0", "--admin-key", KEY, "--jwt-secret", KEY, "--log", "error"]
         with subprocess.Popen(
-            [*self.command, "serve", *settings, *flags], stdout=subprocess.PIPE, text=True
+            [*self.command, "serve", *settings, *flags], stdout=subprocess.PIPE, text=True, env=self.variables()
         ) as process:
             try:
                 assert process.stdout
@@ -139,32 +145,38 @@ class Stack(ExitStack):
     def time_command(self, *arguments: str) -> tuple[float, float]:
         """Runs one of Weekboard's commands, and returns its seconds and its peak megabytes."""
         started, peak = time.monotonic(), 0.0
-        with subprocess.Popen([*self.command, *arguments], stdout=subprocess.DEVNULL, text=True) as process:
+        with subprocess.Popen(
+            [*self.command, *arguments], stdout=subprocess.DEVNULL, text=True, env=self.variables()
+        ) as process:
             while process.poll() is None:
                 peak = max(peak, peak_megabytes(process))
                 time.sleep(0.02)
         require(process.returncode == 0, " ".join(arguments))
         return time.monotonic() - started, peak
 
-    def import_events(self, events: Iterable[tuple[int, int]], period: str = "current") -> tuple[float, float]:
+    def import_events(
+        self, events: Iterable[tuple[int, int]], period: str = "current", board: str = "weekly", kind: str = "xp"
+    ) -> tuple[float, float]:
         """Imports one event for each pair of user and amount."""
         path, run = self.folder / "events.csv", random.getrandbits(30)
         with path.open("w") as file:
-            file.write("event_id,user_id,amount\n")
+            file.write("event_id,user_id,kind,amount\n")
             for row, (user, amount) in enumerate(events):
-                file.write(f"{run}-{row},{user},{amount}\n")
+                file.write(f"{run}-{row},{user},{kind},{amount}\n")
                 self.acknowledged += amount
-        return self.time_command("import", str(path), "--period", period)
+        return self.time_command("import", str(path), "--board", board, "--period", period)
 
-    def populate(self, period: str) -> tuple[float, float]:
+    def populate(self, period: str, board: str = "weekly", kind: str = "xp") -> tuple[float, float]:
         """Gives every user some points. They arrive in random order, so no group lies together on disk."""
         users = random.sample(range(1, self.users + 1), self.users)
-        cost = self.import_events(((user, random.randint(1, 1_000)) for user in users), period)
+        cost = self.import_events(((user, random.randint(1, 1_000)) for user in users), period, board, kind)
         self.sql("VACUUM ANALYZE; CHECKPOINT")
         return cost
 
-    def check_totals(self) -> None:
-        points = self.sql("SELECT sum(total_points)::bigint FROM weekboard.group_stats WHERE board = 'weekly'")
+    def check_totals(self, boards: Sequence[str] = ("weekly",)) -> None:
+        """Each event must have counted on exactly one of these boards."""
+        names = ", ".join(f"'{board}'" for board in boards)
+        points = self.sql(f"SELECT sum(total_points)::bigint FROM weekboard.group_stats WHERE board IN ({names})")
         extra = int(points[0]) - self.acknowledged
         require(0 <= extra <= self.in_doubt, f"{self.acknowledged} points were acknowledged, {points[0]} stored")
         doubtful = f", and {extra:,} of the {self.in_doubt:,} that timed out" if self.in_doubt else ", and no others"

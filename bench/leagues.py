@@ -1,0 +1,23 @@
+"""The league board that the scenarios measure, and how to tell that its turn is over."""
+
+from .stack import Server
+
+GROUP_SIZE = 30
+NAMES = ["bronze", "silver", "gold", "sapphire", "ruby", "emerald", "amethyst", "pearl", "obsidian", "diamond"]
+IN_WAVES = {"group_size": GROUP_SIZE, "groups_per_wave": 1}
+IN_LEAGUES = IN_WAVES | {
+    "leagues": [
+        {"name": name, "promote": 0 if name == NAMES[-1] else 7, "demote": 0 if name == NAMES[0] else 5}
+        for name in NAMES
+    ]
+}
+
+
+def last_week_is_final(server: Server, board: str) -> bool:
+    return bool(server.call(f"/v1/boards/{board}/ranking?user_id=1&period=previous&limit=1")["period"]["final"])
+
+
+def is_settled(server: Server, board: str) -> bool:
+    """Whether this week's leagues are no longer provisional. A board without leagues has none to settle."""
+    league = server.call(f"/v1/boards/{board}/ranking?user_id=1&limit=1").get("league")
+    return not (league and league["provisional"])
