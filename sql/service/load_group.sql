@@ -18,7 +18,8 @@ FROM (
       AND first_group + coalesce(group_id, 0) = (SELECT :group_id)
       AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = (SELECT :period_id))
 ) s
-LEFT JOIN weekboard.users u USING (user_id)
+-- By key, however many rows the planner expects.
+LEFT JOIN LATERAL (SELECT profile, hidden FROM weekboard.users WHERE user_id = s.user_id OFFSET 0) u ON true
 UNION ALL
 SELECT NULL, points, NULL, true, true
 FROM weekboard.vacated_places WHERE period_id = (SELECT :period_id) AND group_id = (SELECT :group_id)
