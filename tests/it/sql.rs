@@ -6,7 +6,7 @@ use proptest::{
     strategy::{Strategy, ValueTree},
     test_runner::TestRunner,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -53,8 +53,21 @@ async fn rust_and_sql_agree_on_random_ids() {
 
 #[tokio::test]
 async fn reading_one_group_uses_the_index() {
+    assert_reads_one_group(json!({"total_groups": 300}), "scores_by_group", "group_id =").await;
+}
+
+#[tokio::test]
+async fn reading_one_group_of_a_league_uses_the_index() {
+    let leagues = json!({"close_after": 600, "leagues": [{"name": "low", "promote": 5}, {"name": "high"}]});
+    for grouping in [json!({"groups_per_wave": 1}), json!({"expected_players": 10_000})] {
+        assert_reads_one_group(with(leagues.clone(), grouping), "scores_by_placed_group", "first_group +").await;
+    }
+}
+
+/// Checks that every way of reading a group looks it up in `index`, by its period and by `group_key`.
+async fn assert_reads_one_group(settings: Value, index: &str, group_key: &str) {
     let (world, app) = World::start().await;
-    app.put_board("weekly", json!({"total_groups": 300})).await;
+    app.put_board("weekly", settings).await;
     app.send((0..10_000).map(|user| xp(user, 1))).await;
     let one_group = "board = 'weekly' AND period = '2026-W52' AND group_id = 7";
     let named = include_str!("../../sql/service/load_group.sql");
@@ -75,9 +88,10 @@ async fn reading_one_group_uses_the_index() {
             "EXPLAIN SELECT * FROM weekboard.ranking_of('weekly', '2026-W52', '42')".to_owned(),
         ] {
             let plan = world.sql(&format!("{statistics} {query}")).await;
-            let (_, scan) = plan.split_once("scores_by_group").unwrap_or_else(|| panic!("{query}: {plan}"));
+            let (_, scan) = plan.split_once(index).unwrap_or_else(|| panic!("{query}: {plan}"));
             let condition = scan.split(", ").find(|line| line.contains("Index Cond")).unwrap();
-            assert!(condition.contains("period_id =") && condition.contains("group_id ="), "{query}: {plan}");
+            assert!(condition.contains("period_id =") && condition.contains(group_key), "{query}: {plan}");
+            assert!(!plan.contains("Seq Scan on scores"), "{query}: {plan}");
         }
     }
 }

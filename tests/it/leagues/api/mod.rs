@@ -1,0 +1,10 @@
+//! `scripts/test` runs these twice, because their path holds `api::`: without Redis, and with it.
+
+mod leaving;
+mod outcomes;
+mod placements;
+mod provisional;
+mod replay;
+mod settings;
+mod sizing;
+mod waves;
