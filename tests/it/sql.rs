@@ -64,36 +64,58 @@ async fn reading_one_group_of_a_league_uses_the_index() {
     }
 }
 
-/// Checks that every way of reading a group looks it up in `index`, by its period and by `group_key`.
-async fn assert_reads_one_group(settings: Value, index: &str, group_key: &str) {
-    let (world, app) = World::start().await;
-    app.put_board("weekly", settings).await;
-    app.send((0..10_000).map(|user| xp(user, 1))).await;
-    let one_group = "board = 'weekly' AND period = '2026-W52' AND group_id = 7";
+/// The service's own query, with numbered parameters.
+fn load_group() -> String {
     let named = include_str!("../../sql/service/load_group.sql");
-    let service = [
+    [
         (":period_id", "$1::integer"),
         (":group_id", "$2::integer"),
         (":limit", "$3::bigint"),
         (":revision", "$4::integer"),
     ]
     .iter()
-    .fold(named.to_owned(), |sql, (name, number)| sql.replace(name, number));
-    for statistics in ["", "ANALYZE weekboard.scores, weekboard.board_periods, weekboard.boards;"] {
+    .fold(named.to_owned(), |sql, (name, number)| sql.replace(name, number))
+}
+
+/// Checks that every way of reading a group looks it up in `index`, by its period and by `group_key`.
+async fn assert_reads_one_group(settings: Value, index: &str, group_key: &str) {
+    let (world, app) = World::start().await;
+    app.put_board("weekly", settings).await;
+    app.send((0..10_000).map(|user| xp(user, 1))).await;
+    let one_group = "board = 'weekly' AND period = '2026-W52' AND group_id = 7";
+    let service = load_group();
+    let period_id = world.sql("SELECT id FROM weekboard.board_periods WHERE label = '2026-W52'").await;
+    for statistics in ["", "ANALYZE weekboard.scores, weekboard.board_periods, weekboard.boards, weekboard.users;"] {
         for query in [
-            format!("PREPARE load AS {service}; EXPLAIN EXECUTE load (1, 7, 1001, 0)"),
-            format!("EXPLAIN SELECT * FROM weekboard.standings WHERE {one_group}"),
-            format!("EXPLAIN SELECT * FROM weekboard.group_stats WHERE {one_group}"),
-            format!("EXPLAIN SELECT * FROM weekboard.tallies WHERE {one_group}"),
-            "EXPLAIN SELECT * FROM weekboard.ranking_of('weekly', '2026-W52', '42')".to_owned(),
+            format!("PREPARE load AS {service}; EXPLAIN ANALYZE EXECUTE load ({period_id}, 7, 1001, 0)"),
+            format!("EXPLAIN ANALYZE SELECT * FROM weekboard.standings WHERE {one_group}"),
+            format!("EXPLAIN ANALYZE SELECT * FROM weekboard.group_stats WHERE {one_group}"),
+            format!("EXPLAIN ANALYZE SELECT * FROM weekboard.tallies WHERE {one_group}"),
+            "EXPLAIN ANALYZE SELECT * FROM weekboard.ranking_of('weekly', '2026-W52', '42')".to_owned(),
         ] {
             let plan = world.sql(&format!("{statistics} {query}")).await;
             let (_, scan) = plan.split_once(index).unwrap_or_else(|| panic!("{query}: {plan}"));
-            let condition = scan.split(", ").find(|line| line.contains("Index Cond")).unwrap();
+            let condition = scan.split(",  ").find(|line| line.contains("Index Cond")).unwrap();
             assert!(condition.contains("period_id =") && condition.contains(group_key), "{query}: {plan}");
-            assert!(!plan.contains("Seq Scan on scores"), "{query}: {plan}");
+            // The plan has a branch for the other kind of period too, which is never run.
+            let mut executed = plan.split(",  ").filter(|line| !line.contains("never executed"));
+            assert!(!executed.any(|line| line.contains("Seq Scan on scores")), "{query}: {plan}");
         }
     }
+}
+
+/// With one group to a wave, every row's hash is 0, and the planner may take a group for the whole table.
+#[tokio::test]
+async fn reading_one_group_of_a_wave_looks_up_only_its_own_profiles() {
+    let (world, app) = World::start().await;
+    app.put_board("weekly", json!({"groups_per_wave": 1})).await;
+    app.send((0..10_000).map(|user| xp(user, 1))).await;
+    let profiles = "INSERT INTO weekboard.users (user_id, profile) SELECT user_id, '{}' FROM weekboard.scores";
+    world.sql(&format!("{profiles}; ANALYZE weekboard.scores, weekboard.users")).await;
+    let period_id = world.sql("SELECT id FROM weekboard.board_periods WHERE label = '2026-W52'").await;
+    let explain = format!("PREPARE load AS {}; EXPLAIN EXECUTE load ({period_id}, 7, 1001, 0)", load_group());
+    let plan = world.sql(&explain).await;
+    assert!(plan.contains("Index Cond: (user_id =") && !plan.contains("Seq Scan on users"), "{plan}");
 }
 
 /// Last week's groups are {2, 3, 4, 5} and {1}; this week's are {1, 2, 4, 6} and {7, 8}.

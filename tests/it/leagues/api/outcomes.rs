@@ -42,7 +42,7 @@ async fn pages_history_and_exports_give_the_same_outcomes() {
     for settings in both_kinds() {
         let (world, app) = start(settings).await;
         play_in(&app, "silver", "s", &TIED).await;
-        for now in [NOW, CLOSES_AT] {
+        for now in [IN_GRACE, CLOSES_AT] {
             settle_at(&world, &app, now).await;
             let page = app.ranking(&format!("period={WEEK}&user_id=s2&offset=7&limit=2")).await;
             assert_eq!((outcomes(&page["entries"]).as_str(), &page["me"]["outcome"]), ("=-", &json!("promoted")));
