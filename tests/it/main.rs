@@ -11,6 +11,7 @@ mod isolation;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod layers;
+mod league_model;
 mod leagues;
 mod migrations;
 mod outages;
