@@ -43,7 +43,7 @@ impl Game {
         let occurred_at = timestamp(event.day, event.second);
         let event =
             json!({"user_id": event.user, "event_id": event.id, "amount": event.amount, "occurred_at": occurred_at});
-        self.app().send([event]).await
+        self.app.send([event]).await
     }
 
     async fn score(&mut self, day: usize) {
@@ -84,7 +84,7 @@ impl Game {
         self.reference.ledger[index].is_voided = true;
         let Event { user, id, day, .. } = self.reference.ledger[index].clone();
         self.note(format!("{user} has {id} voided"));
-        self.app().call("DELETE", &format!("/v1/users/{user}/events/{id}"), "").await.ok();
+        self.app.call("DELETE", &format!("/v1/users/{user}/events/{id}"), "").await.ok();
         if !self.reference.is_final(day) {
             self.reference.count(day);
             self.check_ranking(day, &user).await;
@@ -98,7 +98,7 @@ impl Game {
             None => {
                 let user = self.any_user();
                 self.note(format!("{user} is hidden"));
-                self.app().call("PUT", &format!("/v1/users/{user}/hidden"), "").await.ok();
+                self.app.call("PUT", &format!("/v1/users/{user}/hidden"), "").await.ok();
                 self.reference.hidden.insert(user);
             }
         }
@@ -106,7 +106,7 @@ impl Game {
 
     async fn unhide(&mut self, user: &str) {
         self.note(format!("{user} is put back"));
-        self.app().call("DELETE", &format!("/v1/users/{user}/hidden"), "").await.ok();
+        self.app.call("DELETE", &format!("/v1/users/{user}/hidden"), "").await.ok();
         self.reference.hidden.remove(user);
     }
 
@@ -114,7 +114,7 @@ impl Game {
     async fn erase(&mut self) {
         let user = self.any_user();
         self.note(format!("{user} is erased"));
-        self.app().call("DELETE", &format!("/v1/users/{user}"), "").await.ok();
+        self.app.call("DELETE", &format!("/v1/users/{user}"), "").await.ok();
         self.reference.erase(&user);
         if self.reference.hidden.contains(&user) {
             self.unhide(&user).await;
@@ -126,7 +126,7 @@ impl Game {
         let (user, level) = (self.any_user(), self.rng.usize(..LEAGUES.len()));
         self.note(format!("{user} is placed in {}", LEAGUES[level].name));
         let placements = json!([{"user_id": user, "league": LEAGUES[level].name}]);
-        assert_eq!(self.app().call("POST", "/v1/boards/daily/placements", placements).await.ok()["placed"], 1);
+        assert_eq!(self.app.call("POST", "/v1/boards/daily/placements", placements).await.ok()["placed"], 1);
         self.reference.placements.insert(user, level);
     }
 
@@ -135,14 +135,14 @@ impl Game {
         let first = self.rng.usize(self.kept_days());
         let last = self.rng.usize(first..=self.today);
         self.note(format!("{} to {} are rebuilt", label(first), label(last)));
-        self.app().job("daily", "rebuilds", json!({"from": label(first), "to": label(last)})).await;
+        self.app.job("daily", "rebuilds", json!({"from": label(first), "to": label(last)})).await;
     }
 
     async fn reopen(&mut self) {
         let Some(first) = self.rng.choice(*self.kept_days().start()..self.reference.first_open) else { return };
         let last = self.rng.usize(first..self.reference.first_open);
         self.note(format!("{} to {} are reopened", label(first), label(last)));
-        self.app().job("daily", "rebuilds", json!({"from": label(first), "to": label(last), "reopen": true})).await;
+        self.app.job("daily", "rebuilds", json!({"from": label(first), "to": label(last), "reopen": true})).await;
         for day in first..=last {
             self.reference.close(day);
             self.check_rankings(day).await;

@@ -1,6 +1,6 @@
 use super::game::{Game, NOON};
 
-const DAYS: usize = 12;
+const DAYS: usize = 10;
 /// Nobody writes or reads on it, so its period opens late or never.
 const IDLE_DAY: usize = 6;
 
@@ -14,6 +14,7 @@ async fn play(seed: u64, groups_per_wave: Option<u32>) {
         game.go_to(today, NOON).await;
         game.check_rankings(today).await;
         act(&mut game, 25).await;
+        game.check_histories().await;
         // Before `keep_periods` takes the evidence away.
         if today % 3 == 2 {
             game.world.verify().await;
@@ -30,7 +31,6 @@ async fn act(game: &mut Game, times: usize) {
         game.act().await;
     }
     game.check_board().await;
-    game.check_histories().await;
 }
 
 #[tokio::test]

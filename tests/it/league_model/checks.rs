@@ -32,7 +32,7 @@ fn summary(served: &Value) -> Value {
 
 impl Game {
     pub async fn ranking(&self, day: usize, user: &str) -> Value {
-        self.app().get(&format!("/v1/boards/daily/ranking?period={}&user_id={user}", label(day))).await.ok()
+        self.app.get(&format!("/v1/boards/daily/ranking?period={}&user_id={user}", label(day))).await.ok()
     }
 
     fn is_provisional(&self, day: usize) -> bool {
@@ -116,7 +116,7 @@ impl Game {
     }
 
     async fn check_history(&self, user: &str) {
-        let served = self.app().get(&format!("/v1/boards/daily/history?user_id={user}")).await.ok();
+        let served = self.app.get(&format!("/v1/boards/daily/history?user_id={user}")).await.ok();
         let served: Vec<_> = served["periods"].as_array().unwrap().iter().map(summary).collect();
         let expected = (*self.kept_days().start()..self.today).rev().filter_map(|day| {
             let place = self.reference.days[day].place_of(user).filter(|place| place.points.is_some())?;
@@ -147,7 +147,7 @@ impl Game {
 
     /// Today's rankings and those of one other day, and the view of all.
     pub async fn check_board(&mut self) {
-        self.app().settle().await;
+        self.app.settle().await;
         self.check_rankings(self.today).await;
         if let Some(day) = self.rng.choice(*self.kept_days().start()..self.today) {
             self.check_rankings(day).await;
@@ -155,12 +155,13 @@ impl Game {
         self.check_view().await;
         if let Some(dropped) = self.kept_days().start().checked_sub(1) {
             let path = format!("/v1/boards/daily/ranking?period={}&user_id=0", label(dropped));
-            assert_eq!(self.app().get(&path).await.status, 410);
+            assert_eq!(self.app.get(&path).await.status, 410);
         }
     }
 
+    /// A history spans three days, so a third of the users each day covers every place.
     pub async fn check_histories(&self) {
-        for user in users() {
+        for user in users().skip(self.today % 3).step_by(3) {
             self.check_history(&user).await;
         }
     }

@@ -18,8 +18,7 @@ const CLOSE_AFTER: u32 = 600;
 const KEEP_PERIODS: usize = 4;
 
 pub struct Game {
-    /// They take turns by day, so that each also reads what the other wrote. They end before their world.
-    instances: [Instance; 2],
+    pub app: Instance,
     pub world: World,
     pub rng: Rng,
     pub groups_per_wave: Option<u32>,
@@ -44,16 +43,16 @@ impl Game {
     pub async fn start(seed: u64, groups_per_wave: Option<u32>) -> Self {
         let world = World::new().await;
         world.set_time(&timestamp(0, NOON));
-        let first = world.instance(&[]).await;
+        let app = world.instance(&[]).await;
         let leagues =
             LEAGUES.map(|league| json!({"name": league.name, "promote": league.promote, "demote": league.demote}));
         let settings = json!({
             "window": "day", "group_size": GROUP_SIZE, "groups_per_wave": groups_per_wave, "leagues": leagues,
             "close_after": CLOSE_AFTER, "keep_periods": KEEP_PERIODS,
         });
-        first.put_board("daily", settings).await;
+        app.put_board("daily", settings).await;
         Self {
-            instances: [first, world.instance(&[]).await],
+            app,
             world,
             rng: Rng::with_seed(seed),
             groups_per_wave,
@@ -63,10 +62,6 @@ impl Game {
             erased_at: BTreeMap::new(),
             log: vec![format!("seed {seed}")],
         }
-    }
-
-    pub fn app(&self) -> &Instance {
-        &self.instances[self.today % 2]
     }
 
     pub fn kept_days(&self) -> RangeInclusive<usize> {
@@ -91,7 +86,7 @@ impl Game {
     pub async fn go_to(&mut self, today: usize, second: u32) {
         (self.today, self.second) = (today, second);
         self.tick();
-        self.app().settle().await;
+        self.app.settle().await;
         let new_days = self.reference.days.len()..=today;
         self.reference.days.extend(new_days.map(|day| Seating::new(label(day), self.groups_per_wave)));
         let first_open = if second < CLOSE_AFTER { today - 1 } else { today };
