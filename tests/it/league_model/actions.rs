@@ -23,9 +23,17 @@ impl Game {
                 let day = self.rng.usize(today.saturating_sub(4)..=today);
                 self.score(day).await;
             }
-            // In the grace, these are what make a provisional league wrong.
+            // Yesterday in the grace, and otherwise today.
             19..=34 => self.score(first_open).await,
             _ => self.score(today).await,
+        }
+    }
+
+    /// Early players take provisional leagues, and then yesterday's last events upset some of them.
+    pub async fn upset_early_players(&mut self) {
+        for day in [[self.today; 8], [self.today - 1; 8]].concat() {
+            self.tick();
+            self.score(day).await;
         }
     }
 

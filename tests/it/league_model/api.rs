@@ -9,7 +9,8 @@ async fn play(seed: u64, groups_per_wave: Option<u32>) {
     for today in (0..DAYS).filter(|day| *day != IDLE_DAY) {
         if today > 0 {
             game.go_to(today, 0).await;
-            act(&mut game, 20).await;
+            game.upset_early_players().await;
+            act(&mut game, 10).await;
         }
         game.go_to(today, NOON).await;
         game.check_rankings(today).await;

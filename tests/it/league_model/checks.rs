@@ -102,8 +102,11 @@ impl Game {
     }
 
     pub async fn check_rankings(&mut self, day: usize) {
-        for user in users() {
-            self.check_ranking(day, &user).await;
+        for (index, user) in users().enumerate() {
+            // Those without a place are many, and slow to look up, so they take turns.
+            if index % 4 == self.today % 4 || self.reference.days[day].place_of(&user).is_some() {
+                self.check_ranking(day, &user).await;
+            }
         }
         let seating = &self.reference.days[day];
         // A wave that everyone has left can no longer be read, so its range may be from before a split.
