@@ -122,7 +122,7 @@ RETURNS TABLE (user_id text, turn bigint, league integer, source_id integer) LAN
     FROM sources,
     LATERAL (
         SELECT array_agg(r.user_id) AS movers, array_agg(step) AS steps FROM weekboard._ranks r
-        WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id AND step <> 0
+        WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id AND r.user_id = ANY (sources.user_ids)
     ) moves,
     unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
 $$;
@@ -160,8 +160,9 @@ BEGIN
                coalesce(open.places, wave_places) + row_number() OVER (PARTITION BY level ORDER BY turn) - 1 AS seat
         FROM unnest(levels) WITH ORDINALITY AS u (level, turn)
         LEFT JOIN LATERAL (
-            SELECT * FROM weekboard.group_ranges WHERE period_id = period AND league = level
-            ORDER BY first_group DESC LIMIT 1
+            -- With "=", the planner may walk back through every league's waves by the primary key.
+            SELECT * FROM weekboard.group_ranges WHERE period_id = period AND league BETWEEN level AND level
+            ORDER BY league DESC, first_group DESC LIMIT 1
         ) open ON true
     ),
     waves AS MATERIALIZED (
@@ -196,11 +197,6 @@ DECLARE
     levels integer[];
     by_hand boolean[];
 BEGIN
-    user_ids := ARRAY(SELECT u FROM unnest(user_ids) AS u
-                      WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL);
-    IF user_ids = '{}' THEN
-        RETURN;
-    END IF;
     SELECT board_id, label, jsonb_array_length(leagues) - 1, (SELECT rules_version FROM weekboard.installation)
     INTO board, own_label, top, version
     FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
@@ -211,7 +207,7 @@ BEGIN
     END IF;
 
     PERFORM FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
-    -- Another batch may have placed some of them meanwhile.
+    -- Some may have a place already, or have got one from another batch meanwhile.
     SELECT array_agg(u), array_agg(coalesce(level, 0)), array_agg(is_placed) INTO user_ids, levels, by_hand
     FROM unnest(user_ids, levels, by_hand) AS newcomers (u, level, is_placed)
     WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL;

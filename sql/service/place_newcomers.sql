@@ -9,5 +9,8 @@ INSERT INTO weekboard.scores
     (period_id, label, tally, own_points, user_id, first_group, total_groups, league, placed_version)
 SELECT :period_id, :label, '{}', 0, placed.*
 FROM weekboard._place(:period_id, ARRAY(
-    SELECT user_id FROM weekboard.events WHERE {{counted}} GROUP BY user_id ORDER BY min(occurred_at), user_id
+    SELECT user_id
+    FROM (SELECT user_id, min(occurred_at) AS first_at FROM weekboard.events WHERE {{counted}} GROUP BY user_id) users
+    WHERE (SELECT true FROM weekboard.scores s WHERE s.user_id = users.user_id AND s.period_id = :period_id) IS NULL
+    ORDER BY first_at, user_id
 )) placed

@@ -4,7 +4,10 @@ added FULL JOIN ( -- noqa: PRS
     SELECT period_index, placed.user_id COLLATE "C" AS user_id, first_group, total_groups, league, placed_version
     FROM (
         SELECT period_index, array_agg(user_id ORDER BY first_at, user_id) AS user_ids
-        FROM added WHERE (:period_ids)[period_index] = ANY (:divided_ids)
+        FROM added
+        WHERE (:period_ids)[period_index] = ANY (:divided_ids)
+          AND (SELECT true FROM weekboard.scores s
+               WHERE s.user_id = added.user_id AND s.period_id = (:period_ids)[period_index]) IS NULL
         GROUP BY period_index ORDER BY (:period_ids)[period_index]
     ) arrivals, weekboard._place((:period_ids)[period_index], user_ids) placed
 ) placed USING (period_index, user_id)

@@ -27,7 +27,7 @@ pub struct ServeSettings {
     #[arg(long, env = "REDIS_URL", hide_env_values = true)]
     pub redis_url: Option<String>,
     /// Memory for cached groups, in MiB
-    #[arg(long, env = "WEEKBOARD_CACHE_MIB", default_value_t = 128)]
+    #[arg(long, env = "WEEKBOARD_CACHE_MIB", default_value_t = 160)]
     pub cache_mib: u32,
     /// Requests a second that one player may make; 0 for no limit
     #[arg(long, env = "WEEKBOARD_PLAYER_RATE", default_value_t = 50)]

@@ -16,8 +16,10 @@ use crate::{
     rules::{division::GroupRange, group, period::Period},
 };
 
-/// How many groups are counted to size a new period. Up to this many, the count is exact.
-const SIZING_SAMPLE: u32 = 4_096;
+/// To size a new period, an earlier one with up to so many groups is counted exactly.
+const EXACT_UP_TO: u32 = 4_096;
+/// Of a larger one, only so many are: the first request of the new period waits for this.
+const SIZING_SAMPLE: u32 = 512;
 
 /// The period as it is, or as it would be if it opened now.
 pub async fn existing_or_sized(conn: &mut PgConnection, board: &Board, bounds: &Period) -> Result<BoardPeriod> {
@@ -36,7 +38,10 @@ pub async fn players_before(conn: &mut PgConnection, board: &Board, bounds: &Per
         let labels: Vec<String> = earlier.map(|earlier| earlier.label).collect();
         for (index, period) in periods::by_labels(conn, board.id, &labels).await?.iter().enumerate() {
             match period.division {
-                None => counts[0][index] = estimate_players(conn, period, SIZING_SAMPLE).await?,
+                None => {
+                    let sample = if period.total_groups.get() <= EXACT_UP_TO { EXACT_UP_TO } else { SIZING_SAMPLE };
+                    counts[0][index] = estimate_players(conn, period, sample).await?;
+                }
                 Some(_) => {
                     for (level, places, _) in divisions::sizes(conn, period.id).await? {
                         let level = (level as usize).min(counts.len() - 1);
