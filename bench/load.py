@@ -34,6 +34,7 @@ class Work:
     connections: int = CONNECTIONS
     may_be_refused: bool = False
     kind: str = "xp"
+    write_path: str = "/v1/events"
     # Each connection waits this long before a request.
     pause_ms: int = 0
     # A file of users who each write once, in place of random ones. The run ends early if they run out.
@@ -48,6 +49,7 @@ def wrk(stack: Stack, server: Server, work: Work, seconds: int) -> Result:
     options = ["-t1", f"-c{work.connections}", f"-d{seconds + time_to_answer}", "--timeout=30s"]
     arguments = [seconds, stack.users, stack.tokens, work.path, work.writes_in_ten, work.batch]
     arguments += [random.getrandbits(30), work.may_be_refused, work.kind, work.pause_ms, work.writers or ""]
+    arguments += [work.write_path]
     report = output_of("wrk", *options, "-s", HERE / "requests.lua", server.url, "--", *arguments)
     run = json.loads(report.splitlines()[-1])
     require(run["broken"] == 0 and (run["refused"] == 0 or work.may_be_refused), f"errors in {work}: {run}")

@@ -1,6 +1,7 @@
 -- wrk's requests. Arguments: seconds, users, file of tokens, path to read, writes in every ten
 -- requests, events per write, a number that makes this run's event ids unique, whether refusals are expected,
--- the kind of event, milliseconds to pause before a request, and a file of users who each write once, or nothing.
+-- the kind of event, milliseconds to pause before a request, a file of users who each write once or nothing,
+-- and the path to write to.
 -- luacheck: globals setup init delay request response done writes timed_out elapsed
 local ffi = require("ffi")
 ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
@@ -12,11 +13,11 @@ local function now()
   return tonumber(moment.seconds) + tonumber(moment.nanos) / 1e9
 end
 
-local POST = "POST /v1/events HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: %d\r\n\r\n%s"
+local POST = "POST %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: %d\r\n\r\n%s"
 local GET = "GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n"
 local EVENT = '{"event_id":"%d-%d","user_id":"%d","kind":"%s","amount":1}'
 
-local seconds, users, writes_in_ten, batch, run, kind, writers, started, thread
+local seconds, users, writes_in_ten, batch, run, kind, write_path, writers, started, thread
 local reads, sent = {}, -1
 writes, timed_out, elapsed = 0, 0, 0
 
@@ -27,7 +28,7 @@ end
 function init(args)
   seconds, users = tonumber(args[1]), tonumber(args[2])
   writes_in_ten, batch, run = tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
-  kind = args[9]
+  kind, write_path = args[9], args[12]
   math.randomseed(run)
   local pause = tonumber(args[10])
   if pause > 0 then
@@ -79,7 +80,7 @@ function request()
   end
   writes = writes + 1
   local body = table.concat(events, "\n")
-  return POST:format(#body, body)
+  return POST:format(write_path, #body, body)
 end
 
 function done(summary, latency)

@@ -9,6 +9,7 @@ from .stack import Stack, peak_megabytes, wait_until
 
 ROUNDS = 3
 AROUND = "/v1/boards/everyone/ranking?around=true&limit=30"
+WITH_STANDINGS = Work(10, write_path="/v1/events?return=standings")
 # Each row's name, and the baseline that it is compared with.
 ROWS = {
     "T": None,
@@ -17,6 +18,7 @@ ROWS = {
     "Z": None,
     "One event per request": "T",
     "1,000 events per request": "B",
+    "The same with return=standings": "One event per request",
     "import": "B",
     "My ranking, warm": "Z",
     "Nine reads to one write": "Q",
@@ -82,6 +84,7 @@ def small_groups(stack: Stack, runs: Runs, seconds: int) -> None:
             wrk(stack, server, Work(), 2 + stack.users // 100_000)
             runs["My ranking, warm"].append(wrk(stack, server, Work(), seconds))
             runs["Nine reads to one write"].append(wrk(stack, server, MIXED, seconds))
+            runs["The same with return=standings"].append(wrk(stack, server, WITH_STANDINGS, seconds))
             peak = max(peak, peak_megabytes(server.process))
         runs["B"].append(pgbench(stack, "write.sql", 1, 1_000, seconds))
         elapsed, _ = stack.import_events((random.randint(1, stack.users), 1) for _ in range(imported))

@@ -3,7 +3,20 @@ ALTER TABLE weekboard.carry_queue REPLICA IDENTITY FULL;
 ALTER TABLE weekboard.changes REPLICA IDENTITY FULL;
 
 -- Hashes of the keys of erased events that were dated after the erasure, whose replay is ignored too.
-ALTER TABLE weekboard.erasures ADD COLUMN events_ahead bytea[];
+ALTER TABLE weekboard.erasures ADD COLUMN events_ahead bytea[],
+    -- The user was hidden, and has not come back since.
+    ADD COLUMN hidden boolean NOT NULL DEFAULT false;
+
+-- Hides again those of these users who were erased while hidden.
+CREATE FUNCTION weekboard._recall_hidings(user_ids text[]) RETURNS void
+LANGUAGE sql VOLATILE AS $$
+    WITH recalled AS (
+        UPDATE weekboard.erasures SET hidden = false FROM unnest(user_ids) AS user_id
+        WHERE user_hash = sha256(convert_to(user_id, 'UTF8')) AND hidden RETURNING user_id
+    )
+    INSERT INTO weekboard.users (user_id, hidden) SELECT user_id, true FROM recalled
+    ON CONFLICT (user_id) DO UPDATE SET hidden = true
+$$;
 
 -- Differs after anything that may have taken commits back: a restart, a promotion, another server at the
 -- same address, or a restore. A restore makes these indexes last, when all rows are in.
@@ -30,6 +43,7 @@ DECLARE
     period_id integer;
     is_current boolean;
     has_erasures boolean;
+    returning_ids text[];
 BEGIN
     busy_periods := '{}';
     busy_users := '{}';
@@ -56,13 +70,20 @@ BEGIN
     ELSIF busy_periods = '{}' AND busy_users = '{}' THEN
         erased := '{}';
         IF has_erasures THEN
-            erased := ARRAY(
-                SELECT number - 1
-                FROM unnest(user_ids, event_ids, kinds, occurred_ats)
-                     WITH ORDINALITY AS e (user_id, event_id, kind, occurred_at, number)
-                WHERE (SELECT erased_at >= occurred_at
-                              OR weekboard._event_hash(user_id, event_id, kind) = ANY (events_ahead)
-                       FROM weekboard.erasures WHERE user_hash = sha256(convert_to(user_id, 'UTF8'))));
+            SELECT coalesce(array_agg(number - 1) FILTER (WHERE is_ignored), '{}'),
+                   array_agg(user_id) FILTER (WHERE hidden AND NOT is_ignored)
+            INTO erased, returning_ids
+            FROM unnest(user_ids, event_ids, kinds, occurred_ats)
+                 WITH ORDINALITY AS e (user_id, event_id, kind, occurred_at, number),
+            LATERAL (
+                SELECT hidden, (erased_at >= occurred_at
+                                OR weekboard._event_hash(user_id, event_id, kind) = ANY (events_ahead)) IS TRUE
+                               AS is_ignored
+                FROM weekboard.erasures WHERE user_hash = sha256(convert_to(user_id, 'UTF8')) OFFSET 0
+            ) erasure;
+            IF returning_ids IS NOT NULL THEN
+                PERFORM weekboard._recall_hidings(returning_ids);
+            END IF;
         END IF;
     END IF;
 END
@@ -85,6 +106,7 @@ LANGUAGE sql VOLATILE AS $$
     FROM weekboard._begin_batch(known_version, weekboard._timeline(), '0', period_ids, '{}', '{}', '{}', '{}')
 $$;
 
+COMMENT ON FUNCTION weekboard._recall_hidings IS 'Private to Weekboard.';
 COMMENT ON FUNCTION weekboard._timeline IS 'Private to Weekboard.';
 COMMENT ON FUNCTION weekboard._event_hash IS 'Private to Weekboard.';
 COMMENT ON FUNCTION weekboard._begin_batch IS 'Private to Weekboard.';

@@ -1,7 +1,8 @@
 //! What the service reports to Prometheus.
 
-use std::sync::atomic::AtomicU64;
+use std::{collections::HashSet, sync::atomic::AtomicU64};
 
+use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -12,6 +13,9 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
+
+/// Senders choose kinds, so only the first so many get a label of their own.
+const MAX_KIND_LABELS: usize = 100;
 
 type FloatGauge = Gauge<f64, AtomicU64>;
 type Label<V> = [(&'static str, V); 1];
@@ -27,6 +31,8 @@ pub struct Metrics {
     registry: Registry,
     pub request_seconds: Histograms<RequestLabels>,
     pub events: Family<Label<&'static str>, Counter>,
+    unscored_events: Family<Label<String>, Counter>,
+    labelled_kinds: Mutex<HashSet<String>>,
     pub batch_events: Histogram,
     pub batch_seconds: Histogram,
     pub queued_events: Gauge,
@@ -67,6 +73,13 @@ impl Default for Metrics {
         Self {
             request_seconds: add(r, "request_seconds", "Time to answer", Family::new_with_constructor(seconds)),
             events: add(r, "events", "Valid events, by outcome", Family::default()),
+            unscored_events: add(
+                r,
+                "unscored_events",
+                "Accepted events that no board scored, by kind",
+                Family::default(),
+            ),
+            labelled_kinds: Mutex::default(),
             batch_events: add(r, "batch_events", "Events per transaction", sizes),
             batch_seconds: add(r, "batch_seconds", "Time to commit a batch", seconds()),
             queued_events: add(r, "queued_events", "Events waiting for a commit", Gauge::default()),
@@ -110,6 +123,15 @@ impl Default for Metrics {
 impl Metrics {
     pub fn count_events(&self, outcome: &'static str, events: usize) {
         self.events.get_or_create(&[("outcome", outcome)]).inc_by(events as u64);
+    }
+
+    pub fn count_unscored(&self, kind: &str) {
+        let mut labelled = self.labelled_kinds.lock();
+        if labelled.len() < MAX_KIND_LABELS {
+            labelled.insert(kind.to_owned());
+        }
+        let label = if labelled.contains(kind) { kind } else { "(other)" };
+        self.unscored_events.get_or_create(&[("kind", label.to_owned())]).inc();
     }
 
     pub fn count_read(&self, source: &'static str) {

@@ -8,5 +8,8 @@ GRANT SELECT ON weekboard.tallies TO :"role";
 GRANT SELECT ON weekboard.activity TO :"role";
 GRANT SELECT ON weekboard.dead_letters TO :"role";
 GRANT SELECT ON weekboard.webhook_deliveries TO :"role";
+GRANT SELECT ON weekboard.user_profiles TO :"role";
+GRANT SELECT ON weekboard.erased_users TO :"role";
+GRANT SELECT ON weekboard.audit_log TO :"role";
 GRANT SELECT ON weekboard._places TO :"role";
 GRANT SELECT ON weekboard._ranks TO :"role";

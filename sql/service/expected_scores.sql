@@ -15,15 +15,18 @@ actual AS NOT MATERIALIZED (
 ),
 -- A carry whose source is gone cannot be computed again, so it is kept.
 carried AS (
-    SELECT user_id, trunc(:carry_over::numeric * (own_points + carried_points), 6) AS carried_points
-    FROM weekboard.scores
-    WHERE period_id = :previous_id AND {{whole_period}} AND NOT :previous_gone AND :carry_over::numeric > 0
+    SELECT user_id, trunc(:carry_over::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
+    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores
+          WHERE period_id = :previous_id AND {{whole_period}}) source
+    FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers WHERE period_id = :previous_id) t USING (user_id)
+    WHERE NOT :previous_gone AND :carry_over::numeric > 0
     UNION ALL
     SELECT user_id, carried_points FROM actual WHERE :previous_gone AND :carry_over::numeric > 0
 ),
 -- A user has a row for having an event or a carry.
 expected AS (
-    SELECT user_id, tally, {{points}} AS own_points, carried_points
+    SELECT user_id, tally, {{points}} AS own_points, carried_points,
+           coalesce({{reached_at}}, :period_start) AS reached_at
     FROM (
         SELECT user_id, coalesce(tally, '{}') AS tally, coalesce(carried_points, 0) AS carried_points
         FROM tallied

@@ -1,19 +1,22 @@
 -- One group's rows, unordered: the service sorts them. A gap holds a place and is shown to nobody.
+-- One that is not also unranked is an erased user's.
 -- Sub-selects hide the values from the planner, so that it caches one plan for every group.
 -- A row without points says that the period is past this revision, so that the id may be another group's now.
-SELECT NULL AS user_id, NULL::double precision AS points, NULL AS profile, false AS is_unranked, false AS is_gap
+SELECT NULL AS user_id, NULL::double precision AS points, NULL AS profile, false AS is_unranked, false AS is_gap,
+       NULL::bigint AS reached_at
 FROM weekboard.board_periods WHERE id = (SELECT :period_id) AND revision <> (SELECT :revision)
 UNION ALL
 SELECT s.user_id, s.points, u.profile::text, s.excluded OR u.hidden IS TRUE,
        u.hidden IS TRUE AND NOT s.excluded
-       AND EXISTS (SELECT FROM weekboard.period_results WHERE period_id = (SELECT :period_id))
+       AND EXISTS (SELECT FROM weekboard.period_results WHERE period_id = (SELECT :period_id)),
+       s.reached_at
 FROM (
     -- Each branch has its index, and only one is run.
-    SELECT user_id, points, excluded FROM weekboard.scores
+    SELECT user_id, points, excluded, reached_at FROM weekboard.scores
     WHERE period_id = (SELECT :period_id) AND group_id = (SELECT :group_id)
       AND NOT EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = (SELECT :period_id))
     UNION ALL
-    SELECT user_id, points, excluded FROM weekboard.scores
+    SELECT user_id, points, excluded, reached_at FROM weekboard.scores
     WHERE period_id = (SELECT :period_id) AND first_group IS NOT NULL
       AND first_group + coalesce(group_id, 0) = (SELECT :group_id)
       AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = (SELECT :period_id))
@@ -21,6 +24,6 @@ FROM (
 -- By key, however many rows the planner expects.
 LEFT JOIN LATERAL (SELECT profile, hidden FROM weekboard.users WHERE user_id = s.user_id OFFSET 0) u ON true
 UNION ALL
-SELECT NULL, points, NULL, true, true
+SELECT coalesce(sort_id, ''), points, NULL, false, true, reached_at
 FROM weekboard.vacated_places WHERE period_id = (SELECT :period_id) AND group_id = (SELECT :group_id)
 LIMIT (SELECT :limit)

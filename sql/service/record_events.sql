@@ -52,13 +52,14 @@ added AS (
 -- The tally and its points change under one row lock, so no update is lost.
 scored AS (
     INSERT INTO weekboard.scores AS old
-        (period_id, label, total_groups, first_group, league, placed_version, user_id, tally, own_points)
+        (period_id, label, total_groups, first_group, league, placed_version, user_id, tally, own_points, reached_at)
     SELECT (:period_ids)[period_index], (:labels)[period_index], coalesce(total_groups, (:group_counts)[period_index]),
-           first_group, league, placed_version, user_id, tally, {{points}}
+           first_group, league, placed_version, user_id, tally, {{points}},
+           coalesce({{reached_at}}, (:period_starts)[period_index])
     FROM {{placing}}
     ORDER BY 1, user_id
-    ON CONFLICT (user_id, period_id) DO UPDATE SET excluded = false, (tally, own_points) = (
-        SELECT tally, {{points}}
+    ON CONFLICT (user_id, period_id) DO UPDATE SET {{keep_previous}} excluded = false, (tally, own_points, reached_at) = (
+        SELECT tally, {{points}}, coalesce({{reached_at}}, (:period_starts)[array_position(:period_ids, old.period_id)])
         FROM (
             -- A large tally is unpacked once here, and not again for each kind.
             SELECT (:policy_numbers)[array_position(:period_ids, old.period_id)] AS policy_number,
@@ -71,7 +72,14 @@ scored AS (
             FROM (SELECT key, value AS more, unpacked -> key AS had FROM jsonb_each(excluded.tally)) kinds
         ) merged
     )
-    RETURNING period_id, user_id, {{placed_group}} AS group_id
+    RETURNING period_id, user_id, {{placed_group}} AS group_id, points, reached_at, previous_points, previous_reached_at
+),
+
+changed AS MATERIALIZED (
+    SELECT array_agg(period_id) AS period_ids, array_agg(user_id) AS user_ids, array_agg(group_id) AS group_ids,
+           array_agg(points) AS points, array_agg(reached_at) AS reached_ats,
+           array_agg(previous_points) AS previous_points, array_agg(previous_reached_at) AS previous_reached_ats
+    FROM scored
 ),
 -- These periods have handed their carry on, and the next one must take it from these users again.
 queued AS (
@@ -81,13 +89,10 @@ queued AS (
 -- One row tells every cache.
 logged AS (
     INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
-    SELECT 'scores', array_agg(period_id), array_agg(user_id),
-           CASE WHEN count(group_id) > 0 THEN array_agg(group_id) END
-    FROM scored HAVING count(*) > 0
-    RETURNING period_ids, user_ids, group_ids
+    SELECT 'scores', period_ids, user_ids, CASE WHEN :divided_ids <> '{}' THEN group_ids END
+    FROM changed WHERE period_ids IS NOT NULL
 )
 SELECT busy_periods, busy_users, erased AS ignored,
        ARRAY(SELECT event_index FROM judged WHERE NOT is_new AND NOT judged.erased) AS duplicates,
-       pg_current_xact_id_if_assigned()::text AS xid,
-       period_ids AS scored_periods, user_ids AS scored_users, group_ids AS scored_groups
-FROM guard LEFT JOIN logged ON group_ids IS NOT NULL
+       pg_current_xact_id_if_assigned()::text AS xid, changed.*
+FROM guard, changed

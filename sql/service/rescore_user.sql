@@ -2,7 +2,7 @@
 -- ranking, and keep only a place in a wave or a league.
 WITH
 own AS MATERIALIZED (
-    SELECT tally, {{points}} AS own_points
+    SELECT tally, {{points}} AS own_points, coalesce({{reached_at}}, :period_start) AS reached_at
     FROM (
         SELECT coalesce(jsonb_object_agg(kind, measures), '{}') AS tally
         FROM (
@@ -19,7 +19,7 @@ removed AS (
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT :period_id, :user_id WHERE :feeds_next
 )
-UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points,
+UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at,
     excluded = :is_divided AND own.tally = '{}'
 FROM own
 WHERE user_id = :user_id AND period_id = :period_id AND (carried_points <> 0 OR own.tally <> '{}' OR :is_divided)

@@ -4,6 +4,7 @@ WITH {{expected_scores}},
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
            a.tally, a.own_points, a.carried_points, a.group_id, a.excluded,
+           a.reached_at, e.reached_at AS expected_time,
            CASE WHEN :is_divided THEN a.total_groups ELSE :total_groups END AS total_groups,
            (:previous_id IS NOT NULL AND :carry_over::numeric > 0 AND NOT :previous_queued)
                OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = :previous_id)
@@ -17,6 +18,8 @@ FROM compared, LATERAL (VALUES
         trim_scale(own_points)::text, trim_scale(expected_own)::text),
     ('carried points', coalesce(carried_points, 0) <> coalesce(expected_carry, 0) AND NOT carry_pending,
         trim_scale(carried_points)::text, trim_scale(expected_carry)::text),
+    ('time of the points', reached_at IS DISTINCT FROM expected_time AND tally = expected_tally,
+        reached_at::text, expected_time::text),
     ('group', group_id <> weekboard.group_of(user_id, :label, total_groups),
         group_id::text, weekboard.group_of(user_id, :label, total_groups)::text),
     ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL AND NOT (:is_divided AND excluded),

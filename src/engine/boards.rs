@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::json;
 
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    rules::{Fault, board::BoardSettings, closing::PeriodStatus, text::check_board_name},
+    rules::{Fault, board::BoardSettings, closing::PeriodStatus, period::Window, text::check_board_name},
     store::{
         Transaction,
+        audit::{Actor, Audit, Subject},
         boards::{self, Board},
-        carry, closing, locks, periods,
+        carry, closing, filters, leagues, locks, periods,
     },
 };
 
@@ -42,15 +44,17 @@ impl Engine {
     /// Creates or changes a board. `edit` gets its present settings, if it exists.
     pub async fn save_board(
         &self,
+        actor: Actor,
         name: &str,
         edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
     ) -> Result<SavedBoard> {
-        self.write(&self.pools.admin, async |tx| save(tx, name, self.clock.now(), edit).await).await
+        self.write(&self.pools.admin, async |tx| save(tx, name, self.audit(actor), edit).await).await
     }
 
     /// Creates or replaces all of these boards or none. A refusal comes with its board's name.
     pub async fn apply_boards(
         &self,
+        actor: Actor,
         wanted: Vec<(String, BoardSettings)>,
         dry_run: bool,
     ) -> Result<Result<Vec<SavedBoard>, (String, Error)>> {
@@ -61,7 +65,7 @@ impl Engine {
             locks::intake(&mut tx).await?;
             let mut saved = Vec::new();
             for (name, settings) in wanted {
-                match save(&mut tx, &name, self.clock.now(), |_| Ok(settings)).await {
+                match save(&mut tx, &name, self.audit(actor), |_| Ok(settings)).await {
                     Ok(board) => saved.push(board),
                     Err(error) => return Ok(Err((name, error))),
                 }
@@ -69,17 +73,18 @@ impl Engine {
             if dry_run {
                 tx.rollback().await?
             } else {
-                self.rankings.committed_all(&tx.commit().await?).await?
+                self.rankings.committed(&tx.commit().await?).await?
             }
             Ok(Ok(saved))
         };
         self.pools.admin.run(apply).await
     }
 
-    pub async fn delete_board(&self, name: &str) -> Result<()> {
+    pub async fn delete_board(&self, actor: Actor, name: &str) -> Result<()> {
         self.write(&self.pools.admin, async |tx| {
             let board = lock(tx, name).await?.ok_or_else(|| Error::no_board(name))?;
-            boards::retire(tx, &board).await
+            boards::retire(tx, &board).await?;
+            self.audit(actor).record(tx, "board.deleted", Subject::Board(name), json!({"before": board.settings})).await
         })
         .await
     }
@@ -88,17 +93,25 @@ impl Engine {
 async fn save(
     tx: &mut Transaction<'_>,
     name: &str,
-    now: DateTime<Utc>,
+    audit: Audit,
     edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
 ) -> Result<SavedBoard> {
     check_board_name(name).map_err(|cause| Error::parameter("board", cause))?;
-    let old = lock(tx, name).await?;
+    let (old, now) = (lock(tx, name).await?, audit.at);
     let settings = edit(old.as_ref().map(|old| &old.settings))?;
     settings.check()?;
     match &old {
         Some(old) if old.settings == settings => {}
-        Some(old) => change(tx, old, settings, now).await?,
-        None => create(tx, name, &settings, now).await?,
+        Some(old) => {
+            audit
+                .record(tx, "board.changed", Subject::Board(name), json!({"before": old.settings, "after": settings}))
+                .await?;
+            change(tx, old, settings, now).await?;
+        }
+        None => {
+            audit.record(tx, "board.created", Subject::Board(name), json!({"after": settings})).await?;
+            create(tx, name, &settings, now).await?;
+        }
     }
 
     let mut board = boards::named(tx, name).await?;
@@ -137,18 +150,31 @@ async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, 
 }
 
 async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, now: DateTime<Utc>) -> Result<()> {
-    if let Some(field) = settings.reshapes(&old.settings) {
-        if boards::has_scores(tx, old).await? {
-            return Err(Error::Conflict(format!(
-                "{field} cannot change, because {} has scores; make another board and rebuild it from the ledger",
-                old.name
-            )));
-        }
+    let (reshaped, is_refiltered) = (settings.reshapes(&old.settings, now), settings.filter() != old.settings.filter());
+    if (reshaped.is_some() || is_refiltered) && !boards::has_scores(tx, old).await? {
         // Its empty periods were cut by the old rules, so it starts afresh.
         boards::retire(tx, old).await?;
-        return create(tx, &old.name, &settings, now).await;
+        create(tx, &old.name, &settings, now).await?;
+        let new = boards::named(tx, &old.name).await?;
+        return leagues::hand_over_placements(tx, old, &new).await;
+    } else if let Some(field) = reshaped {
+        return Err(Error::Conflict(format!(
+            "{field} cannot change, because {} has scores; make another board and rebuild it from the ledger",
+            old.name
+        )));
     }
     // By the old settings, so that turning carry-over on leaves the past alone.
     carry::rule_out(tx, old, now).await?;
+    if is_refiltered {
+        filters::pin(tx, old.id, None).await?;
+        boards::start_anew(tx, old).await?;
+    }
+    if settings.window == Window::All
+        && settings.ends_at != old.settings.ends_at
+        && let Some(mut season) = periods::since(tx, old, "").await?.pop()
+    {
+        season.bounds.ends_at = settings.ends_at;
+        periods::revise(tx, &season).await?;
+    }
     boards::update(tx, &Board { settings, ..old.clone() }).await
 }

@@ -61,7 +61,7 @@ pub async fn check_order(
 pub fn check_change(period: &BoardPeriod, task: &Task) -> Result<()> {
     match task {
         Task::Regroup(_) => Err(refusal(period.label(), "regroup it")),
-        Task::Rebuild(order) if order.changes(&period.policy, period.carry_over) => {
+        Task::Rebuild(order) if order.changes(&period.policy, period.carry_over, &period.filter) => {
             Err(refusal(period.label(), "score it by other rules"))
         }
         Task::Rebuild(_) => Ok(()),

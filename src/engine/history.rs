@@ -1,6 +1,9 @@
 //! A user's results in past periods.
 
+use std::sync::Arc;
+
 use serde::Serialize;
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{Engine, Group};
@@ -10,6 +13,7 @@ use crate::{
     store::{
         boards::Board,
         scores::{self, PastResult},
+        users,
     },
 };
 
@@ -30,44 +34,71 @@ struct PastPeriod<'a> {
     me: Entry<'a>,
 }
 
-impl Engine {
-    /// The ended periods before `before` in which the user has a score, newest first.
-    pub async fn history<'a>(&self, board: &str, user_id: &'a str, before: &str, limit: usize) -> Result<History<'a>> {
-        let board = self.cached_board(board).await?;
-        let (calendar, now) = (board.settings.calendar(), self.clock.now());
-        let asked = calendar.resolve(before, now).map_err(|cause| Error::parameter("before", cause))?;
-        let before = asked.label.min(calendar.at(now).label);
+/// What a page of [`History`] is made from.
+pub struct PastResults<'a> {
+    board: Arc<Board>,
+    user_id: &'a str,
+    profile: Option<Box<RawValue>>,
+    results: Vec<PastResult>,
+    next: Option<String>,
+}
 
-        let results = self
-            .pools
-            .history
-            .run(async |conn| scores::history(conn, &board, user_id, &before, limit + 1).await)
-            .await?;
-        let next = (results.len() > limit).then(|| results[limit - 1].period.label.clone());
-        let periods = results.into_iter().take(limit).map(|result| past_period(&board, user_id, result));
-        Ok(History { periods: periods.collect(), next })
+impl PastResults<'_> {
+    pub fn history(&self) -> History<'_> {
+        History {
+            periods: self.results.iter().map(|result| self.past_period(result)).collect(),
+            next: self.next.clone(),
+        }
+    }
+
+    fn past_period(&self, result: &PastResult) -> PastPeriod<'_> {
+        let (players, rank) = (result.players as usize, result.rank.map(|rank| rank as usize));
+        let league = result.division.as_ref().zip(result.level).and_then(|(division, level)| {
+            let quota = division.quota(level as usize, self.board.settings.direction)?;
+            Some((division.status(level as usize)?, quota.zones(players)))
+        });
+        let [id, first_group, total_groups] =
+            [result.group_id, result.first_group, result.total_groups].map(|n| n as u32);
+        PastPeriod {
+            period: PeriodStatus::new(result.period.clone(), &self.board.schedule, result.is_final),
+            group: Group { id, first_group, total_groups, players },
+            me: Entry {
+                rank: rank.filter(|_| !result.is_hidden),
+                user_id: self.user_id,
+                points: Number(result.points),
+                outcome: league.as_ref().map(|(_, zones)| zones.outcome(rank, result.points)),
+                profile: self.profile.as_deref(),
+            },
+            league: league.map(|(status, zones)| status.with(zones)),
+        }
     }
 }
 
-fn past_period<'a>(board: &Board, user_id: &'a str, result: PastResult) -> PastPeriod<'a> {
-    let (players, rank) = (result.players as usize, result.rank.map(|rank| rank as usize));
-    let league = result
-        .division
-        .zip(result.level)
-        .and_then(|(division, level)| division.status(level as usize).zip(division.quota(level as usize)));
-    let league = league.map(|(status, quota)| (status, quota.zones(players)));
-    let outcome = league.as_ref().map(|(_, zones)| zones.outcome(rank, result.points));
-    let [id, first_group, total_groups] = [result.group_id, result.first_group, result.total_groups].map(|n| n as u32);
-    PastPeriod {
-        period: PeriodStatus::new(result.period, &board.schedule, result.is_final),
-        group: Group { id, first_group, total_groups, players },
-        league: league.map(|(status, zones)| status.with(zones)),
-        me: Entry {
-            rank: rank.filter(|_| !result.is_hidden),
-            user_id,
-            points: Number(result.points),
-            outcome,
-            profile: None,
-        },
+impl Engine {
+    /// The ended periods before `before` in which the user has a score, newest first.
+    pub async fn history<'a>(
+        &self,
+        board: &str,
+        user_id: &'a str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<PastResults<'a>> {
+        let board = self.cached_board(board).await?;
+        let (calendar, now) = (board.settings.calendar(), self.clock.now());
+        let asked = before.map(|before| calendar.resolve(before, now)).transpose();
+        let asked = asked.map_err(|cause| Error::parameter("before", cause))?;
+        // Labels sort as their periods do, and so does this just after the last that has ended.
+        let ended = calendar.last_ended(now).map(|last| last.label + " ").unwrap_or_default();
+        let before = asked.into_iter().fold(ended, |ended, asked| ended.min(asked.label));
+        let load = async |conn: &mut sqlx::PgConnection| {
+            Ok((
+                scores::history(conn, &board, user_id, &before, limit + 1).await?,
+                users::profile(conn, user_id).await?,
+            ))
+        };
+        let (mut results, profile) = self.pools.history.run(load).await?;
+        let next = (results.len() > limit).then(|| results[limit - 1].period.label.clone());
+        results.truncate(limit);
+        Ok(PastResults { board, user_id, profile, results, next })
     }
 }

@@ -8,6 +8,7 @@ use crate::{
     error::Result,
     rules::period::{Period, Window},
     store::{
+        audit::{self, AuditEntry},
         boards::{self, Board},
         insights::{self, UserEvent},
         jobs::{self, Job},
@@ -80,12 +81,17 @@ impl Engine {
         self.pools.bulk.run(load).await
     }
 
+    /// Newest first.
+    pub async fn audit_log(&self, limit: u32) -> Result<Vec<AuditEntry>> {
+        self.pools.history.run(async |conn| audit::recent(conn, limit).await).await
+    }
+
     pub async fn user_report(&self, board: &str, label: &str, user_id: &str) -> Result<UserReport> {
         let board = self.cached_board(board).await?;
         let load = async |conn: &mut PgConnection| {
             let period = sizing::existing_or_sized(conn, &board, &board.period(label, self.clock.now())?).await?;
             Ok(UserReport {
-                hidden: users::is_hidden(conn, user_id).await?,
+                hidden: users::find(conn, user_id).await?.is_some_and(|user| user.hidden),
                 events: insights::events_of(conn, &board, &period, user_id, LISTED_EVENTS).await?,
             })
         };

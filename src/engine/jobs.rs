@@ -1,6 +1,7 @@
 //! Ordering, watching and cancelling rebuilds and regroups.
 
 use chrono::{DateTime, Utc};
+use serde_json::json;
 use sqlx::PgConnection;
 
 use super::{Engine, closing::check_order};
@@ -12,21 +13,29 @@ use crate::{
         period::Period,
     },
     store::{
-        JobId, Transaction,
+        JobId, RulesVersion, Transaction,
+        audit::{Actor, Subject},
         boards::{self, Board},
         jobs::{self, Job},
         ledger,
         periods::{self, BoardPeriod},
-        recompute::preview::{Preview, preview},
+        recompute::{
+            as_ordered,
+            preview::{Preview, preview},
+        },
     },
 };
 
 impl Engine {
-    pub async fn order_job(&self, board: &str, task: &Task) -> Result<JobId> {
+    pub async fn order_job(&self, actor: Actor, board: &str, task: &Task) -> Result<JobId> {
         self.write(&self.pools.admin, async |tx| {
             let (board, now) = (boards::named(tx, board).await?, self.clock.now());
             let range = plan(tx, &board, task, now).await?;
-            jobs::insert(tx, &board, task, &range, now).await
+            let id = jobs::insert(tx, &board, task, &range, now).await?;
+            self.audit(actor)
+                .record(tx, "job.ordered", Subject::Board(&board.name), json!({"job": id, "task": task}))
+                .await?;
+            Ok(id)
         })
         .await
     }
@@ -62,8 +71,15 @@ impl Engine {
     }
 
     /// The periods that are done stay done, and the one under way is rolled back.
-    pub async fn cancel_job(&self, id: JobId) -> Result<Job> {
-        self.write(&self.pools.admin, async |tx| jobs::cancel(tx, id, self.clock.now()).await).await?;
+    pub async fn cancel_job(&self, actor: Actor, id: JobId) -> Result<Job> {
+        self.write(&self.pools.admin, async |tx| {
+            if jobs::cancel(tx, id, self.clock.now()).await? {
+                let board = jobs::get(tx, id).await?.board.unwrap_or_default();
+                self.audit(actor).record(tx, "job.cancelled", Subject::Board(&board), json!({"job": id})).await?;
+            }
+            Ok(())
+        })
+        .await?;
         match self.job(id).await? {
             job if job.cancelled => Ok(job),
             job => Err(Error::Conflict(format!("job {id} has ended already, as {}", job.state.name()))),
@@ -79,9 +95,16 @@ async fn plan(conn: &mut PgConnection, board: &Board, task: &Task, now: DateTime
     }
     let opened = periods::since(conn, board, &periods[0].label).await?;
     for bounds in &periods {
-        match opened.binary_search_by_key(&bounds.label.as_str(), BoardPeriod::label) {
-            Ok(index) => check_divided(&opened[index], task)?,
-            Err(_) => check_divided(&BoardPeriod::unopened(board, bounds.clone(), &[]), task)?,
+        let period = match opened.binary_search_by_key(&bounds.label.as_str(), BoardPeriod::label) {
+            Ok(index) => opened[index].clone(),
+            Err(_) => BoardPeriod::unopened(board, bounds.clone(), &[]),
+        };
+        check_divided(&period, task)?;
+        if let Task::Rebuild(order) = task
+            && order.names_rules()
+        {
+            let period = as_ordered(period, order, Some(RulesVersion::AFTER_ALL));
+            period.scoring().check(&period.filter, period.carry_over)?;
         }
     }
     check_order(conn, board, task, &periods, now).await.map(|()| periods)

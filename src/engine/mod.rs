@@ -4,6 +4,7 @@
 mod background;
 mod boards;
 mod closing;
+mod corrections;
 mod database;
 mod events;
 mod health;
@@ -33,6 +34,7 @@ pub use self::{
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
     standings::{Standings, StandingsFilter},
     supervisor::Supervisor,
+    users::EventPage,
     webhooks::Receiver,
 };
 use self::{events::Queue, health::Health, rankings::Rankings};
@@ -40,18 +42,21 @@ use self::{events::Queue, health::Health, rankings::Rankings};
 pub use crate::store::dead_letters::DeadLetter;
 pub use crate::store::{
     BoardId, JobId,
+    audit::{Actor, AuditEntry},
     boards::Board,
     jobs::{Job, JobState},
+    merges::Merged,
     periods::BoardPeriod,
     recompute::preview::Preview,
     standings::Standing,
+    users::User,
 };
 use crate::{
     clock::Clock,
     error::Result,
     metrics::Metrics,
     projection::{self, Redis},
-    store::{Connector, Db, Transaction, schema},
+    store::{Connector, Db, Transaction, audit::Audit, schema},
 };
 
 /// What the process is, which decides how long it may wait and whether it may write.
@@ -75,14 +80,14 @@ pub struct Engine {
 struct Pools {
     /// For short reads, those of rankings among them.
     reads: Db,
-    /// For users' histories, which are not cached.
+    /// For users' histories and events, which are not cached.
     history: Db,
     /// For reading whole periods.
     bulk: Db,
     writers: Db,
     /// For changing boards and users, and for ordering jobs.
     admin: Db,
-    /// An erasure or a void may wait long for a job, and they take turns anyway.
+    /// An erasure, a void or a merge may wait long for a job, and they take turns anyway.
     erasure: Db,
     background: Db,
     webhooks: Db,
@@ -162,6 +167,10 @@ impl Engine {
         })
     }
 
+    fn audit(&self, actor: Actor) -> Audit {
+        Audit { actor, at: self.clock.now() }
+    }
+
     /// Runs `work` in a transaction, and makes this instance's next read show it.
     async fn write<T>(&self, db: &Db, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
         self.health.check_compatible()?;
@@ -170,6 +179,6 @@ impl Engine {
             Ok((work(&mut tx).await?, tx.commit().await?))
         });
         let (outcome, changes) = committing.await?;
-        self.rankings.committed_all(&changes).await.map(|()| outcome)
+        self.rankings.committed(&changes).await.map(|()| outcome)
     }
 }

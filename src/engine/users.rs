@@ -1,62 +1,98 @@
-//! Profiles, hiding, voiding and erasure.
+//! Reading a user, profiles, hiding and erasure.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{json, value::RawValue};
+use utoipa::ToSchema;
 
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    rules::{Fault, json::small_object},
+    rules::{event::EARLIEST, profile, text::check_id},
     store::{
-        Transaction,
-        boards::{self, Board},
-        carry, locks,
-        periods::{self, BoardPeriod},
-        users, voids,
+        audit::{Actor, Subject},
+        ledger::{self, EventPosition, StoredEvent},
+        locks, merges,
+        users::{self, User},
     },
 };
 
+#[derive(Serialize, ToSchema)]
+pub struct EventPage {
+    pub events: Vec<StoredEvent>,
+    /// The `before` of the next page, or null on the last.
+    #[schema(required)]
+    pub next: Option<String>,
+}
+
 impl Engine {
+    pub async fn user(&self, user_id: &str) -> Result<User> {
+        let user = self.pools.history.run(async |conn| users::find(conn, user_id).await).await?;
+        user.ok_or_else(|| Error::NotFound(format!("nothing is known of the user {user_id:?}")))
+    }
+
+    /// All that the ledger has of a user, newest first.
+    pub async fn user_events(&self, user_id: &str, before: Option<&str>, limit: usize) -> Result<EventPage> {
+        let not_ours = || Error::parameter("before", "must be the `next` of an earlier page");
+        let before = before.map(|cursor| read_cursor(cursor).ok_or_else(not_ours)).transpose()?;
+        let mut events =
+            self.pools.history.run(async |conn| ledger::of_user(conn, user_id, before, limit + 1).await).await?;
+        let next = (events.len() > limit).then(|| cursor(&events[limit - 1]));
+        events.truncate(limit);
+        Ok(EventPage { events, next })
+    }
+
     pub async fn set_profile(&self, user_id: &str, json: &str) -> Result<()> {
-        let profile = small_object(json).map_err(|cause| Fault::new("profile", cause))?;
-        self.write(&self.pools.admin, async |tx| users::set_profile(tx, user_id, &profile).await).await
+        let profiles = BTreeMap::from([(user_id.to_owned(), profile::check(json)?)]);
+        self.write(&self.pools.admin, async |tx| users::set_profiles(tx, profiles).await).await
     }
 
-    pub async fn set_hidden(&self, user_id: &str, hidden: bool) -> Result<()> {
-        self.write(&self.pools.admin, async |tx| users::set_hidden(tx, user_id, hidden).await).await
+    /// Stores all of them or none. Returns how many users that is.
+    pub async fn set_profiles(&self, items: &[&RawValue]) -> Result<usize> {
+        let profiles = profile::by_user(items).map_err(Error::Invalid)?;
+        let users = profiles.len();
+        self.write(&self.pools.admin, async |tx| users::set_profiles(tx, profiles).await).await.map(|()| users)
     }
 
-    /// The user's events with this id, of one kind or of all, stop counting in every period that is not final.
-    pub async fn void_event(&self, user_id: &str, event_id: &str, kind: Option<&str>) -> Result<()> {
-        self.write(&self.pools.erasure, async |tx| {
-            locks::all_boards(tx).await?;
-            locks::users(tx, &[user_id]).await?;
-            let occurred_ats = voids::mark(tx, user_id, event_id, kind, self.clock.now()).await?;
-            if occurred_ats.is_empty() {
-                let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
-                return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
-            }
-            for board in boards::all(tx).await? {
-                let periods = periods::scored_at(tx, &board, user_id, &occurred_ats).await?;
-                for period in periods.iter().filter(|period| period.results.is_none()) {
-                    voids::rescore(tx, &board, period, user_id).await?;
-                    carry_forward(tx, &board, period.clone(), user_id).await?;
-                }
+    pub async fn set_hidden(&self, actor: Actor, user_id: &str, hidden: bool) -> Result<()> {
+        self.write(&self.pools.admin, async |tx| {
+            if users::set_hidden(tx, user_id, hidden).await? {
+                let action = if hidden { "user.hidden" } else { "user.unhidden" };
+                self.audit(actor).record(tx, action, Subject::User(user_id), json!({})).await?;
             }
             Ok(())
         })
         .await
     }
 
-    pub async fn erase_user(&self, user_id: &str) -> Result<()> {
-        self.write(&self.pools.erasure, async |tx| users::erase(tx, user_id, self.clock.now()).await).await
+    /// The guests who were merged into the user go too.
+    pub async fn erase_user(&self, actor: Actor, user_id: &str) -> Result<()> {
+        // Outside the transaction, which must not wait for Redis.
+        let expected = self.pools.erasure.run(async |conn| merges::with_guests(conn, user_id).await).await?;
+        self.rankings.before_erasing(&expected).await;
+        self.write(&self.pools.erasure, async |tx| {
+            locks::all_boards(tx).await?;
+            let user_ids = merges::with_guests(tx, user_id).await?;
+            locks::users(tx, &Vec::from_iter(user_ids.iter().map(String::as_str))).await?;
+            for user_id in &user_ids {
+                users::erase(tx, user_id, self.clock.now()).await?;
+            }
+            self.audit(actor).record(tx, "user.erased", Subject::Erased, json!({"guests": user_ids.len() - 1})).await
+        })
+        .await
     }
 }
 
-/// Brings one user's carry up to date in the periods after `source`, so that the next read shows it.
-async fn carry_forward(tx: &mut Transaction<'_>, board: &Board, mut source: BoardPeriod, user_id: &str) -> Result<()> {
-    while let Some(next) = board.settings.calendar().after(&source.bounds).filter(|_| source.feeds_next)
-        && let Some(target) = periods::find(tx, board.id, &next.label).await?
-        && carry::carry_users(tx, &source, &target, vec![user_id.to_owned()]).await?
-    {
-        source = target;
-    }
-    Ok(())
+fn cursor(last: &StoredEvent) -> String {
+    hex::encode(json!((last.occurred_at, &last.event_id, &last.kind)).to_string())
+}
+
+fn read_cursor(cursor: &str) -> Option<EventPosition> {
+    let (occurred_at, event_id, kind): EventPosition = serde_json::from_slice(&hex::decode(cursor).ok()?).ok()?;
+    (occurred_at >= EARLIEST && check_id(&event_id).and(check_id(&kind)).is_ok()).then_some((
+        occurred_at,
+        event_id,
+        kind,
+    ))
 }

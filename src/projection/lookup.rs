@@ -5,9 +5,16 @@ use std::{collections::HashMap, sync::LazyLock};
 use redis::{FromRedisValue, Script, ToRedisArgs};
 use serde_json::value::RawValue;
 
-use super::{Redis, keys::GROUP_SECONDS};
+use super::{
+    Redis,
+    keys::{GROUP_SECONDS, prefix_length, split_member},
+};
 use crate::{
-    rules::ranking::{Excerpt, Paging, Rows, Score},
+    rules::{
+        order::{Order, Score},
+        ranking::{Excerpt, Paging},
+        table::Rows,
+    },
     store::{changes::Snapshot, periods::GroupKey},
 };
 
@@ -37,14 +44,17 @@ impl Redis {
     pub async fn whole_group(&self, group: GroupKey, max_players: usize) -> Option<Found<Option<Rows>>> {
         type Reply = (String, bool, Vec<(String, f64)>, HashMap<String, String>);
         let (position, is_small, ranks, extras): Reply = self.read(&WHOLE_GROUP, group, max_players).await?;
-        let with_profile =
-            |user_id: &str, negated| score(user_id, negated, extras.get(&format!("p{user_id}")).cloned());
-        let visible = ranks.iter().filter(|(user_id, _)| !user_id.is_empty());
-        let hidden = extras
-            .iter()
-            .filter_map(|(field, negated)| Some(with_profile(field.strip_prefix('h')?, negated.parse().ok()?)));
+        let with_profile = |(reached_at, user_id): (i64, &str), sort_points| {
+            score(group.order, (reached_at, user_id), sort_points, extras.get(&format!("p{user_id}")).cloned())
+        };
+        let visible = ranks.iter().filter(|(member, _)| !member.is_empty());
+        let hidden = extras.iter().filter_map(|(field, sort_points)| {
+            Some(with_profile((0, field.strip_prefix('h')?), sort_points.parse().ok()?))
+        });
         let rows = Rows {
-            visible: visible.map(|(user_id, negated)| with_profile(user_id, *negated)).collect(),
+            visible: visible
+                .map(|(member, sort_points)| with_profile(split_member(group.order, member), *sort_points))
+                .collect(),
             hidden: hidden.collect(),
             ..Rows::default()
         };
@@ -53,20 +63,28 @@ impl Redis {
 
     pub async fn page(&self, group: GroupKey, caller: Option<&str>, paging: Paging) -> Option<Found<Excerpt>> {
         type Reply = (String, usize, usize, usize, String, Option<f64>, Option<usize>, Vec<Option<String>>);
-        let arguments = (caller.unwrap_or_default(), paging.limit, paging.offset, paging.around);
+        let order = group.order;
+        let arguments = (caller.unwrap_or_default(), paging.limit, paging.offset, paging.around, prefix_length(order));
         let (position, players, first_position, first_rank, page, my_score, my_rank, profiles): Reply =
             self.read(&PAGE, group, arguments).await?;
 
         let mut profiles = profiles.into_iter();
         let my_profile = profiles.next().flatten();
-        let me = caller.zip(my_score).map(|(user_id, negated)| (score(user_id, negated, my_profile), my_rank));
+        let me = caller
+            .zip(my_score)
+            .map(|(user_id, sort_points)| (score(order, (0, user_id), sort_points, my_profile), my_rank));
         let (mut words, mut scores) = (page.split('\n'), Vec::with_capacity(paging.limit.min(players)));
-        while let (Some(user_id), Some(negated)) = (words.next(), words.next()) {
-            scores.push(score(user_id, negated.parse().ok()?, profiles.next().flatten()));
+        while let (Some(member), Some(sort_points)) = (words.next(), words.next()) {
+            scores.push(score(
+                order,
+                split_member(order, member),
+                sort_points.parse().ok()?,
+                profiles.next().flatten(),
+            ));
         }
         Some(Found {
             position: position.parse().ok()?,
-            value: Excerpt { players, first_position, first_rank, scores, me },
+            value: Excerpt { order, players, first_position, first_rank, scores, me },
         })
     }
 
@@ -84,11 +102,11 @@ impl Redis {
     }
 }
 
-fn score(user_id: &str, negated_points: f64, profile: Option<String>) -> Score {
-    // Subtracting, unlike negating, never gives -0.
+fn score(order: Order, (reached_at, user_id): (i64, &str), sort_points: f64, profile: Option<String>) -> Score {
     Score {
         user_id: user_id.into(),
-        points: 0.0 - negated_points,
+        points: order.sort_points(sort_points),
+        reached_at,
         profile: profile.and_then(|json| RawValue::from_string(json).ok()),
     }
 }

@@ -29,6 +29,10 @@ use self::{
 };
 pub use self::{lookup::Found, projector::project};
 
+use crate::store::changes::alias;
+
+/// As long as the change log keeps a row.
+const ERASED_SECONDS: u64 = 60;
 /// A slower Redis is treated as down: PostgreSQL would have answered by then.
 const READ_TIME_LIMIT: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_millis(500);
@@ -75,6 +79,18 @@ impl Redis {
     /// Wakes the other instances early. If the message is lost, they poll a moment later anyway.
     pub fn announce(&self) {
         self.committed.notify_one();
+    }
+
+    /// If this fails, the projector builds the users' groups anew instead.
+    pub async fn note_erased(&self, user_ids: &[String]) {
+        let Some(mut connection) = self.connection.read().clone() else { return };
+        let mut pipeline = redis::pipe();
+        for user_id in user_ids {
+            pipeline.set_ex(self.keys.erased(&alias(user_id)), user_id, ERASED_SECONDS);
+        }
+        if let Err(error) = pipeline.exec_async(&mut connection).await {
+            self.failed(&error);
+        }
     }
 
     /// Keeps the readers' connection and the wake-ups going, for as long as it is polled.

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
@@ -18,10 +18,10 @@ use super::{
 };
 use crate::{
     error::Error,
-    rules::ranking::{Rows, Score},
+    rules::{order::Score, table::Rows},
     store::{
         Connector, Db, PeriodId,
-        changes::{self, Change, Position, ScoreKey},
+        changes::{self, Change, Position, ScoreKey, is_alias},
         periods::{self, GroupKey},
         scores,
     },
@@ -84,7 +84,7 @@ async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
         if !changes.is_empty() || !built.is_empty() {
             changed_at = Instant::now();
         }
-        refresh(&term, db, &touched_users(db, changes).await?, &built).await?;
+        refresh(&term, db, &touched_users(&term, db, changes).await?, &built).await?;
         term.write(built.iter().map(|group| term.complete(*group)).collect()).await?;
 
         let gap = match position.snapshot == told {
@@ -114,7 +114,11 @@ async fn serve(term: Arc<Term>, db: &Db) -> anyhow::Result<Infallible> {
 
 /// The users whose rows may have changed, by group. A rebuild or regroup needs no handling:
 /// it raises the period's revision, and readers ask for groups under new keys.
-async fn touched_users(db: &Db, changes: Vec<Change>) -> anyhow::Result<HashMap<GroupKey, BTreeSet<String>>> {
+async fn touched_users(
+    term: &Term,
+    db: &Db,
+    changes: Vec<Change>,
+) -> anyhow::Result<HashMap<GroupKey, BTreeSet<String>>> {
     let (mut rows, mut everywhere) = (Vec::new(), Vec::new());
     for change in changes {
         match change {
@@ -133,11 +137,16 @@ async fn touched_users(db: &Db, changes: Vec<Change>) -> anyhow::Result<HashMap<
     let period_ids: Vec<PeriodId> = rows.iter().map(|key| key.period_id).collect::<BTreeSet<_>>().into_iter().collect();
     let periods = db.run(async |conn| periods::by_ids(conn, &period_ids).await).await?;
     let periods: HashMap<PeriodId, _> = periods.iter().map(|period| (period.id, period)).collect();
-    for ScoreKey { period_id, user_id, group_id } in rows {
-        if let Some(period) = periods.get(&period_id)
-            && let Some(group_id) = period.group_of(&user_id, group_id)
-        {
-            touched.entry(period.key(group_id)).or_default().insert(user_id);
+    for ScoreKey { period_id, mut user_id, group_id: named } in rows {
+        let Some(period) = periods.get(&period_id) else { continue };
+        if is_alias(&user_id) {
+            user_id = term.erased_user(&user_id).await?.unwrap_or(user_id);
+        }
+        ensure!(named.is_some() || !is_alias(&user_id), "a user was erased before their change was read");
+        match period.group_of(&user_id, named).map(|group_id| period.key(group_id)) {
+            Some(group) if is_alias(&user_id) => term.write(vec![term.discard(group)]).await?,
+            Some(group) => drop(touched.entry(group).or_default().insert(user_id)),
+            None => {}
         }
     }
     Ok(touched)

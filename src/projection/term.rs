@@ -15,9 +15,12 @@ use anyhow::ensure;
 use redis::{Script, aio::MultiplexedConnection};
 use tokio::sync::Mutex;
 
-use super::{Redis, keys::GROUP_SECONDS};
+use super::{
+    Redis,
+    keys::{self, GROUP_SECONDS},
+};
 use crate::{
-    rules::ranking::Score,
+    rules::order::{Score, Ties},
     store::{changes::Snapshot, periods::GroupKey},
 };
 
@@ -148,29 +151,51 @@ impl Term {
     /// Replaces the group by an empty one, which readers pass over until it is completed.
     pub fn start(&self, group: GroupKey) -> Write {
         let (ranks, extras) = (self.redis.keys.ranks(group), self.redis.keys.extras(group));
-        Write::default()
-            .and("UNLINK", &ranks, [extras.clone()])
+        self.discard(group)
             .and("ZADD", &ranks, ["+inf".to_owned(), String::new()])
             .and("HSET", &extras, [String::new(), String::new()])
             .and("EXPIRE", &ranks, [GROUP_SECONDS.to_string()])
             .and("EXPIRE", &extras, [GROUP_SECONDS.to_string()])
     }
 
+    pub fn discard(&self, group: GroupKey) -> Write {
+        Write::default().and("UNLINK", &self.redis.keys.ranks(group), [self.redis.keys.extras(group)])
+    }
+
+    /// The id behind an erased user's alias, if the instance that erased them has left it.
+    pub async fn erased_user(&self, alias: &str) -> anyhow::Result<Option<String>> {
+        let key = self.redis.keys.erased(alias);
+        Ok(redis::cmd("GET").arg(key).query_async(&mut self.line.lock().await.connection).await?)
+    }
+
     /// Removes all that the group holds of `cleared`, then adds `scores`, each hidden or not.
     pub fn put(&self, group: GroupKey, cleared: &[&str], scores: &[(&Score, bool)]) -> Write {
         let (ranks, extras) = (self.redis.keys.ranks(group), self.redis.keys.extras(group));
         let (mut members, mut fields) = (Vec::new(), Vec::new());
-        for (Score { user_id, points, profile }, hidden) in scores {
-            let negated = (0.0 - points).to_string();
+        let is_timed = group.order.ties == Ties::Earliest;
+        for (score @ Score { user_id, points, profile, .. }, hidden) in scores {
+            let (sort_points, prefix) =
+                (group.order.sort_points(*points).to_string(), keys::prefix(group.order, score));
             match hidden {
-                true => fields.extend([format!("h{user_id}"), negated]),
-                false => members.extend([negated, user_id.to_string()]),
+                true => fields.extend([format!("h{user_id}"), sort_points]),
+                false => members.extend([sort_points, format!("{prefix}{user_id}")]),
+            }
+            if is_timed {
+                fields.extend([format!("t{user_id}"), prefix]);
             }
             fields.extend(profile.iter().flat_map(|profile| [format!("p{user_id}"), profile.get().to_owned()]));
         }
         Write { needs: vec![ranks.clone(), extras.clone()], commands: Vec::new() }
-            .and("ZREM", &ranks, cleared.iter().map(|user_id| user_id.to_string()))
-            .and("HDEL", &extras, cleared.iter().flat_map(|user_id| [format!("h{user_id}"), format!("p{user_id}")]))
+            .and(
+                if is_timed { "ZREM-TIMED" } else { "ZREM" },
+                &ranks,
+                cleared.iter().map(|user_id| user_id.to_string()),
+            )
+            .and(
+                "HDEL",
+                &extras,
+                cleared.iter().flat_map(|user_id| ["h", "p", "t"].map(|field| format!("{field}{user_id}"))),
+            )
             .and("ZADD", &ranks, members)
             .and("HSET", &extras, fields)
     }

@@ -11,16 +11,30 @@ use super::{
     Fault, Number,
     closing::MAX_CLOSE_AFTER,
     division::{Division, GroupRange, MAX_GROUPS_PER_WAVE},
+    event::MAX_LEAD,
+    filter::{Conditions, Filter},
     group,
     league::{self, League},
+    order::{Direction, Order, Ties},
     period::{Calendar, Window},
     policy::Policy,
-    text::check_kind,
+    scoring::Scoring,
+    turn::{self, TimeOfDay, Weekday},
     zone::Zone,
 };
 
-const LATER_SETTINGS: &[&str] = &["close_after", "groups_per_wave", "leagues"];
-const MAX_KINDS: usize = 100;
+const LATER_SETTINGS: &[&str] = &[
+    "close_after",
+    "groups_per_wave",
+    "leagues",
+    "week_starts",
+    "day_starts",
+    "starts_at",
+    "ends_at",
+    "where",
+    "order",
+    "ties",
+];
 const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
 const MAX_KEPT_PERIODS: u32 = 100_000;
 
@@ -58,6 +72,21 @@ pub struct BoardSettings {
     pub groups_per_wave: Option<NonZeroU32>,
     /// Lowest first. Users meet only their own league.
     pub leagues: Option<Vec<League>>,
+    pub week_starts: Weekday,
+    /// The local time at which days, weeks and months turn.
+    #[schema(value_type = String, example = "04:00")]
+    pub day_starts: TimeOfDay,
+    /// Only events from then on count. With the window `all`, it starts a season.
+    #[serde(deserialize_with = "turn::bound")]
+    pub starts_at: Option<DateTime<Utc>>,
+    /// Only events before then count. With the window `all`, it ends a season.
+    #[serde(deserialize_with = "turn::bound")]
+    pub ends_at: Option<DateTime<Utc>>,
+    #[serde(rename = "where")]
+    pub conditions: Option<Conditions>,
+    #[serde(rename = "order")]
+    pub direction: Direction,
+    pub ties: Ties,
 }
 
 impl Default for BoardSettings {
@@ -77,6 +106,13 @@ impl Default for BoardSettings {
             close_after: None,
             groups_per_wave: None,
             leagues: None,
+            week_starts: Weekday::Monday,
+            day_starts: TimeOfDay::default(),
+            starts_at: None,
+            ends_at: None,
+            conditions: None,
+            direction: Direction::Desc,
+            ties: Ties::Shared,
         }
     }
 }
@@ -92,18 +128,29 @@ impl BoardSettings {
         if self.keep_periods.is_some_and(|kept| kept.get() > MAX_KEPT_PERIODS) {
             return Err(Fault::new("keep_periods", format!("must be at most {MAX_KEPT_PERIODS}, or null")));
         }
-        if let Some(kinds) = &self.kinds {
-            if kinds.is_empty() || kinds.len() > MAX_KINDS {
-                return Err(Fault::new("kinds", format!("must hold 1 to {MAX_KINDS} kinds, or be null for all")));
-            }
-            for (index, kind) in kinds.iter().enumerate() {
-                check_kind(kind).map_err(|cause| Fault::new(format!("kinds[{index}]"), cause))?;
-            }
-        }
+        self.filter().check()?;
+        self.check_calendar()?;
         self.check_division()?;
         self.check_closing()?;
-        self.check_policy(&self.policy)?;
-        check_carry_over(self.carry_over)
+        self.policy.to_sql().map_err(|fault| fault.within("policy"))?;
+        check_carry_over(self.carry_over)?;
+        Scoring { policy: &self.policy, order: self.order() }.check(&self.filter(), self.carry_over)
+    }
+
+    fn check_calendar(&self) -> Result<(), Fault> {
+        let meaningless =
+            |field| Err(Fault::new(field, format!("has no meaning with the window {}", self.window.name())));
+        if self.week_starts != Weekday::Monday && self.window != Window::Week {
+            meaningless("week_starts")
+        } else if self.day_starts != TimeOfDay::default() && matches!(self.window, Window::Hour | Window::All) {
+            meaningless("day_starts")
+        } else if self.starts_at.zip(self.ends_at).is_some_and(|(start, end)| end <= start) {
+            Err(Fault::new("ends_at", "must be after starts_at"))
+        } else if self.window == Window::All && self.ends_at.is_some() && self.carry_over.0 != 0.0 {
+            Err(Fault::new("carry_over", "has no meaning in a season, which no period follows"))
+        } else {
+            Ok(())
+        }
     }
 
     fn check_division(&self) -> Result<(), Fault> {
@@ -136,9 +183,10 @@ impl BoardSettings {
             Some(seconds) if seconds > MAX_CLOSE_AFTER => {
                 Err(Fault::new("close_after", format!("must be at most {MAX_CLOSE_AFTER} seconds, which is 366 days")))
             }
-            Some(_) if self.window == Window::All => {
-                Err(Fault::new("close_after", "cannot be combined with the window all, which has no end"))
-            }
+            Some(_) if self.window == Window::All && self.ends_at.is_none() => Err(Fault::new(
+                "close_after",
+                "cannot be combined with the window all, which has no end without ends_at",
+            )),
             Some(_) if self.keep_periods == Some(NonZeroU32::MIN) => {
                 Err(Fault::new("keep_periods", "must be at least 2 with close_after, or no final period could be read"))
             }
@@ -156,23 +204,27 @@ impl BoardSettings {
         stored
     }
 
-    /// Whether this board could score by `policy`.
-    pub fn check_policy(&self, policy: &Policy) -> Result<(), Fault> {
-        policy.to_sql().map_err(|fault| fault.within("policy"))?;
-        let terms = policy.terms().iter().enumerate();
-        terms
-            .map(|(index, term)| (format!("policy.terms[{index}].kind"), &term.kind))
-            .chain(policy.base.iter().map(|base| ("policy.base".to_owned(), base)))
-            .find(|(_, kind)| !self.counts(kind))
-            .map_or(Ok(()), |(field, kind)| Err(Fault::new(field, format!("{kind:?} is not among the board's kinds"))))
-    }
-
     pub fn calendar(&self) -> Calendar {
-        Calendar { window: self.window, zone: self.timezone }
+        Calendar {
+            window: self.window,
+            zone: self.timezone,
+            week_starts: self.week_starts,
+            day_starts: self.day_starts.0,
+            season: (self.starts_at, self.ends_at),
+        }
     }
 
-    pub fn counts(&self, kind: &str) -> bool {
-        self.kinds.as_ref().is_none_or(|kinds| kinds.iter().any(|counted| counted == kind))
+    pub fn filter(&self) -> Filter {
+        Filter { kinds: self.kinds.clone(), conditions: self.conditions.clone() }
+    }
+
+    pub fn order(&self) -> Order {
+        Order { direction: self.direction, ties: self.ties }
+    }
+
+    /// Whether an event of this moment can count.
+    pub fn runs_at(&self, instant: DateTime<Utc>) -> bool {
+        self.starts_at.is_none_or(|start| start <= instant) && self.ends_at.is_none_or(|end| instant < end)
     }
 
     /// The group size to aim for, if the number of groups follows the number of players.
@@ -232,20 +284,24 @@ impl BoardSettings {
     }
 
     /// The first setting that differs in a way that existing scores could not follow.
-    pub fn reshapes(&self, old: &Self) -> Option<&'static str> {
-        let same_kinds = match (&self.kinds, &old.kinds) {
-            (Some(new_kinds), Some(old_kinds)) => {
-                new_kinds.iter().all(|kind| old.counts(kind)) && old_kinds.iter().all(|kind| self.counts(kind))
-            }
-            (new_kinds, old_kinds) => new_kinds == old_kinds,
-        };
+    pub fn reshapes(&self, old: &Self, now: DateTime<Utc>) -> Option<&'static str> {
+        // No event can be dated so far ahead.
+        let is_far = |settings: &Self| settings.ends_at.is_none_or(|end| end > now + MAX_LEAD);
         let names =
             |settings: &Self| Vec::from_iter(settings.leagues.iter().flatten().map(|league| league.name.clone()));
         [
             ("the names and order of leagues", names(self).starts_with(&names(old))),
             ("window", self.window == old.window),
             ("timezone", self.timezone == old.timezone),
-            ("kinds", same_kinds),
+            ("week_starts", self.week_starts == old.week_starts),
+            ("day_starts", self.day_starts == old.day_starts),
+            ("starts_at", self.starts_at == old.starts_at),
+            (
+                "ends_at, unless its old and new values are both over five minutes away,",
+                self.ends_at == old.ends_at || is_far(self) && is_far(old),
+            ),
+            ("order", self.direction == old.direction),
+            ("ties", self.ties == old.ties),
         ]
         .into_iter()
         .find_map(|(field, same)| (!same).then_some(field))

@@ -44,7 +44,7 @@ impl Schedule {
     pub fn last_due(&self, calendar: Calendar, now: DateTime<Utc>) -> Option<Period> {
         let begun = self.graces().filter(|(_, since, _)| *since <= now);
         let ended_by = begun.map(|(grace, _, until)| until.unwrap_or(now).min(now) - grace).max()?;
-        calendar.before(&calendar.at(ended_by))
+        calendar.last_ended(ended_by)
     }
 
     /// Whether its close gets a webhook: `close_after` was set from before its end until its close.
@@ -69,10 +69,10 @@ impl Schedule {
 pub struct PeriodStatus {
     #[schema(example = "2026-W52")]
     pub label: String,
-    /// Inclusive; null for `all`.
+    /// Inclusive; null for `all`, unless the board has `starts_at`.
     #[schema(required)]
     pub starts_at: Option<DateTime<Utc>>,
-    /// Exclusive; null for `all`.
+    /// Exclusive; null for `all`, unless the board has `ends_at`.
     #[schema(required)]
     pub ends_at: Option<DateTime<Utc>>,
     /// Events that arrive from then on do not count in it. Null if it is not set to close.

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{
     group::group_of,
     league::{League, LeagueStatus, Quota},
+    order::Direction,
 };
 
 pub const MAX_GROUPS_PER_WAVE: u32 = 1_000;
@@ -25,8 +26,8 @@ impl Division {
         Some(LeagueStatus::new(self.leagues.as_ref()?.get(level)?, level, self.is_provisional))
     }
 
-    pub fn quota(&self, level: usize) -> Option<Quota> {
-        Some(Quota::new(self.leagues.as_ref()?.get(level)?, self.group_size))
+    pub fn quota(&self, level: usize, direction: Direction) -> Option<Quota> {
+        Some(Quota::new(self.leagues.as_ref()?.get(level)?, self.group_size, direction))
     }
 
     /// 1 without leagues.

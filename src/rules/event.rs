@@ -10,7 +10,7 @@ use super::{
 };
 
 const MAX_AMOUNT: i64 = 100_000_000_000_000;
-const MAX_LEAD: TimeDelta = TimeDelta::minutes(5);
+pub const MAX_LEAD: TimeDelta = TimeDelta::minutes(5);
 /// The start of 2000.
 pub const EARLIEST: DateTime<Utc> = DateTime::from_timestamp(946_684_800, 0).unwrap();
 

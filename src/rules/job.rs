@@ -3,12 +3,13 @@
 use std::{fmt, num::NonZeroU32};
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use super::{
     Fault, Number,
     board::{BoardSettings, check_carry_over},
+    filter::{Conditions, Filter},
     group,
     period::Period,
     policy::Policy,
@@ -37,9 +38,22 @@ pub struct Rebuild {
     pub policy: Option<Policy>,
     /// Without it, each period keeps its carry-over.
     pub carry_over: Option<Number>,
+    /// Without it, each period keeps its kinds; null counts all.
+    #[serde(default, deserialize_with = "named", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    pub kinds: Option<Option<Vec<String>>>,
+    /// Without it, each period keeps its conditions; null lifts them.
+    #[serde(rename = "where", default, deserialize_with = "named", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Conditions>)]
+    pub conditions: Option<Option<Conditions>>,
     /// Lets it change final periods, which then close again under a new `results_version`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reopen: bool,
+}
+
+/// Tells a null from a field that is left out.
+fn named<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 /// Gives one period another number of groups.
@@ -66,9 +80,27 @@ impl fmt::Display for Task {
 }
 
 impl Rebuild {
+    pub fn names_filter(&self) -> bool {
+        self.kinds.is_some() || self.conditions.is_some()
+    }
+
+    pub fn names_rules(&self) -> bool {
+        self.policy.is_some() || self.carry_over.is_some() || self.names_filter()
+    }
+
+    /// The filter that it gives to a period that has `old`.
+    pub fn filter(&self, old: &Filter) -> Filter {
+        Filter {
+            kinds: self.kinds.as_ref().unwrap_or(&old.kinds).clone(),
+            conditions: self.conditions.as_ref().unwrap_or(&old.conditions).clone(),
+        }
+    }
+
     /// Whether it gives other rules to a period that has these.
-    pub fn changes(&self, policy: &Policy, carry_over: Number) -> bool {
-        self.policy.as_ref().is_some_and(|new| new != policy) || self.carry_over.is_some_and(|new| new != carry_over)
+    pub fn changes(&self, policy: &Policy, carry_over: Number, filter: &Filter) -> bool {
+        self.policy.as_ref().is_some_and(|new| new != policy)
+            || self.carry_over.is_some_and(|new| new != carry_over)
+            || self.filter(filter) != *filter
     }
 }
 
@@ -97,7 +129,8 @@ impl Task {
                 Ok(vec![resolve("period", &regroup.period)?])
             }
             Self::Rebuild(rebuild) => {
-                rebuild.policy.as_ref().map_or(Ok(()), |policy| board.check_policy(policy))?;
+                rebuild.policy.as_ref().map(Policy::to_sql).transpose().map_err(|fault| fault.within("policy"))?;
+                rebuild.filter(&Filter::default()).check()?;
                 rebuild.carry_over.map_or(Ok(()), check_carry_over)?;
                 let (first, last) = (resolve("from", &rebuild.from)?, resolve("to", &rebuild.to)?);
                 if last.label < first.label {

@@ -1,7 +1,7 @@
 //! JSON that users hand in: settings to decode, and small objects to keep as they are.
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
 
 use super::Fault;
 
@@ -14,6 +14,14 @@ pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Fault> {
         return Err(Fault::new("", "must be a JSON object"));
     }
     Ok(serde_path_to_error::deserialize(value)?)
+}
+
+/// The same from its text, for values whose every digit matters.
+pub fn decode_text<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Result<T, Fault> {
+    if !json.get().starts_with('{') {
+        return Err(Fault::new("", "must be a JSON object"));
+    }
+    Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json.get()))?)
 }
 
 /// Checks a profile or an event's metadata, and returns it on one line with every digit kept.

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Fault, text::check_kind};
+use super::{Fault, order::Direction, text::check_kind};
 
 const MAX_LEAGUES: usize = 50;
 
@@ -57,11 +57,17 @@ pub struct Quota {
     promote: u64,
     demote: u64,
     group_size: u64,
+    direction: Direction,
 }
 
 impl Quota {
-    pub fn new(league: &League, group_size: NonZeroU32) -> Self {
-        Self { promote: league.promote.into(), demote: league.demote.into(), group_size: group_size.get().into() }
+    pub fn new(league: &League, group_size: NonZeroU32, direction: Direction) -> Self {
+        Self {
+            promote: league.promote.into(),
+            demote: league.demote.into(),
+            group_size: group_size.get().into(),
+            direction,
+        }
     }
 
     pub fn zones(self, players: usize) -> Zones {
@@ -70,6 +76,7 @@ impl Quota {
         Zones {
             promote_rank: (promoted > 0).then_some(promoted),
             demote_rank: (demoted > 0).then(|| players - demoted + 1),
+            direction: self.direction,
         }
     }
 }
@@ -79,12 +86,15 @@ impl Quota {
 pub struct Zones {
     promote_rank: Option<usize>,
     demote_rank: Option<usize>,
+    direction: Direction,
 }
 
 impl Zones {
     pub fn outcome(self, rank: Option<usize>, points: f64) -> Outcome {
+        // Nobody goes up for not playing.
+        let may_rise = points > 0.0 || self.direction == Direction::Asc;
         match rank {
-            Some(rank) if self.promote_rank.is_some_and(|last| rank <= last) && points > 0.0 => Outcome::Promoted,
+            Some(rank) if self.promote_rank.is_some_and(|last| rank <= last) && may_rise => Outcome::Promoted,
             Some(rank) if self.demote_rank.is_some_and(|first| rank >= first) => Outcome::Demoted,
             _ => Outcome::Stays,
         }
@@ -112,7 +122,7 @@ impl LeagueStatus {
         Self { name: league.name.clone(), level, promote_rank: None, demote_rank: None, provisional }
     }
 
-    pub fn with(self, Zones { promote_rank, demote_rank }: Zones) -> Self {
+    pub fn with(self, Zones { promote_rank, demote_rank, .. }: Zones) -> Self {
         Self { promote_rank, demote_rank, ..self }
     }
 }

@@ -1,10 +1,10 @@
 //! How a board cuts time into periods, and what each is called.
 
-use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc, Weekday};
+use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{text::excerpt, zone::Zone};
+use super::{text::excerpt, turn, zone::Zone};
 
 /// How often a board resets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -45,9 +45,9 @@ impl Window {
 #[derive(Debug, Clone, PartialEq, Eq, sqlx::FromRow)]
 pub struct Period {
     pub label: String,
-    /// Inclusive; null for `all`.
+    /// Inclusive; null for `all`, unless that is a season.
     pub starts_at: Option<DateTime<Utc>>,
-    /// Exclusive; null for `all`.
+    /// Exclusive; null likewise.
     pub ends_at: Option<DateTime<Utc>>,
 }
 
@@ -70,30 +70,54 @@ impl Period {
 pub struct Calendar {
     pub window: Window,
     pub zone: Zone,
+    pub week_starts: turn::Weekday,
+    pub day_starts: NaiveTime,
+    /// The bounds of the one period of [`Window::All`].
+    pub season: (Option<DateTime<Utc>>, Option<DateTime<Utc>>),
 }
 
 impl Calendar {
-    /// The period that holds `instant`.
+    /// Weeks from Monday, days from midnight, and no season.
+    pub fn usual(window: Window, zone: Zone) -> Self {
+        Self { window, zone, week_starts: turn::Weekday::Monday, day_starts: NaiveTime::MIN, season: (None, None) }
+    }
+
+    /// The period that holds `instant`, or the season whether or not it does.
     pub fn at(self, instant: DateTime<Utc>) -> Period {
         match self.window {
-            Window::All => Period { label: "all".to_owned(), starts_at: None, ends_at: None },
+            Window::All => Period { label: "all".to_owned(), starts_at: self.season.0, ends_at: self.season.1 },
             Window::Hour => hour(instant.date_naive(), instant.hour()),
             Window::Day | Window::Week | Window::Month => {
-                let date = self.zone.local(instant).date();
+                let date = self.date_at(instant);
                 let period = self.on(date);
-                // Where clocks fall back across midnight, yesterday's date returns for a while.
+                // Where clocks fall back across the turn, yesterday's date returns for a while.
                 if period.contains(instant) { period } else { self.on(date + Days::new(1)) }
             }
         }
     }
 
-    // A stored period's bounds may stem from other zone rules, so its neighbours are found from its middle.
+    /// The last period that has ended by `instant`.
+    pub fn last_ended(self, instant: DateTime<Utc>) -> Option<Period> {
+        let period = self.at(instant);
+        if period.ends_at.is_some_and(|end| end <= instant) { Some(period) } else { self.before(&period) }
+    }
+
+    /// A stored period's bounds may stem from other zone rules, so its neighbours are found from its middle.
+    fn cut_again(self, period: &Period) -> Option<Period> {
+        period.middle().filter(|_| self.window != Window::All).map(|middle| self.at(middle))
+    }
+
+    /// The date on which the day of `instant` began.
+    fn date_at(self, instant: DateTime<Utc>) -> NaiveDate {
+        (self.zone.local(instant) - (self.day_starts - NaiveTime::MIN)).date()
+    }
+
     pub fn before(self, period: &Period) -> Option<Period> {
-        self.at(period.middle()?).starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
+        self.cut_again(period)?.starts_at.map(|start| self.at(start - TimeDelta::seconds(1)))
     }
 
     pub fn after(self, period: &Period) -> Option<Period> {
-        self.at(period.middle()?).ends_at.map(|end| self.at(end))
+        self.cut_again(period)?.ends_at.map(|end| self.at(end))
     }
 
     /// `first` and every period after it.
@@ -110,8 +134,8 @@ impl Calendar {
     /// The period that lies `count` before the one at `now`, or the first that has a label.
     pub fn ago(self, count: u32, now: DateTime<Utc>) -> Period {
         let current = self.at(now);
-        let Some(start) = current.starts_at else { return current };
-        let first_day = self.zone.local(start).date();
+        let Some(start) = current.starts_at.filter(|_| self.window != Window::All) else { return current };
+        let first_day = self.date_at(start);
         let earlier = match self.window {
             Window::Hour | Window::All => return self.at(start - TimeDelta::hours(count.into())),
             Window::Day => first_day - Days::new(count.into()),
@@ -134,7 +158,7 @@ impl Calendar {
 
     pub fn parse(self, label: &str) -> Result<Period, String> {
         // A day that the zone skipped altogether starts when it ends.
-        let exists = |period: &Period| period.starts_at.is_none() || period.starts_at < period.ends_at;
+        let exists = |period: &Period| self.window == Window::All || period.starts_at < period.ends_at;
         self.guess(label).filter(|period| period.label == label && exists(period)).ok_or_else(|| {
             let (unit, example) = match self.window {
                 Window::Hour => ("hour", "2026-12-25T14Z"),
@@ -156,7 +180,7 @@ impl Calendar {
             Window::All => self.at(DateTime::UNIX_EPOCH),
             Window::Hour => hour(date(digits(8..10)?)?, digits(11..13)?),
             Window::Day => self.on(date(digits(8..10)?)?),
-            Window::Week => self.on(NaiveDate::from_isoywd_opt(year()?, digits(6..8)?, Weekday::Mon)?),
+            Window::Week => self.on(NaiveDate::from_isoywd_opt(year()?, digits(6..8)?, self.week_starts.plus(3))?),
             Window::Month => self.on(date(1)?),
         })
     }
@@ -165,8 +189,10 @@ impl Calendar {
     fn on(self, date: NaiveDate) -> Period {
         let (first, next, label) = match self.window {
             Window::Week => {
-                let (monday, week) = (date.week(Weekday::Mon).first_day(), date.iso_week());
-                (monday, monday + Days::new(7), format!("{}-W{:02}", week.year(), week.week()))
+                let first = date.week(self.week_starts.plus(0)).first_day();
+                // The ISO week that holds most of it.
+                let week = (first + Days::new(3)).iso_week();
+                (first, first + Days::new(7), format!("{}-W{:02}", week.year(), week.week()))
             }
             Window::Month => {
                 let first = date - Days::new(date.day0().into());
@@ -177,9 +203,9 @@ impl Calendar {
         Period { label, starts_at: Some(self.first_instant(first)), ends_at: Some(self.first_instant(next)) }
     }
 
-    /// Local midnight, or the end of the gap that skips it.
+    /// When the day turns, or the end of the gap that skips it.
     fn first_instant(self, date: NaiveDate) -> DateTime<Utc> {
-        let mut local = date.and_time(NaiveTime::MIN);
+        let mut local = date.and_time(self.day_starts);
         loop {
             match self.zone.instants(local).earliest() {
                 Some(instant) => return instant,
@@ -224,18 +250,27 @@ mod tests {
             named("Pacific/Apia"),
         ];
         for zone in zones {
-            for window in [Window::Day, Window::Week, Window::Month] {
-                let calendar = Calendar { window, zone };
+            let turns =
+                [("00:00", turn::Weekday::Monday), ("02:15", turn::Weekday::Sunday), ("23:30", turn::Weekday::Friday)];
+            let calendars = [Window::Day, Window::Week, Window::Month].into_iter().flat_map(|window| {
+                turns.map(|(day_starts, week_starts)| Calendar {
+                    day_starts: day_starts.parse().unwrap(),
+                    week_starts,
+                    ..Calendar::usual(window, zone)
+                })
+            });
+            for calendar in calendars {
                 let mut period = calendar.at(time("2000-01-01T00:00:00Z"));
                 while period.label.as_str() < "2030" {
                     let (start, end) = (period.starts_at.unwrap(), period.ends_at.unwrap());
-                    for inside in [start, start + TimeDelta::minutes(30), end - TimeDelta::microseconds(1)] {
+                    for inside in [start, start + TimeDelta::minutes(20), end - TimeDelta::microseconds(1)] {
                         assert_eq!(calendar.at(inside), period, "{zone} at {inside}");
                     }
                     assert_eq!(calendar.parse(&period.label).as_ref(), Ok(&period));
                     let next = calendar.after(&period).unwrap();
                     assert_eq!(next.starts_at, Some(end), "{zone} after {}", period.label);
                     assert!(period.label < next.label);
+                    assert_eq!(calendar.ago(0, end), next);
                     period = next;
                 }
             }
@@ -244,9 +279,9 @@ mod tests {
 
     #[test]
     fn a_day_without_a_midnight_starts_at_its_first_instant() {
-        let santiago = Calendar { window: Window::Day, zone: named("America/Santiago") };
+        let santiago = Calendar::usual(Window::Day, named("America/Santiago"));
         assert_eq!(santiago.parse("2026-09-06").unwrap().starts_at, Some(time("2026-09-06T04:00:00Z")));
-        assert!(Calendar { window: Window::Day, zone: named("Pacific/Apia") }.parse("2011-12-30").is_err());
+        assert!(Calendar::usual(Window::Day, named("Pacific/Apia")).parse("2011-12-30").is_err());
     }
 
     #[test]
@@ -262,7 +297,7 @@ mod tests {
             (Window::Month, "２０２６-12"),
             (Window::All, "2026"),
         ] {
-            assert!(Calendar { window, zone: Zone::UTC }.parse(label).is_err(), "{label}");
+            assert!(Calendar::usual(window, Zone::UTC).parse(label).is_err(), "{label}");
         }
     }
 }

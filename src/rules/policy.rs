@@ -74,8 +74,20 @@ impl Policy {
         // Quotients keep 40 decimals. Rounding to 25 first settles their last digits, so a
         // sum that is exactly halfway between two millionths is rounded as such.
         let settled = Func::round_with_precision(self.compile()?, 25);
-        let select = Query::select().expr(Func::round_with_precision(settled, 6)).to_string(PostgresQueryBuilder);
-        Ok(select.trim_start_matches("SELECT ").to_owned())
+        Ok(text_of(Func::round_with_precision(settled, 6).into()))
+    }
+
+    /// When those points were reached, as a `bigint`: the latest moment at which a term took its value. Null if
+    /// no term has an event.
+    pub fn reached_at_sql(&self) -> String {
+        let terms = self.terms().iter().map(|term| term.of.reached_at(&term.kind));
+        let times = terms.chain(self.base.iter().map(|base| Measure::Count.reached_at(base)));
+        text_of(if self.terms.is_none() { tally::total_reached_at() } else { Func::greatest(times).cast_as("bigint") })
+    }
+
+    /// Whether events of this kind can change its points.
+    pub fn reads(&self, kind: &str) -> bool {
+        self.terms.is_none() || self.terms().iter().any(|term| term.kind == kind) || self.base.as_deref() == Some(kind)
     }
 
     fn compile(&self) -> Result<Expr, Fault> {
@@ -129,6 +141,10 @@ impl Policy {
     pub fn layout(&self) -> Layout {
         self.terms().iter().map(|term| term.of.layout()).max().unwrap_or(Layout::Sums)
     }
+}
+
+pub(super) fn text_of(expression: Expr) -> String {
+    Query::select().expr(expression).to_string(PostgresQueryBuilder).trim_start_matches("SELECT ").to_owned()
 }
 
 fn saturate(x: Expr, k: Expr) -> Expr {

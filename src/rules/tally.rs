@@ -15,6 +15,7 @@ pub enum Measure {
     Max = 2,
     Log = 3,
     Last = 4,
+    Min = 5,
 }
 
 /// How many places a period's tallies have. Most policies need only two, which keeps rows small.
@@ -22,6 +23,9 @@ pub enum Measure {
 pub enum Layout {
     Sums = 2,
     Full = 5,
+    WithMin = 6,
+    /// For ties that go to the earliest.
+    Timed = 12,
 }
 
 /// How two values of one place become one.
@@ -29,10 +33,23 @@ enum Merge {
     Add,
     Greatest,
     GreatestText,
+    Least,
 }
 
-/// Each place's aggregate over events, in the order of [`Measure`].
-const PLACES: [(&str, Merge); Layout::Full as usize] = [
+// The places of a timed tally. Times are microseconds since 1970, and 0 where there is no such event.
+const FIRST_AT: i32 = 6;
+const LAST_AT: i32 = 7;
+const LAST_NONZERO_AT: i32 = 8;
+const LAST_POSITIVE_AT: i32 = 9;
+const MAX_AND_TIME: i32 = 10;
+const MIN_AND_TIME: i32 = 11;
+
+const TIME: &str = "(extract(epoch FROM occurred_at) * 1000000)::bigint";
+/// Larger than any time, so that one number orders events by amount and then by time.
+const SHIFT: &str = "100000000000000000::numeric";
+
+/// Each place's aggregate over events, where `@` stands for [`TIME`] and `#` for [`SHIFT`].
+const PLACES: [(&str, Merge); Layout::Timed as usize] = [
     ("count(*)", Merge::Add),
     ("sum(amount)", Merge::Add),
     ("max(amount)", Merge::Greatest),
@@ -42,6 +59,13 @@ const PLACES: [(&str, Merge); Layout::Full as usize] = [
         r#"max((to_char(occurred_at AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISSUS') || event_id || chr(9) || amount) COLLATE "C")"#,
         Merge::GreatestText,
     ),
+    ("min(amount)", Merge::Least),
+    ("min(@)", Merge::Least),
+    ("max(@)", Merge::Greatest),
+    ("coalesce(max(@) FILTER (WHERE amount <> 0), 0)", Merge::Greatest),
+    ("coalesce(max(@) FILTER (WHERE amount >= 1), 0)", Merge::Greatest),
+    ("max(amount * # - @)", Merge::Greatest),
+    ("min(amount * # + @)", Merge::Least),
 ];
 
 impl Measure {
@@ -49,6 +73,7 @@ impl Measure {
         match self {
             Self::Count | Self::Sum => Layout::Sums,
             Self::Max | Self::Log | Self::Last => Layout::Full,
+            Self::Min => Layout::WithMin,
         }
     }
 
@@ -61,6 +86,21 @@ impl Measure {
         };
         Func::coalesce([value.cast_as("numeric"), 0.into()]).into()
     }
+
+    /// When it took that value, or null without events of the kind.
+    pub fn reached_at(self, kind: &str) -> Expr {
+        let place = |place: i32| Expr::col("tally").get_json_field(kind).cast_json_field(place).cast_as("numeric");
+        let or_first =
+            |last: i32| Func::coalesce([Func::cust("nullif").args([place(last), 0.into()]).into(), place(FIRST_AT)]);
+        let shifted = || place(self as i32).mul(Expr::cust(SHIFT));
+        match self {
+            Self::Count | Self::Last => place(LAST_AT),
+            Self::Sum => or_first(LAST_NONZERO_AT).into(),
+            Self::Log => or_first(LAST_POSITIVE_AT).into(),
+            Self::Max => shifted().sub(place(MAX_AND_TIME)),
+            Self::Min => place(MIN_AND_TIME).sub(shifted()),
+        }
+    }
 }
 
 /// The sum of all amounts in a column named `tally`.
@@ -68,10 +108,18 @@ pub fn total() -> Expr {
     Expr::cust(format!("(SELECT coalesce(sum((value -> {})::numeric), 0) FROM jsonb_each(tally))", Measure::Sum as i32))
 }
 
+/// When [`total`] took its value.
+pub fn total_reached_at() -> Expr {
+    Expr::cust(format!(
+        "(SELECT coalesce(nullif(max((value -> {LAST_NONZERO_AT})::bigint), 0), min((value -> {FIRST_AT})::bigint)) \
+          FROM jsonb_each(tally))"
+    ))
+}
+
 impl Layout {
     /// One kind's array, as an aggregate over rows of `event_id`, `amount` and `occurred_at`.
     pub fn aggregate_sql(self) -> String {
-        array(PLACES[..self as usize].iter().map(|(aggregate, _)| (*aggregate).to_owned()))
+        array(PLACES[..self as usize].iter().map(|(aggregate, _)| aggregate.replace('@', TIME).replace('#', SHIFT)))
     }
 
     /// One kind's array, from the arrays `had` and `more`.
@@ -79,6 +127,7 @@ impl Layout {
         array(PLACES[..self as usize].iter().enumerate().map(|(at, (_, merge))| match merge {
             Merge::Add => format!("(had -> {at})::numeric + (more -> {at})::numeric"),
             Merge::Greatest => format!("greatest((had -> {at})::numeric, (more -> {at})::numeric)"),
+            Merge::Least => format!("least((had -> {at})::numeric, (more -> {at})::numeric)"),
             Merge::GreatestText => format!(r#"greatest(had ->> {at}, (more ->> {at}) COLLATE "C")"#),
         }))
     }

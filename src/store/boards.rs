@@ -66,7 +66,6 @@ impl Board {
 impl Sql {
     pub(super) fn board(self, board: &Board) -> Self {
         self.bind("board_id", board.id)
-            .bind("kinds", &board.settings.kinds)
             .bind("kept_from", &board.kept_from)
             .bind("carries_over", board.settings.carry_over.0 > 0.0)
     }
@@ -134,6 +133,12 @@ pub async fn update(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let update = "UPDATE weekboard.boards SET settings = :settings, kept_from = :kept_from WHERE id = :board_id";
     Sql::new(update).board(board).bind("settings", board.settings.to_stored()).execute(tx).await?;
     announce(tx).await.map(drop)
+}
+
+/// From now on, the periods that open count only the events that arrive later, as those of a new board do.
+pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
+    let update = Sql::new("UPDATE weekboard.boards SET hears_from = :first_version WHERE id = :board_id").board(board);
+    update.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
 }
 
 /// Frees the name at once. The scores are swept away in the background, and the ledger stays.

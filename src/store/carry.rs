@@ -66,7 +66,8 @@ pub async fn start_feeding(tx: &mut PgConnection, source: &BoardPeriod) -> Resul
 pub async fn queue_backlog(tx: &mut PgConnection, source: &BoardPeriod) -> Result<()> {
     let queue = "WITH marked AS (UPDATE weekboard.board_periods SET backlog_queued = true WHERE id = :period_id) \
                  INSERT INTO weekboard.carry_queue (period_id, user_id) \
-                 SELECT period_id, user_id FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}}";
+                 SELECT period_id, user_id FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}} \
+                 UNION ALL SELECT period_id, user_id FROM weekboard.carry_transfers WHERE period_id = :period_id";
     Sql::new(queue).period(source).execute(tx).await.map(drop)
 }
 

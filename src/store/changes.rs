@@ -32,11 +32,36 @@ pub enum Change {
 pub struct ScoreKey {
     pub period_id: PeriodId,
     pub user_id: String,
-    /// Given in periods with waves or leagues, where it does not follow from the id.
+    /// Given in periods with waves or leagues, where it does not follow from the id, and for an erased user.
     pub group_id: Option<i32>,
 }
 
+/// What stands for an erased user in the log. No id has a tab.
+pub fn alias(user_id: &str) -> String {
+    format!("\t{:x}", fingerprint(user_id))
+}
+
+pub fn is_alias(user_id: &str) -> bool {
+    user_id.starts_with('\t')
+}
+
+/// The same for an id and for its alias.
+pub fn fingerprint(user_id: &str) -> u64 {
+    let aliased = user_id.strip_prefix('\t').and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    aliased.unwrap_or_else(|| xxhash_rust::xxh3::xxh3_64(user_id.as_bytes()))
+}
+
 impl Change {
+    pub(super) fn with_aliases(&self) -> Self {
+        match self {
+            Self::Scores(keys) => {
+                Self::Scores(keys.iter().map(|key| ScoreKey { user_id: alias(&key.user_id), ..*key }).collect())
+            }
+            Self::Users(user_ids) => Self::Users(user_ids.iter().map(|user_id| alias(user_id)).collect()),
+            other => other.clone(),
+        }
+    }
+
     /// From arrays that run side by side, of which the last may be empty.
     pub(super) fn of_scores(period_ids: Vec<PeriodId>, user_ids: Vec<String>, group_ids: Vec<Option<i32>>) -> Self {
         let mut group_ids = group_ids.into_iter();

@@ -59,6 +59,9 @@ pub async fn draw_line(tx: &mut PgConnection) -> Result<RulesVersion> {
 /// Stores the new results of a period that has been reopened, without gaps and without who is hidden now.
 pub async fn close_again(tx: &mut Transaction<'_>, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
     let reset = "WITH filled AS (DELETE FROM weekboard.vacated_places WHERE period_id = :period_id), \
+                 merged AS (DELETE FROM weekboard.carry_transfers WHERE period_id = :period_id RETURNING user_id), \
+                 queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
+                            SELECT :period_id, user_id FROM merged WHERE :feeds_next), \
                  included AS (UPDATE weekboard.scores SET excluded = false \
                               WHERE period_id = :period_id AND {{whole_period}} AND excluded \
                                 AND (tally <> '{}' OR carried_points <> 0)) \

@@ -104,5 +104,11 @@ pub async fn split(
 
 /// Gives an empty row to each user who has events in the period and no place yet, for a rebuild to fill.
 pub(super) async fn place_newcomers(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
-    sql_file!("place_newcomers").board(board).period(period).planned_each_time().execute(tx).await.map(drop)
+    sql_file!("place_newcomers")
+        .filter(board, &period.filter)
+        .period(period)
+        .planned_each_time()
+        .execute(tx)
+        .await
+        .map(drop)
 }

@@ -23,7 +23,8 @@ pub async fn activity(
 ) -> Result<Vec<i64>> {
     let query = "SELECT floor(date_part('epoch', occurred_at - :starts_at) / :seconds)::integer, count(*) \
                  FROM weekboard.events WHERE {{in_period}} AND {{of_board}} GROUP BY 1";
-    let query = Sql::new(query).board(board).bind("starts_at", start).bind("ends_at", start + step * steps as i32);
+    let query =
+        Sql::new(query).board_filter(board).bind("starts_at", start).bind("ends_at", start + step * steps as i32);
     let counted: Vec<(i32, i64)> = query.bind("seconds", step.as_seconds_f64()).rows(conn).await?;
     let count = |index| counted.iter().find(|(step, _)| *step as usize == index).map_or(0, |(_, events)| *events);
     Ok((0..steps).map(count).collect())
@@ -48,5 +49,11 @@ pub async fn events_of(
     let query = "SELECT event_id, kind, amount, occurred_at FROM weekboard.events \
                  WHERE user_id = :user_id AND {{counted}} \
                  ORDER BY occurred_at DESC, event_id DESC LIMIT :limit";
-    Sql::new(query).board(board).period(period).bind("user_id", user_id).bind("limit", limit).rows(conn).await
+    Sql::new(query)
+        .filter(board, &period.filter)
+        .period(period)
+        .bind("user_id", user_id)
+        .bind("limit", limit)
+        .rows(conn)
+        .await
 }

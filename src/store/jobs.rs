@@ -135,11 +135,12 @@ pub async fn advance(
     Ok(advance.execute(tx).await? > 0)
 }
 
-pub async fn cancel(conn: &mut PgConnection, id: JobId, now: DateTime<Utc>) -> Result<()> {
+/// Returns whether it had yet to end.
+pub async fn cancel(conn: &mut PgConnection, id: JobId, now: DateTime<Utc>) -> Result<bool> {
     let cancel = "WITH job AS ( \
                       UPDATE weekboard.jobs SET state = 'failed', error = 'it was cancelled', finished_at = :now \
                       WHERE id = :job_id AND finished_at IS NULL RETURNING id) \
                   INSERT INTO weekboard.job_attempts (job_id, cancelled) SELECT id, true FROM job \
                   ON CONFLICT (job_id) DO UPDATE SET cancelled = true";
-    Sql::new(cancel).bind("job_id", id).bind("now", now.trunc_subsecs(0)).execute(conn).await.map(drop)
+    Sql::new(cancel).bind("job_id", id).bind("now", now.trunc_subsecs(0)).execute(conn).await.map(|rows| rows > 0)
 }

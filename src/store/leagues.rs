@@ -30,6 +30,18 @@ pub async fn place(tx: &mut Transaction<'_>, board: &Board, levels: BTreeMap<Str
     tx.log(Change::Users(user_ids)).await
 }
 
+/// For a board that starts afresh. Each placement goes to the league of the same name, if there still is one.
+pub async fn hand_over_placements(tx: &mut PgConnection, old: &Board, new: &Board) -> Result<()> {
+    let [old_names, new_names] =
+        [old, new].map(|board| Vec::from_iter(board.settings.leagues.iter().flatten().map(|league| &league.name)));
+    let hand_over = "WITH old AS (DELETE FROM weekboard.placements WHERE board_id = :board_id RETURNING user_id, league) \
+                     INSERT INTO weekboard.placements (user_id, board_id, league) \
+                     SELECT user_id, :new_id, level - 1 \
+                     FROM old, array_position(:new_names, (:old_names)[league + 1]) AS level WHERE level IS NOT NULL";
+    let hand_over = Sql::new(hand_over).board(old).bind("new_id", new.id);
+    hand_over.bind("old_names", old_names).bind("new_names", new_names).execute(tx).await.map(drop)
+}
+
 #[derive(FromRow)]
 pub struct Misplaced {
     pub user_id: String,

@@ -1,5 +1,7 @@
 //! Every statement and lock. Long statements are files in `sql/service`.
 
+pub mod audit;
+pub mod batch;
 pub mod boards;
 pub mod carry;
 pub mod changes;
@@ -8,6 +10,7 @@ mod db;
 #[cfg(feature = "kafka")]
 pub mod dead_letters;
 pub mod divisions;
+pub mod filters;
 mod ids;
 pub mod indexes;
 pub mod insights;
@@ -15,6 +18,7 @@ pub mod jobs;
 pub mod leagues;
 pub mod ledger;
 pub mod locks;
+pub mod merges;
 pub mod migrations;
 pub mod periods;
 pub mod recompute;

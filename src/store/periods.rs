@@ -2,7 +2,6 @@
 
 use std::num::NonZeroU32;
 
-use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection, types::Json};
 
 use super::{
@@ -17,8 +16,12 @@ use crate::{
     rules::{
         Number,
         division::{Division, GroupRange},
+        filter::Filter,
+        league::Quota,
+        order::{Order, Ties},
         period::Period,
         policy::Policy,
+        scoring::Scoring,
     },
 };
 
@@ -30,6 +33,8 @@ pub struct BoardPeriod {
     pub split_size: Option<NonZeroU32>,
     pub policy: Policy,
     pub carry_over: Number,
+    pub filter: Filter,
+    pub order: Order,
     /// The board's, or before all once the period has been rebuilt from the whole ledger.
     pub first_version: RulesVersion,
     pub revision: i32,
@@ -55,6 +60,7 @@ pub struct GroupKey {
     pub period_id: PeriodId,
     pub revision: i32,
     pub group_id: u32,
+    pub order: Order,
 }
 
 impl BoardPeriod {
@@ -70,6 +76,8 @@ impl BoardPeriod {
             split_size: settings.target_size().filter(|_| settings.auto_split && settings.groups_per_wave.is_none()),
             policy: settings.policy.clone(),
             carry_over: settings.carry_over,
+            filter: settings.filter(),
+            order: settings.order(),
             first_version: board.first_version,
             revision: 0,
             feeds_next: false,
@@ -93,7 +101,20 @@ impl BoardPeriod {
     }
 
     pub fn key(&self, group_id: u32) -> GroupKey {
-        GroupKey { period_id: self.id, revision: self.revision, group_id }
+        GroupKey { period_id: self.id, revision: self.revision, group_id, order: self.order }
+    }
+
+    pub fn scoring(&self) -> Scoring<'_> {
+        Scoring { policy: &self.policy, order: self.order }
+    }
+
+    pub fn quota(&self, level: usize) -> Option<Quota> {
+        self.division.as_ref()?.quota(level, self.order.direction)
+    }
+
+    /// When a user with only a carry reached their points, where that matters.
+    pub(super) fn start_for_ties(&self) -> Option<i64> {
+        (self.order.ties == Ties::Earliest).then(|| self.bounds.starts_at.map_or(0, |start| start.timestamp_micros()))
     }
 }
 
@@ -108,6 +129,7 @@ impl Sql {
             .bind("total_groups", period.total_groups.get() as i32)
             .bind("carry_over", period.carry_over.to_string())
             .bind("first_version", period.first_version)
+            .bind("period_start", period.start_for_ties())
             .bind("feeds_next", period.feeds_next)
             .bind("is_divided", period.division.is_some())
             .bind("closed_version", period.results.map_or(RulesVersion::AFTER_ALL, |results| results.closed_version))
@@ -131,6 +153,8 @@ struct Row {
     closed_version: Option<RulesVersion>,
     results_version: Option<i32>,
     division: Option<Json<serde_json::Value>>,
+    filter: Json<serde_json::Value>,
+    ordering: Json<serde_json::Value>,
 }
 
 macro_rules! select_periods {
@@ -138,7 +162,11 @@ macro_rules! select_periods {
         Sql::new(concat!(
             "SELECT id, label, starts_at, ends_at, total_groups, split_size, policy, carry_over::double precision, \
                     hears_from, revision, feeds_next, backlog_queued, closed_version, results_version, \
-                    (SELECT to_jsonb(d) FROM weekboard.period_divisions d WHERE d.period_id = id) AS division \
+                    (SELECT to_jsonb(d) FROM weekboard.period_divisions d WHERE d.period_id = id) AS division, \
+                    coalesce((SELECT filter FROM weekboard.period_filters f WHERE f.period_id = id), \
+                             {{filter_of_board}}) AS filter, \
+                    (SELECT jsonb_strip_nulls(jsonb_build_object('direction', settings -> 'order', 'ties', settings -> 'ties')) \
+                     FROM weekboard.boards b WHERE b.id = board_id) AS ordering \
              FROM weekboard.board_periods LEFT JOIN weekboard.period_results ON period_id = id ",
             $rest
         ))
@@ -153,6 +181,8 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             split_size: row.split_size.and_then(|size| NonZeroU32::new(size as u32)),
             policy: schema::decode(row.policy, format_args!("the period {}", row.bounds.label))?,
             division: row.division.map(|division| schema::decode(division, &row.bounds.label)).transpose()?,
+            filter: schema::decode(row.filter, &row.bounds.label)?,
+            order: schema::decode(row.ordering, &row.bounds.label)?,
             bounds: row.bounds,
             carry_over: Number(row.carry_over),
             first_version: row.hears_from,
@@ -205,18 +235,13 @@ pub async fn between(
     fetch(conn, query.board(board).bind("after", after).bind("label", through).bind("limit", limit as i64)).await
 }
 
-/// The board's periods that hold one of these instants, and in which the user has a score.
-pub async fn scored_at(
-    conn: &mut PgConnection,
-    board: &Board,
-    user_id: &str,
-    instants: &[DateTime<Utc>],
-) -> Result<Vec<BoardPeriod>> {
+/// The board's periods that are not final and in which the user has a score, oldest first.
+pub async fn open_for(conn: &mut PgConnection, board: &Board, user_id: &str) -> Result<Vec<BoardPeriod>> {
     let query = select_periods!(
         "WHERE id = ANY (ARRAY(SELECT s.period_id FROM weekboard.scores s WHERE user_id = :user_id)) \
-           AND board_id = :board_id AND tstzrange(starts_at, ends_at) @> ANY (:occurred_ats)"
+           AND board_id = :board_id AND results_version IS NULL ORDER BY label"
     );
-    fetch(conn, query.board(board).bind("user_id", user_id).bind("occurred_ats", instants)).await
+    fetch(conn, query.board(board).bind("user_id", user_id)).await
 }
 
 /// The board's first period whose leagues are provisional.
@@ -267,7 +292,8 @@ pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) 
 pub async fn revise(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
     let update = Sql::new(
         "UPDATE weekboard.board_periods SET total_groups = :total_groups, policy = :policy, \
-             carry_over = :carry_over::numeric, hears_from = :first_version, revision = revision + 1 \
+             carry_over = :carry_over::numeric, hears_from = :first_version, ends_at = :ends_at, \
+             revision = revision + 1 \
          WHERE id = :period_id",
     );
     update.period(period).bind("policy", Json(&period.policy)).execute(tx).await?;

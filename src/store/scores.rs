@@ -15,11 +15,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    rules::{
-        division::Division,
-        period::Period,
-        ranking::{Rows, Score},
-    },
+    rules::{division::Division, order::Score, period::Period, table::Rows},
 };
 
 /// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
@@ -59,17 +55,15 @@ async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
     let mut stream = query.query()?.fetch(conn);
     while let Some(row) = stream.try_next().await? {
         let points = row.try_get::<Option<f64>, _>(1)?.ok_or(Error::Revised)?;
-        let Some(user_id) = row.try_get::<Option<&str>, _>(0)? else {
-            rows.vacated.push(points);
-            continue;
-        };
         let profile = row.try_get::<Option<String>, _>(2)?.and_then(|json| RawValue::from_string(json).ok());
         let list = match (row.try_get(3)?, row.try_get(4)?) {
-            (_, true) => &mut rows.withheld,
+            (false, true) => &mut rows.vacated,
+            (true, true) => &mut rows.withheld,
             (true, false) => &mut rows.hidden,
             (false, false) => &mut rows.visible,
         };
-        list.push(Score { user_id: user_id.into(), points, profile });
+        let reached_at = row.try_get::<Option<i64>, _>(5)?.unwrap_or_default();
+        list.push(Score { user_id: row.try_get::<&str, _>(0)?.into(), points, reached_at, profile });
     }
     Ok(rows)
 }

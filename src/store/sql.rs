@@ -25,8 +25,17 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("expected_scores", include_str!("../../sql/service/expected_scores.sql")),
     ("next_takes_carry", include_str!("../../sql/service/next_takes_carry.sql")),
     ("counted", include_str!("../../sql/service/counted.sql")),
-    ("of_board", "(:kinds IS NULL OR kind = ANY (:kinds))"),
+    (
+        "of_board",
+        "(:kinds IS NULL OR kind = ANY (:kinds)) AND {{conditions}} \
+         AND occurred_at >= coalesce(:season_start, '-infinity') AND occurred_at < coalesce(:season_end, 'infinity')",
+    ),
     ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
+    (
+        "filter_of_board",
+        "(SELECT jsonb_build_object('kinds', settings -> 'kinds', 'where', settings -> 'where') \
+          FROM weekboard.boards b WHERE b.id = board_id)",
+    ),
     // As the index of rows in waves and leagues has it.
     ("placed_group", "first_group + coalesce(group_id, 0)"),
     // The index by group is partial, so that the planner cannot use it to find one user. A statement that

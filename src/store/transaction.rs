@@ -4,12 +4,16 @@ use std::ops::{Deref, DerefMut};
 
 use sqlx::{Connection, PgConnection, PgTransaction};
 
-use super::changes::{self, Change};
+use super::{
+    audit::Notice,
+    changes::{self, Change},
+};
 use crate::error::Result;
 
 pub struct Transaction<'c> {
     inner: PgTransaction<'c>,
     changes: Vec<Change>,
+    pub(super) notices: Vec<Notice>,
 }
 
 impl<'c> Transaction<'c> {
@@ -18,14 +22,14 @@ impl<'c> Transaction<'c> {
     pub async fn begin(conn: &'c mut PgConnection) -> Result<Self> {
         let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL jit = off; \
                      SET LOCAL idle_in_transaction_session_timeout = '30s'";
-        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new() })
+        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new(), notices: Vec::new() })
     }
 
     /// All its statements read one snapshot, and none may write.
     pub async fn read_only(conn: &'c mut PgConnection) -> Result<Self> {
         let begin =
             "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; SET LOCAL jit = off";
-        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new() })
+        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new(), notices: Vec::new() })
     }
 
     /// Tells every instance's caches of a change, once this has committed.
@@ -35,9 +39,17 @@ impl<'c> Transaction<'c> {
         Ok(())
     }
 
+    /// The same, with aliases for the users' ids in the log.
+    pub(super) async fn log_erased(&mut self, change: Change) -> Result<()> {
+        changes::log(self, &change.with_aliases()).await?;
+        self.changes.push(change);
+        Ok(())
+    }
+
     /// Returns what it changed, which this instance's caches must learn before the caller is answered.
     pub async fn commit(self) -> Result<Vec<Change>> {
         self.inner.commit().await?;
+        self.notices.into_iter().for_each(Notice::log);
         Ok(self.changes)
     }
 

@@ -13,7 +13,7 @@ use crate::{
     store::{
         RulesVersion, Transaction,
         boards::{self, Board},
-        closing,
+        closing, filters,
         jobs::{self, Job, JobState},
         periods::{self, BoardPeriod},
         recompute, retention, sizing, webhooks,
@@ -60,8 +60,17 @@ impl Engine {
             _ => open_one(conn, &board, &bounds).await.map(|_| true),
         };
         let mut reopened_at = None;
-        if self.pools.background.run(opening).await? && reopens && job.state == JobState::Running {
-            reopened_at = Some(self.write(&self.pools.background, async |tx| closing::draw_line(tx).await).await?);
+        let refilters = matches!(&job.task, Task::Rebuild(order) if order.names_filter());
+        if self.pools.background.run(opening).await? && (reopens || refilters) && job.state == JobState::Running {
+            let line = self.write(&self.pools.background, async |tx| {
+                let line = closing::draw_line(tx).await?;
+                // From then on, even the events that the period does not count yet wait for its lock.
+                if refilters {
+                    filters::pin(tx, board.id, Some(&bounds.label)).await?;
+                }
+                Ok(line)
+            });
+            reopened_at = Some(line.await?).filter(|_| reopens);
         }
 
         self.with_board(board.id, async |tx, board| {
@@ -138,6 +147,7 @@ async fn work_on_period(
         },
     };
     recompute::rebuild(tx, board, &period).await?;
+    filters::update(tx, &period).await?;
     let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
         return periods::revise(tx, &period).await;
     };

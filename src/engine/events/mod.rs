@@ -18,7 +18,7 @@ use self::{
     queue::{Lane, Outcome},
     writer::Writer,
 };
-use super::{Engine, Supervisor};
+use super::{Engine, Supervisor, rankings::Move};
 use crate::{
     error::{Error, Result},
     rules::event::Event,
@@ -29,6 +29,7 @@ pub const WRITERS: usize = 2;
 /// The most events that a caller with a stream of them should submit at once. It is also the
 /// most periods of one board that a submission may touch.
 pub const CHUNK: usize = 1_000;
+const MAX_EVENTS_FOR_STANDINGS: usize = 100;
 pub const COMMIT_TIME_LIMIT: Duration = Duration::from_secs(15);
 const SLOW_COMMIT_TIME_LIMIT: Duration = Duration::from_secs(60);
 /// How long a submission waits for a period that a job holds.
@@ -46,16 +47,34 @@ impl Engine {
 
     /// Stores all of the events or none, and returns once PostgreSQL has committed them.
     pub async fn submit(&self, events: Arc<Vec<Event>>) -> Result<Receipt> {
+        Ok(self.commit(events, false).await?.0)
+    }
+
+    /// The same, and the receipt says what the events did to their users' ranks.
+    pub async fn submit_for_standings(&self, events: Arc<Vec<Event>>) -> Result<Receipt> {
+        if events.len() > MAX_EVENTS_FOR_STANDINGS {
+            let cause =
+                format!("with return=standings, one request may hold at most {MAX_EVENTS_FOR_STANDINGS} events");
+            return Err(Error::TooLarge(cause));
+        }
+        let (receipt, moves) = self.commit(events, true).await?;
+        let standings = self.rankings.overtakings(moves).await;
+        let standings =
+            standings.inspect_err(|error| tracing::warn!(error = error.with_cause(), "no standings for a receipt"));
+        Ok(Receipt { standings: Some(standings.ok()), ..receipt })
+    }
+
+    async fn commit(&self, events: Arc<Vec<Event>>, wants_standings: bool) -> Result<(Receipt, Vec<Move>)> {
         let started = Instant::now();
         loop {
             self.health.check_compatible()?;
-            match self.queue.submit(events.clone()).await? {
-                Outcome::Committed(receipt) => {
+            match self.queue.submit(events.clone(), wants_standings).await? {
+                Outcome::Committed(receipt, moves) => {
                     self.metrics.count_events("accepted", receipt.accepted);
                     self.metrics.count_events("duplicate", receipt.duplicates);
                     self.metrics.count_events("ignored", receipt.ignored);
                     self.metrics.count_events("late", receipt.late);
-                    return Ok(receipt);
+                    return Ok((receipt, moves));
                 }
                 Outcome::Locked if started.elapsed() > PATIENCE => {
                     return Err(Error::Overloaded(

@@ -1,6 +1,6 @@
 //! Works out which periods each event counts in, from a writer's copy of the rules.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
@@ -9,11 +9,12 @@ use super::CHUNK;
 use crate::{
     engine::periods,
     error::Result,
-    rules::{Fault, event::Event, period::Period},
+    rules::{Fault, event::Event, filter::Filter, period::Period},
     store::{
+        batch::{Basis, Batch},
         boards::{self, Board},
-        ledger::{Basis, Batch},
-        periods::BoardPeriod,
+        filters,
+        periods::{BoardPeriod, by_labels},
     },
 };
 
@@ -32,6 +33,12 @@ pub struct Planner {
 
 struct BoardPeriods {
     board: Board,
+    /// For the periods that have yet to open.
+    filter: Filter,
+    /// Whether an open period may count an event that the board would not.
+    has_pinned_filters: bool,
+    /// The labels of periods that were looked for because of that, and had not opened.
+    unopened: HashSet<String>,
     /// By start, so that an instant finds its period without a calendar.
     periods: BTreeMap<Option<DateTime<Utc>>, BoardPeriod>,
     /// Events that occurred before this are late.
@@ -42,11 +49,16 @@ impl BoardPeriods {
     fn is_late(&self, event: &Event) -> bool {
         let is_shut = Some(event.occurred_at) < self.shut_until
             || self.period_of(event).is_some_and(|period| period.results.is_some());
-        is_shut && self.board.settings.counts(&event.kind)
+        is_shut && self.takes(event)
+    }
+
+    fn takes(&self, event: &Event) -> bool {
+        let own = if self.has_pinned_filters { self.period_of(event) } else { None };
+        self.board.settings.runs_at(event.occurred_at) && own.map_or(&self.filter, |period| &period.filter).takes(event)
     }
 
     fn counts(&self, event: &Event) -> bool {
-        self.board.settings.counts(&event.kind) && !self.is_late(event)
+        self.takes(event) && !self.is_late(event)
     }
 
     fn period_of(&self, event: &Event) -> Option<&BoardPeriod> {
@@ -58,6 +70,21 @@ impl BoardPeriods {
         if !unknown.is_empty() {
             let opened = periods::open(conn, self.board.id, unknown.into_iter().map(Into::into).collect()).await?;
             self.periods.extend(opened.into_iter().map(|period| (period.bounds.starts_at, period)));
+        }
+        Ok(())
+    }
+
+    /// Learns those of the events' periods that are open, and opens none.
+    async fn look_up(&mut self, conn: &mut PgConnection, events: &[&Event]) -> Result<()> {
+        let calendar = self.board.settings.calendar();
+        let unknown = events.iter().filter(|event| self.period_of(event).is_none());
+        let labels: HashSet<String> = unknown.map(|event| calendar.at(event.occurred_at).label).collect();
+        let labels: Vec<String> =
+            labels.into_iter().filter(|label| self.board.keeps(label) && !self.unopened.contains(label)).collect();
+        if !labels.is_empty() {
+            let found = by_labels(conn, self.board.id, &labels).await?;
+            self.periods.extend(found.into_iter().map(|period| (period.bounds.starts_at, period)));
+            self.unopened.extend(labels);
         }
         Ok(())
     }
@@ -81,11 +108,16 @@ impl Planner {
     pub async fn load(conn: &mut PgConnection) -> Result<Self> {
         // The version is read first, so whatever is read after it is at least as new.
         let basis = Basis::read(conn).await?;
-        let boards = boards::all(conn).await?.into_iter();
-        Ok(Self {
-            basis,
-            boards: boards.map(|board| BoardPeriods { board, periods: BTreeMap::new(), shut_until: None }).collect(),
-        })
+        let pinned = filters::boards_with_pins(conn).await?;
+        let boards = boards::all(conn).await?.into_iter().map(|board| BoardPeriods {
+            filter: board.settings.filter(),
+            has_pinned_filters: pinned.contains(&board.id),
+            unopened: HashSet::new(),
+            periods: BTreeMap::new(),
+            shut_until: None,
+            board,
+        });
+        Ok(Self { basis, boards: boards.collect() })
     }
 
     /// Sets the moment at which the next batch is received.
@@ -128,8 +160,12 @@ impl Planner {
     /// Learns every period that the events count in, opening those that are new.
     pub async fn open_periods(&mut self, conn: &mut PgConnection, events: &[&Event]) -> Result<()> {
         for entry in &mut self.boards {
-            if entry.periods.len() > MAX_REMEMBERED_PERIODS {
+            if entry.periods.len().max(entry.unopened.len()) > MAX_REMEMBERED_PERIODS {
                 entry.periods.clear();
+                entry.unopened.clear();
+            }
+            if entry.has_pinned_filters {
+                entry.look_up(conn, events).await?;
             }
             let unknown =
                 entry.periods_touched(events.iter().copied().filter(|event| entry.period_of(event).is_none()));
@@ -148,25 +184,36 @@ impl Planner {
         Ok(())
     }
 
-    pub fn periods_of<'a>(&'a self, event: &'a Event) -> impl Iterator<Item = &'a BoardPeriod> {
-        let counting = self.boards.iter().filter(|entry| entry.counts(event));
-        counting.filter_map(|entry| entry.period_of(event))
+    /// The periods that an event waits for if a job holds them, each with whether it counts there. A rebuild may be
+    /// about to make it count where it does not.
+    pub fn periods_of<'a>(&'a self, event: &'a Event) -> impl Iterator<Item = (&'a BoardPeriod, bool)> {
+        self.boards.iter().filter_map(|entry| {
+            let (period, counts) = (entry.period_of(event)?, entry.counts(event));
+            (counts || entry.has_pinned_filters && period.results.is_none()).then_some((period, counts))
+        })
+    }
+
+    /// The name of the board that has this period, which the planner has met.
+    pub fn board_of(&self, period: &BoardPeriod) -> &str {
+        let has_it =
+            |entry: &&BoardPeriods| entry.periods.get(&period.bounds.starts_at).is_some_and(|own| own.id == period.id);
+        self.boards.iter().find(has_it).map_or("", |entry| &entry.board.name)
     }
 
     pub fn batch<'a>(&'a self, events: &[&'a Event]) -> Batch<'a> {
         let mut batch = Batch { events: events.to_vec(), ..Batch::default() };
         let mut indexes = HashMap::new();
         for event in events {
-            let counts_in = self.periods_of(event).map(|period| {
-                *indexes.entry(period.id).or_insert_with(|| {
+            let counts_in = self.periods_of(event).filter_map(|(period, counts)| {
+                let index = indexes.entry(period.id).or_insert_with(|| {
                     batch.periods.push(period);
                     batch.periods.len() - 1
-                })
+                });
+                counts.then_some(*index)
             });
             batch.counts_in.push(counts_in.collect());
-            batch
-                .late_on
-                .push(self.boards.iter().filter(|entry| entry.is_late(event)).map(|entry| entry.board.id).collect());
+            let missed = self.boards.iter().filter(|entry| entry.is_late(event));
+            batch.late_on.push(missed.map(|entry| entry.board.id).collect());
         }
         batch
     }

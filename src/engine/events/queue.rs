@@ -9,6 +9,7 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use super::{COMMIT_TIME_LIMIT, Receipt, SLOW_COMMIT_TIME_LIMIT};
 use crate::{
+    engine::rankings::Move,
     error::{Error, Result, within},
     rules::event::Event,
 };
@@ -24,6 +25,7 @@ pub enum Lane {
 
 pub struct Submission {
     pub events: Arc<Vec<Event>>,
+    pub wants_standings: bool,
     reply: oneshot::Sender<Result<Outcome>>,
     is_deferred: Arc<AtomicBool>,
     /// Travels with the events, which stay in the queue even if their caller hangs up.
@@ -41,7 +43,8 @@ impl Submission {
 }
 
 pub enum Outcome {
-    Committed(Receipt),
+    /// With the scores that it changed, if it wants standings.
+    Committed(Receipt, Vec<Move>),
     /// One of its periods or users is held. It waits outside the queue, so that others pass.
     Locked,
 }
@@ -69,11 +72,12 @@ impl Queue {
         if events <= self.room.available_permits() { Ok(()) } else { Err(FULL) }
     }
 
-    pub async fn submit(&self, events: Arc<Vec<Event>>) -> Result<Outcome> {
+    pub async fn submit(&self, events: Arc<Vec<Event>>, wants_standings: bool) -> Result<Outcome> {
         let _room = self.room.clone().try_acquire_many_owned(events.len() as u32).map_err(|_| FULL)?;
         let ((reply, mut outcome), is_deferred) = (oneshot::channel(), Arc::<AtomicBool>::default());
         let _ = self.senders[Lane::Quick as usize].send(Submission {
             events,
+            wants_standings,
             reply,
             is_deferred: is_deferred.clone(),
             _room,
@@ -89,7 +93,11 @@ impl Queue {
     /// Moves a submission to the slow lane.
     pub fn defer(&self, submission: Submission) {
         submission.is_deferred.store(true, Relaxed);
-        let _ = self.senders[Lane::Slow as usize].send(submission);
+        self.put_back(Lane::Slow, submission);
+    }
+
+    pub fn put_back(&self, lane: Lane, submission: Submission) {
+        let _ = self.senders[lane as usize].send(submission);
     }
 
     /// Waits for one submission, and takes those behind it until there are enough events.

@@ -5,9 +5,10 @@ use sqlx::PgConnection;
 use utoipa::ToSchema;
 
 use crate::{
+    engine::rankings::Overtaking,
     error::Result,
     rules::event::Event,
-    store::ledger::{self, Batch},
+    store::{batch::Batch, ledger},
 };
 
 /// What became of a request's events.
@@ -23,6 +24,11 @@ pub struct Receipt {
     pub late: usize,
     /// The indexes of duplicates whose amount differs from the one that counts.
     pub conflicts: Vec<usize>,
+    /// Only with `return=standings`: one for each user and period in which new events counted. Null if they
+    /// could not be read after the commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Overtaking>>)]
+    pub standings: Option<Option<Vec<Overtaking>>>,
 }
 
 impl Receipt {

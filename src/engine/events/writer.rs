@@ -1,6 +1,7 @@
 //! Takes what is waiting, commits it as one batch, and answers each submission.
 
 use std::{
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -11,15 +12,18 @@ use super::{
     CHUNK, COMMIT_TIME_LIMIT, SLOW_COMMIT_TIME_LIMIT,
     planner::Planner,
     queue::{Lane, Outcome, Submission},
-    receipt::{Receipt, fates, receipt},
+    receipt::{Fate, Receipt, fates, receipt},
 };
 use crate::{
-    engine::Engine,
+    engine::{
+        Engine,
+        rankings::{Move, Tick},
+    },
     error::{Error, Result},
     rules::event::Event,
     store::{
-        changes::{Change, ScoreKey},
-        ledger::{self, Batch, Recorded},
+        batch::{self, Batch, NewScore, Recorded},
+        changes::ScoreKey,
     },
 };
 
@@ -49,6 +53,7 @@ impl Writer {
     pub async fn run(mut self) {
         loop {
             let mut waiting = self.engine.queue.take_batch(self.lane, self.enough).await;
+            self.keep_users_apart(&mut waiting);
             let is_wary = waiting.len() > 1 && Instant::now() < self.wary_until;
             match self.commit(&mut waiting, if is_wary { WARY_PATIENCE } else { BATCH_PATIENCE }).await {
                 Err(error) if error.is_transient() || waiting.len() == 1 => fail(waiting, &error),
@@ -63,6 +68,26 @@ impl Writer {
                 }
             }
         }
+    }
+
+    /// A batch changes a score once. So a submission that is to be told of that change shares its users with no other,
+    /// and whichever came later waits for the next batch.
+    fn keep_users_apart(&self, waiting: &mut Vec<Submission>) {
+        if !waiting.iter().any(|submission| submission.wants_standings) {
+            return;
+        }
+        let (mut is_exclusive, mut clashes) = (HashMap::new(), Vec::new());
+        for Submission { events, wants_standings, .. } in waiting.iter() {
+            let clash =
+                |event: &Event| is_exclusive.get(&event.user_id).is_some_and(|taken| *taken || *wants_standings);
+            clashes.push(events.iter().any(clash));
+            if clashes.last() == Some(&false) {
+                is_exclusive.extend(events.iter().map(|event| (&event.user_id, *wants_standings)));
+            }
+        }
+        let mut clashes = clashes.into_iter();
+        let later = waiting.extract_if(.., |_| clashes.next() == Some(true));
+        later.for_each(|submission| self.engine.queue.put_back(self.lane, submission));
     }
 
     /// Answers or defers every submission, and removes it. It leaves those that must be tried one by one.
@@ -123,34 +148,38 @@ impl Writer {
         events.dedup_by_key(|event| event.key());
         planner.open_periods(conn, &events).await?;
 
-        let batch = planner.batch(&events);
-        let (started, mut together) = (Instant::now(), true);
-        match ledger::record(conn, &batch, &planner.basis, patience, now).await? {
+        let keeps_previous = waiting.iter().any(|submission| submission.wants_standings);
+        let batch = Batch { keeps_previous, ..planner.batch(&events) };
+        let (started, mut together) = (Tick::now(), true);
+        match batch::record(conn, &batch, &planner.basis, patience, now).await? {
             Recorded::Stale => return Ok(true),
             Recorded::TooSlow if waiting.len() > 1 => (together, self.wary_until) = (false, Instant::now() + WARY_FOR),
             Recorded::TooSlow => waiting.drain(..).for_each(|submission| queue.defer(submission)),
             Recorded::Busy { periods, users } => {
                 let is_held = |event: &Event| {
                     users.contains(&event.user_id)
-                        || planner.periods_of(event).any(|period| periods.contains(&period.id))
+                        || planner.periods_of(event).any(|(period, _)| periods.contains(&period.id))
                 };
                 let locked = waiting.extract_if(.., |submission| submission.events.iter().any(is_held));
                 locked.for_each(|submission| submission.reply(Ok(Outcome::Locked)));
             }
-            Recorded::Done { ignored, duplicates, xid, placed } => {
-                metrics.batch_seconds.observe(started.elapsed().as_secs_f64());
+            Recorded::Done { ignored, duplicates, xid, scores } => {
+                metrics.batch_seconds.observe(started.age().as_secs_f64());
                 metrics.batch_events.observe(events.len() as f64);
-                placed.inspect(|placed| rankings.committed(placed));
-                rankings.committed_as(&touched(&batch), xid);
+                rankings.scored(&batch.periods, &scores, started, xid).await;
+                rankings.expire(scores_of(&batch, &duplicates));
                 // Only the change log names the groups of duplicates in waves and leagues.
                 if !duplicates.is_empty() && batch.periods.iter().any(|period| period.division.is_some()) {
                     rankings.catch_up().await?;
                 }
                 let mut fates = fates(conn, &batch, &ignored, &duplicates).await?;
+                unscored(&batch, &fates).for_each(|event| metrics.count_unscored(&event.kind));
                 let receipts: Vec<Receipt> =
                     waiting.iter().map(|submission| receipt(&submission.events, &events, &mut fates)).collect();
-                for (submission, receipt) in waiting.drain(..).zip(receipts) {
-                    submission.reply(Ok(Outcome::Committed(receipt)));
+                let moves: Vec<_> =
+                    waiting.iter().map(|submission| moves(submission, &planner, &batch, &scores)).collect();
+                for (submission, (receipt, moves)) in waiting.drain(..).zip(receipts.into_iter().zip(moves)) {
+                    submission.reply(Ok(Outcome::Committed(receipt, moves)));
                 }
             }
         }
@@ -163,12 +192,41 @@ fn fail(submissions: Vec<Submission>, error: &Error) {
     submissions.into_iter().for_each(|submission| submission.reply(Err(error.clone())));
 }
 
-/// Duplicates count as touched: their original may have come through another instance a moment
-/// ago, and this one must show what it acknowledges.
-fn touched(batch: &Batch<'_>) -> Change {
-    let hits = batch.events.iter().zip(&batch.counts_in).flat_map(|(event, indexes)| {
-        let periods = indexes.iter().map(|index| batch.periods[*index]).filter(|period| period.division.is_none());
-        periods.map(|period| ScoreKey { period_id: period.id, user_id: event.user_id.clone(), group_id: None })
+/// The original of a duplicate may have come through another instance a moment ago, and this one must show what it
+/// acknowledges.
+fn scores_of(batch: &Batch<'_>, duplicates: &[i32]) -> Vec<ScoreKey> {
+    let keys = duplicates.iter().flat_map(|index| {
+        let user_id = &batch.events[*index as usize].user_id;
+        batch.periods_of(*index as usize).map(|period| ScoreKey {
+            period_id: period.id,
+            user_id: user_id.clone(),
+            group_id: None,
+        })
     });
-    Change::Scores(hits.collect())
+    keys.collect()
+}
+
+/// New events that were in time, and that no policy read.
+fn unscored<'a>(batch: &'a Batch<'_>, fates: &'a [Fate]) -> impl Iterator<Item = &'a Event> {
+    let is_unscored = |(index, event): &(usize, &&Event)| {
+        matches!(fates[*index], Fate::Accepted { is_late: false })
+            && !batch.periods_of(*index).any(|period| period.policy.reads(&event.kind))
+    };
+    batch.events.iter().enumerate().filter(is_unscored).map(|(_, event)| *event)
+}
+
+fn moves(submission: &Submission, planner: &Planner, batch: &Batch<'_>, scores: &[NewScore]) -> Vec<Move> {
+    if !submission.wants_standings {
+        return Vec::new();
+    }
+    let own = scores.iter().filter(|score| submission.events.iter().any(|event| event.user_id == score.key.user_id));
+    let moves = own.filter_map(|score| {
+        let period = batch.periods.iter().find(|period| period.id == score.key.period_id)?;
+        Some(Move {
+            board: planner.board_of(period).to_owned(),
+            label: period.label().to_owned(),
+            score: score.clone(),
+        })
+    });
+    moves.collect()
 }

@@ -55,7 +55,12 @@ impl CachedPeriod {
 
     /// A copy of the group serves only if its load began after this.
     pub fn fresh_after(&self, group_id: u32) -> Tick {
-        self.stamp(group_id).get().max(self.cached_at).max(self.freshness.trusted_after())
+        self.stamp(group_id).get().max(self.trusted_after())
+    }
+
+    /// Since when all changes to this period are known.
+    pub fn trusted_after(&self) -> Tick {
+        self.cached_at.max(self.freshness.trusted_after())
     }
 
     /// The same for a large group, whose copy may lag by so much.
@@ -75,7 +80,13 @@ impl CachedPeriod {
     /// `named` is the user's group, if the change names it.
     pub fn touch(&self, user_id: &str, named: Option<i32>, now: Tick) {
         let group_id = self.period.group_of(user_id, named);
-        group_id.inspect(|group_id| self.stamp(*group_id).raise(now));
+        if let Some(group_id) = group_id {
+            self.stamp(group_id).advance(now);
+        }
+        self.wake(user_id, group_id);
+    }
+
+    pub fn wake(&self, user_id: &str, group_id: Option<u32>) {
         if let Some(watchers) = self.watchers.lock().as_mut().filter(|watchers| !watchers.is_empty()) {
             let user = self.period.division.as_ref().map(|_| Topic::User(user_id.into()));
             for topic in group_id.map(Topic::Group).into_iter().chain(user) {
@@ -106,7 +117,7 @@ impl CachedPeriod {
         *self.watchers.lock() = None;
     }
 
-    fn stamp(&self, group_id: u32) -> &Latest {
+    pub fn stamp(&self, group_id: u32) -> &Latest {
         self.freshness.stamp(self.first_stamp.wrapping_add(group_id))
     }
 }

@@ -1,14 +1,22 @@
 //! The cached boards and periods, and what each change does to them.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use parking_lot::RwLock;
 
 use super::{board_cache::BoardCache, freshness::Freshness, period_cache::PeriodCache, tick::Tick};
 use crate::{
     error::Result,
-    store::{Db, Timeline, boards::Board, changes::Change, scores},
+    store::{
+        Db, Timeline,
+        boards::Board,
+        changes::{Change, is_alias},
+        scores,
+    },
 };
+
+/// Beyond so many hashes, looking for the groups of changed users would hold up readers for too long.
+const MAX_HASHES: usize = 200_000;
 
 pub struct Catalog {
     pub freshness: Arc<Freshness>,
@@ -56,15 +64,25 @@ impl Catalog {
     pub fn apply(&self, change: &Change) {
         let now = Tick::now();
         match change {
-            Change::Scores(keys) => self.periods.visit(|periods| {
-                for key in keys {
-                    periods.get(&key.period_id).inspect(|cached| cached.touch(&key.user_id, key.group_id, now));
+            Change::Scores(keys) => {
+                self.periods.visit(|periods| {
+                    for key in keys {
+                        periods.get(&key.period_id).inspect(|cached| cached.touch(&key.user_id, key.group_id, now));
+                    }
+                });
+                // Its user was erased before this was read, so the group can no longer be computed.
+                for key in keys.iter().filter(|key| key.group_id.is_none() && is_alias(&key.user_id)) {
+                    self.periods.forget(|id| id == key.period_id);
                 }
-            }),
+            }
+            Change::Users(user_ids) if user_ids.len() * self.periods.visit(HashMap::len) > MAX_HASHES => {
+                self.forget_all()
+            }
             Change::Users(user_ids) => self.periods.visit(|periods| {
-                periods
-                    .values()
-                    .for_each(|cached| user_ids.iter().for_each(|user_id| cached.touch(user_id, None, now)));
+                for user_id in user_ids {
+                    self.freshness.user_stamp(user_id).advance(now);
+                    periods.values().for_each(|cached| cached.touch(user_id, None, now));
+                }
             }),
             Change::Periods(period_ids) => {
                 self.periods.forget(|id| period_ids.contains(&id));

@@ -7,6 +7,7 @@
 use std::time::Duration;
 
 use super::tick::{Latest, Tick};
+use crate::store::changes::fingerprint;
 
 /// The promise is one second; the rest is left for the answer to travel.
 pub const MAX_LAG: Duration = Duration::from_millis(900);
@@ -30,6 +31,10 @@ impl Freshness {
     /// The moment of the last change to whatever has this number.
     pub fn stamp(&self, number: u32) -> &Latest {
         &self.stamps[number as usize % STAMPS]
+    }
+
+    pub fn user_stamp(&self, user_id: &str) -> &Latest {
+        self.stamp(fingerprint(user_id) as u32)
     }
 
     pub fn confirm(&self, as_of: Tick) {

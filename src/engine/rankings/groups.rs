@@ -2,48 +2,27 @@
 
 use std::{sync::Arc, time::Duration};
 
-use moka::{future::Cache, ops::compute::Op};
-
 use super::{
     cached_period::CachedPeriod,
     follower::Follower,
     freshness::MAX_LAG,
+    group_cache::{GroupCache, SmallGroup},
     large_groups::{self, LargeGroups},
     request::Scores,
     tick::Tick,
 };
 use crate::{
-    error::{Error, Result},
+    error::Result,
     metrics::Metrics,
     projection::{Found, Redis},
-    rules::{
-        league::Quota,
-        ranking::{Paging, Table},
-    },
+    rules::{league::Quota, ranking::Paging, table::Table},
     store::{Db, periods::GroupKey, scores},
 };
 
 /// Groups up to this size are cached whole, and are never behind what this instance acknowledged.
 pub const SMALL: usize = 1_000;
-/// How long a group is taken to be large before it is measured again.
-const LARGE_FOR: Duration = Duration::from_secs(10);
 /// A group that changed more recently than this is not worth asking Redis for.
 const USUAL_REDIS_LAG: Duration = Duration::from_millis(300);
-/// The cache's own bookkeeping for an entry.
-const ENTRY_BYTES: usize = 400;
-
-#[derive(Clone)]
-struct Loaded {
-    as_of: Tick,
-    /// `None` for a large group.
-    table: Option<Arc<Table>>,
-}
-
-impl Loaded {
-    fn serves(&self, fresh_after: Tick) -> bool {
-        if self.table.is_some() { self.as_of > fresh_after } else { self.as_of.age() < LARGE_FOR }
-    }
-}
 
 pub struct Groups {
     pub db: Db,
@@ -52,21 +31,6 @@ pub struct Groups {
     pub metrics: Arc<Metrics>,
     pub large_groups: LargeGroups,
     pub cache: GroupCache,
-}
-
-pub struct GroupCache(Cache<GroupKey, Loaded>);
-
-impl GroupCache {
-    pub fn new(max_bytes: u64) -> Self {
-        let weigh = |_: &GroupKey, loaded: &Loaded| {
-            (ENTRY_BYTES + loaded.table.as_ref().map_or(0, |table| table.bytes())) as u32
-        };
-        Self(Cache::builder().max_capacity(max_bytes).weigher(weigh).build())
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.0.weighted_size()
-    }
 }
 
 impl Groups {
@@ -81,16 +45,14 @@ impl Groups {
     ) -> Result<(Scores, bool)> {
         let key = cached.period.key(group_id);
         let fresh_after = cached.fresh_after(group_id);
-        let loaded = match self.cache.0.get(&key).await.filter(|loaded| loaded.serves(fresh_after)) {
-            Some(loaded) => {
-                if loaded.table.is_some() {
-                    self.metrics.count_read("memory");
-                }
-                loaded
+        let table = match self.cache.get(cached, key, fresh_after).await {
+            Some(table) => table.inspect(|_| self.metrics.count_read("memory")),
+            None => {
+                let load = Box::pin(self.load(self.redis_for(cached), key, quota, fresh_after));
+                Box::pin(self.cache.load_once(cached, key, fresh_after, load)).await?
             }
-            None => Box::pin(self.load_once(self.redis_for(cached), key, quota, fresh_after)).await?,
         };
-        match loaded.table {
+        match table {
             Some(table) => Ok((Scores::Whole(table), true)),
             None => Box::pin(self.large(cached, key, quota, fresh_after, caller, paging)).await,
         }
@@ -101,44 +63,24 @@ impl Groups {
         self.redis.as_deref().filter(|_| cached.period.results.is_none())
     }
 
-    /// Readers who miss together queue on the key; the first loads, and the rest find its result.
-    async fn load_once(
-        &self,
-        redis: Option<&Redis>,
-        key: GroupKey,
-        quota: Option<Quota>,
-        fresh_after: Tick,
-    ) -> Result<Loaded> {
-        let mut answer = None;
-        let refresh = async |entry: Option<moka::Entry<GroupKey, Loaded>>| {
-            answer = entry.map(moka::Entry::into_value).filter(|loaded| loaded.serves(fresh_after));
-            if answer.is_some() {
-                return Ok::<_, Error>(Op::Nop);
-            }
-            Ok(Op::Put(answer.insert(self.load(redis, key, quota, fresh_after).await?).clone()))
-        };
-        self.cache.0.entry(key).and_try_compute_with(refresh).await?;
-        Ok(answer.expect("both ways through the closure set it"))
-    }
-
     async fn load(
         &self,
         redis: Option<&Redis>,
         key: GroupKey,
         quota: Option<Quota>,
         fresh_after: Tick,
-    ) -> Result<Loaded> {
+    ) -> Result<(Tick, SmallGroup)> {
         if let Some(redis) = redis.filter(|_| fresh_after.age() > USUAL_REDIS_LAG)
             && let Some(Found { position, value: rows }) = redis.whole_group(key, SMALL).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > fresh_after)
         {
             self.metrics.count_read("redis");
-            return Ok(Loaded { as_of, table: rows.map(|rows| Arc::new(Table::new(rows, quota))) });
+            return Ok((as_of, rows.map(|rows| Arc::new(Table::new(rows, key.order, quota)))));
         }
         self.metrics.count_read("postgres");
         let as_of = Tick::now();
         let rows = self.db.run(async |conn| scores::of_group(conn, key, Some(SMALL + 1)).await).await?;
-        Ok(Loaded { as_of, table: (rows.count() <= SMALL).then(|| Arc::new(Table::new(rows, quota))) })
+        Ok((as_of, (rows.count() <= SMALL).then(|| Arc::new(Table::new(rows, key.order, quota)))))
     }
 
     async fn large(
@@ -151,7 +93,7 @@ impl Groups {
         paging: Paging,
     ) -> Result<(Scores, bool)> {
         let usable_after = cached.usable_after(fresh_after, MAX_LAG);
-        if let Some(redis) = self.redis_for(cached)
+        if let Some(redis) = self.redis_for(cached).filter(|_| paging.limit <= Paging::MAX_LIMIT)
             && let Some(Found { position, value: excerpt }) = redis.page(key, caller, paging).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > usable_after)
         {

@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::tick::Tick;
 use crate::{
     error::Result,
-    rules::{league::Quota, ranking::Table},
+    rules::{league::Quota, table::Table},
     store::{Db, periods::GroupKey, scores},
 };
 
@@ -96,7 +96,9 @@ impl LargeGroups {
         let as_of = Tick::now();
         let rows = self.db.run(async |conn| scores::of_group(conn, key, None).await).await?;
         // Apart, so that a group of any size stalls no other task.
-        let table = tokio::task::spawn_blocking(move || Table::new(rows, quota)).await.expect("sorting does not panic");
+        let table = tokio::task::spawn_blocking(move || Table::new(rows, key.order, quota))
+            .await
+            .expect("sorting does not panic");
         let copy = (as_of, Arc::new(table));
         let _outdated = slot.latest.write().replace(copy.clone());
         // An entry is weighed only when it is inserted.

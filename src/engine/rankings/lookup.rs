@@ -19,7 +19,7 @@ use crate::{
         division::GroupRange,
         league::Quota,
         period::Period,
-        ranking::{Rows, Table},
+        table::{Rows, Table},
     },
     store::{boards::Board, changes::Change, divisions, leagues, periods::BoardPeriod, scores},
 };
@@ -45,7 +45,7 @@ impl Location {
     }
 
     fn quota(self, period: &BoardPeriod) -> Option<Quota> {
-        period.division.as_ref()?.quota(self.level)
+        period.quota(self.level)
     }
 }
 
@@ -95,7 +95,11 @@ impl Rankings {
         let is_final = if cached.is_some() { period.results.is_some() } else { board.is_final(&bounds.label) };
         let league = period.division.as_ref().and_then(|division| division.status(location.level));
         let period = PeriodStatus::new(bounds, &board.schedule, is_final);
-        Ok(RankingResult { request, board, period, group: location.group, league, scores, up_to_date })
+        let profile = match request.subject.caller().filter(|caller| !scores.contain(caller)) {
+            Some(unscored) => Box::pin(self.profiles.get(unscored)).await?,
+            None => None,
+        };
+        Ok(RankingResult { profile, request, board, period, group: location.group, league, scores, up_to_date })
     }
 
     async fn find_period(
@@ -216,7 +220,7 @@ impl Rankings {
             (Subject::Friends { caller, friends }, _) => {
                 let user_ids: Vec<&str> = friends.iter().chain([caller]).map(String::as_str).collect();
                 let rows = self.groups.db.run(async |conn| scores::of_users(conn, period.id, &user_ids).await).await?;
-                Ok((Scores::Whole(Arc::new(Table::new(rows, None))), true))
+                Ok((Scores::Whole(Arc::new(Table::new(rows, period.order, None))), true))
             }
             (_, None) => Ok(nobody(request, location, period)),
             (subject, Some((group_id, _))) => {
@@ -240,5 +244,5 @@ fn group_among(id: u32, period: &BoardPeriod, ranges: &[GroupRange]) -> Result<L
 
 fn nobody(request: &RankingRequest, location: Location, period: &BoardPeriod) -> Loaded {
     let quota = location.quota(period).filter(|_| !matches!(request.subject, Subject::Friends { .. }));
-    (Scores::Whole(Arc::new(Table::new(Rows::default(), quota))), true)
+    (Scores::Whole(Arc::new(Table::new(Rows::default(), period.order, quota))), true)
 }

@@ -5,12 +5,15 @@ mod cached_period;
 mod catalog;
 mod follower;
 mod freshness;
+mod group_cache;
 mod groups;
 mod hints;
 mod large_groups;
 mod live;
 mod lookup;
+mod overtaking;
 mod period_cache;
+mod profiles;
 mod request;
 mod tick;
 
@@ -19,15 +22,14 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::Notify;
 
 use self::{
-    catalog::Catalog,
-    follower::Follower,
-    groups::{GroupCache, Groups},
-    hints::Hints,
-    large_groups::LargeGroups,
+    catalog::Catalog, follower::Follower, group_cache::GroupCache, groups::Groups, hints::Hints,
+    large_groups::LargeGroups, profiles::Profiles,
 };
 pub use self::{
     live::LiveRanking,
+    overtaking::{Move, Overtaking},
     request::{Group, Ranking, RankingRequest, RankingResult, Subject},
+    tick::Tick,
 };
 use super::{Engine, Role};
 use crate::{
@@ -37,8 +39,10 @@ use crate::{
     projection::Redis,
     store::{
         Connector, Db,
+        batch::NewScore,
         boards::Board,
-        changes::{Change, Xid},
+        changes::{Change, ScoreKey, Xid},
+        periods::BoardPeriod,
     },
 };
 
@@ -59,6 +63,7 @@ pub struct Rankings {
     catalog: Arc<Catalog>,
     groups: Groups,
     hints: Hints,
+    profiles: Profiles,
     clock: Clock,
     role: Role,
 }
@@ -78,8 +83,9 @@ impl Rankings {
         let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
         let groups =
             Groups { db: db.clone(), follower, redis, metrics, large_groups, cache: GroupCache::new(cache_bytes) };
+        let profiles = Profiles::new(db.clone(), catalog.freshness.clone(), cache_bytes / 8);
         // Room for two hints for each user whom the cache has room for.
-        Self { hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }
+        Self { profiles, hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }
     }
 
     /// Keeps the caches fresh, for as long as it is polled.
@@ -100,14 +106,8 @@ impl Rankings {
         within(TIME_LIMIT, self.groups.follower.catch_up()).await
     }
 
-    /// Makes the next read show a change that this instance has just committed.
-    pub fn committed(&self, change: &Change) {
-        self.catalog.apply(change);
-        self.announce();
-    }
-
-    /// The same for changes that may be to users.
-    pub async fn committed_all(&self, changes: &[Change]) -> Result<()> {
+    /// Makes the next read show changes that this instance has just committed.
+    pub async fn committed(&self, changes: &[Change]) -> Result<()> {
         if !changes.is_empty() {
             self.announce();
         }
@@ -120,11 +120,40 @@ impl Rankings {
         }
     }
 
-    /// The same for a known transaction, whose row in the change log then need not expire its groups again.
-    pub fn committed_as(&self, change: &Change, xid: Option<Xid>) {
-        self.committed(change);
+    /// The same for a batch of events that began at `started`. Its row in the change log then need not expire its
+    /// groups again.
+    pub async fn scored(&self, periods: &[&BoardPeriod], scores: &[NewScore], started: Tick, xid: Option<Xid>) {
+        for period in periods {
+            let Some(cached) = self.catalog.periods.visit(|cached| cached.get(&period.id).cloned()) else { continue };
+            if cached.period.revision != period.revision {
+                self.catalog.apply(&Change::Periods(vec![period.id]));
+                continue;
+            }
+            let own = scores.iter().filter(|score| score.key.period_id == period.id);
+            let mut by_group: Vec<(u32, &NewScore)> = own
+                .filter_map(|score| Some((period.group_of(&score.key.user_id, score.key.group_id)?, score)))
+                .collect();
+            by_group.sort_unstable_by_key(|(group_id, _)| *group_id);
+            for members in by_group.chunk_by(|a, b| a.0 == b.0) {
+                self.groups.cache.update(&cached, members[0].0, members, started).await;
+                members.iter().for_each(|(group_id, score)| cached.wake(&score.key.user_id, Some(*group_id)));
+            }
+        }
+        self.announce();
         if self.role == Role::Server {
             self.groups.follower.pass_over(xid);
+        }
+    }
+
+    /// Makes the next read show what any instance has committed to these scores.
+    pub fn expire(&self, scores: Vec<ScoreKey>) {
+        self.catalog.apply(&Change::Scores(scores));
+    }
+
+    /// Leaves the projector the ids that the change log is not going to tell it.
+    pub async fn before_erasing(&self, user_ids: &[String]) {
+        if let Some(redis) = &self.groups.redis {
+            redis.note_erased(user_ids).await;
         }
     }
 

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::profiles::Profile;
 use crate::{
     rules::{
         Number,
         closing::PeriodStatus,
         division::GroupRange,
         league::{LeagueStatus, Outcome, Quota},
-        ranking::{Entries, Entry, Excerpt, Paging, Table},
+        ranking::{Entries, Entry, Excerpt, Paging},
+        table::Table,
     },
     store::boards::Board,
 };
@@ -67,6 +69,8 @@ pub struct RankingResult<'q> {
     pub(super) group: Option<(u32, GroupRange)>,
     pub(super) league: Option<LeagueStatus>,
     pub(super) scores: Scores,
+    /// The caller's, if they have no score.
+    pub(super) profile: Profile,
     /// False if a large group was served from before its latest change.
     pub(super) up_to_date: bool,
 }
@@ -106,7 +110,13 @@ impl RankingResult<'_> {
             Scores::Excerpt(excerpt, quota) => excerpt.page(*quota),
         };
         let outcome = page.zones.map(|_| Outcome::Stays);
-        let unscored = caller.map(|user_id| Entry { rank: None, user_id, points: Number(0.0), outcome, profile: None });
+        let unscored = caller.map(|user_id| Entry {
+            rank: None,
+            user_id,
+            points: Number(0.0),
+            outcome,
+            profile: self.profile.as_deref(),
+        });
         Ranking {
             board: &self.board.name,
             period: &self.period,

@@ -24,6 +24,10 @@ impl Tick {
         Self(Self::now().0 - duration.as_nanos() as i64)
     }
 
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
     pub fn age(self) -> Duration {
         Duration::from_nanos((Self::now().0 - self.0).max(0) as u64)
     }
@@ -43,5 +47,12 @@ impl Latest {
 
     pub fn raise(&self, tick: Tick) {
         self.0.fetch_max(tick.0, Ordering::AcqRel);
+    }
+
+    /// Like [`Self::raise`], but always moves, so that no call goes unnoticed. Returns the old moment and the new.
+    pub fn advance(&self, tick: Tick) -> (Tick, Tick) {
+        let advanced = |old: i64| tick.0.max(old + 1);
+        let old = self.0.update(Ordering::AcqRel, Ordering::Acquire, advanced);
+        (Tick(old), Tick(advanced(old)))
     }
 }

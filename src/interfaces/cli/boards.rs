@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::{database::DatabaseSettings, output::table};
 use crate::{
-    engine::{Engine, SavedBoard},
+    engine::{Actor, Engine, SavedBoard},
     rules::{board::BoardSettings, json::decode},
 };
 
@@ -59,7 +59,7 @@ impl Boards {
                 apply(engine, wanted.with_context(|| file.display().to_string())?, dry_run).await
             }
             Action::Delete { name } => {
-                engine.delete_board(&name).await?;
+                engine.delete_board(Actor::Cli, &name).await?;
                 Ok(writeln!(stdout(), "{name}: deleted")?)
             }
         }
@@ -93,23 +93,25 @@ pub fn parse(toml: &str) -> anyhow::Result<Vec<(String, BoardSettings)>> {
     #[serde(deny_unknown_fields)]
     struct File {
         #[serde(default)]
-        boards: BTreeMap<String, Value>,
+        boards: BTreeMap<String, toml::Table>,
     }
     let File { boards } = toml::from_str(toml)?;
     ensure!(!boards.is_empty(), "it has no [boards.NAME] table");
-    let decode_board = |(name, mut settings): (String, Value)| {
-        // TOML has no null.
-        if let Some(size) = settings.get_mut("group_size").filter(|size| **size == json!(false)) {
-            *size = Value::Null;
-        }
-        let settings = decode(settings).map_err(|fault| fault.within(&format!("boards.{name}")))?;
+    let decode_board = |(name, settings): (String, toml::Table)| {
+        let settings = settings.into_iter().map(|(setting, value)| match value {
+            // TOML has no null, and JSON no times.
+            toml::Value::Boolean(false) if setting == "group_size" => (setting, Value::Null),
+            toml::Value::Datetime(time) => (setting, time.to_string().into()),
+            value => (setting, json!(value)),
+        });
+        let settings = decode(settings.collect()).map_err(|fault| fault.within(&format!("boards.{name}")))?;
         Ok((name, settings))
     };
     boards.into_iter().map(decode_board).collect()
 }
 
 async fn apply(engine: &Engine, wanted: Vec<(String, BoardSettings)>, dry_run: bool) -> anyhow::Result<()> {
-    let saved = engine.apply_boards(wanted, dry_run).await?;
+    let saved = engine.apply_boards(Actor::Cli, wanted, dry_run).await?;
     let saved = saved.or_else(|(name, error)| Err(error).context(format!("no board was changed: boards.{name}")))?;
     let mut report = String::new();
     for SavedBoard { board, previous, effective_from } in saved {

@@ -4,7 +4,7 @@ use std::{io::Write, sync::Arc, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{json, value::to_raw_value};
 
 use super::{
     boards,
@@ -12,7 +12,7 @@ use super::{
     serve::{self, shell_word},
 };
 use crate::{
-    engine::{CHUNK, Engine},
+    engine::{Actor, CHUNK, Engine},
     interfaces::{console, server::listen, settings::ServeSettings},
     rules::{
         event::Event,
@@ -81,21 +81,25 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
         ),
         ("all-time", json!({"window": "all", "group_size": null, "public": true})),
     ] {
-        engine.save_board(name, |_| Ok(decode(settings)?)).await?;
+        engine.save_board(Actor::Cli, name, |_| Ok(decode(settings)?)).await?;
     }
-    for player in 0..PLAYERS {
+    let profiles = (0..PLAYERS).map(|player| {
         let name = format!("{} {}", COLOURS[player % COLOURS.len()], ANIMALS[player / COLOURS.len()]);
-        engine.set_profile(&(player + 1).to_string(), &json!({"name": name}).to_string()).await?;
-    }
+        to_raw_value(&json!({"user_id": player + 1, "profile": {"name": name}}))
+    });
+    let profiles = profiles.collect::<Result<Vec<_>, _>>()?;
+    engine.set_profiles(&Vec::from_iter(profiles.iter().map(Box::as_ref))).await?;
     Ok(())
 }
 
 /// As an app would that has a history already: a new board, through which the ledger is played.
 async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
     for (name, settings) in boards::parse(LEAGUES)? {
-        engine.save_board(&name, |_| Ok(settings)).await?;
+        engine.save_board(Actor::Cli, &name, |_| Ok(settings)).await?;
         let (from, to) = (engine.first_label(&name).await?, "current".to_owned());
-        engine.order_job(&name, &Task::Rebuild(Rebuild { from, to, reopen: true, ..Rebuild::default() })).await?;
+        engine
+            .order_job(Actor::Cli, &name, &Task::Rebuild(Rebuild { from, to, reopen: true, ..Rebuild::default() }))
+            .await?;
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::{
     path::PathBuf,
 };
 
+use anyhow::ensure;
 use clap::Args;
 
 use super::{
@@ -54,7 +55,10 @@ impl Import {
             let board =
                 boards.iter().find(|board| board.name == self.board).ok_or_else(|| Error::no_board(&self.board))?;
             let period = board.period(period, now)?;
-            undated = Some((period.label, period.starts_at.unwrap_or(EARLIEST).max(EARLIEST)));
+            let time = period.starts_at.max(board.settings.starts_at).unwrap_or(EARLIEST).max(EARLIEST);
+            let counts = period.contains(time) && board.settings.runs_at(time);
+            ensure!(counts, "--period: {} is outside the starts_at and ends_at of {}", period.label, board.name);
+            undated = Some((period.label, time));
         }
 
         let reading = Reading { mapping: Mapping(self.map), zone: self.timezone, undated, now };

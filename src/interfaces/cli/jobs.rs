@@ -14,7 +14,7 @@ use super::{
     values::positive,
 };
 use crate::{
-    engine::{Engine, JobId, JobState, Preview},
+    engine::{Actor, Engine, JobId, JobState, Preview},
     rules::{
         Number,
         job::{self, Task},
@@ -39,6 +39,15 @@ pub struct Rebuild {
     /// The carry-over to use [default: each period's own]
     #[arg(long, value_name = "SHARE")]
     carry_over: Option<f64>,
+    /// The kinds to count, separated by commas [default: each period's own]
+    #[arg(long, value_delimiter = ',')]
+    kinds: Option<Vec<String>>,
+    /// Count events of every kind
+    #[arg(long, conflicts_with = "kinds")]
+    all_kinds: bool,
+    /// The metadata that events must have, as JSON; null for any [default: each period's own]
+    #[arg(long = "where", value_name = "JSON")]
+    conditions: Option<String>,
     /// Change final periods too, and close them again under a new results_version
     #[arg(long)]
     reopen: bool,
@@ -50,14 +59,24 @@ pub struct Rebuild {
 impl Rebuild {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         let policy = self.policy.as_deref().map(Policy::from_json).transpose()?;
+        let conditions = self.conditions.as_deref().map(serde_json::from_str).transpose();
+        let conditions = conditions.context(r#"--where must be JSON like {"course": "es"}, or null"#)?;
+        let kinds = (self.all_kinds || self.kinds.is_some()).then_some(self.kinds);
         let connection = database.open().await?;
         let engine = connection.engine();
         let from = match self.from {
             Some(from) => from,
             None => engine.first_label(&self.board).await?,
         };
-        let order =
-            job::Rebuild { from, to: self.to, policy, carry_over: self.carry_over.map(Number), reopen: self.reopen };
+        let order = job::Rebuild {
+            from,
+            to: self.to,
+            policy,
+            kinds,
+            conditions,
+            carry_over: self.carry_over.map(Number),
+            reopen: self.reopen,
+        };
         if self.dry_run {
             return print_previews(&engine.preview_rebuild(&self.board, &order).await?);
         }
@@ -121,7 +140,7 @@ impl Regroup {
 
 /// Orders a job and works on it, taking turns with any server. Returns its number of periods.
 async fn run_to_end(engine: &Engine, board: &str, task: Task, doing: &'static str) -> anyhow::Result<i32> {
-    let (id, bar) = (engine.order_job(board, &task).await?, progress(doing, 1));
+    let (id, bar) = (engine.order_job(Actor::Cli, board, &task).await?, progress(doing, 1));
     let interrupted = || format!("job {id} is not finished; a server, or the next import or rebuild, will resume it");
     loop {
         let job = engine.job(id).await.with_context(interrupted)?;
@@ -156,7 +175,7 @@ impl Jobs {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         if let Some(Action::Cancel { id }) = self.action {
             let connection = database.open().await?;
-            let job = connection.engine().cancel_job(id).await?;
+            let job = connection.engine().cancel_job(Actor::Cli, id).await?;
             let total = count(job.periods_total, "period");
             return Ok(writeln!(stdout(), "Cancelled job {id} after {} of {total}.", job.periods_done)?);
         }

@@ -1,16 +1,19 @@
 //! The command line.
 
+mod audit;
 mod boards;
 mod database;
 mod demo;
 mod import;
 mod jobs;
+mod list_file;
 mod output;
 mod place;
 mod private_postgres;
 mod ranking;
 mod serve;
 mod tools;
+mod users;
 mod values;
 mod verify;
 mod void;
@@ -83,6 +86,10 @@ enum Command {
     Verify(verify::Verify),
     /// Set the league of users' next places, from a file
     Place(place::Place),
+    /// Read, export, merge, hide or erase a user, or set profiles
+    Users(users::Users),
+    /// List the latest changes to boards, jobs and users
+    Audit(audit::Audit),
     /// Stop one event from counting
     Void(void::Void),
     /// List webhook messages, or send one again
@@ -140,6 +147,8 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Jobs(jobs) => jobs.run(&database).await,
             Command::Verify(verify) => verify.run(&database).await,
             Command::Place(place) => place.run(&database).await,
+            Command::Users(users) => users.run(&database).await,
+            Command::Audit(audit) => audit.run(&database).await,
             Command::Void(void) => void.run(&database).await,
             Command::Webhooks(webhooks) => webhooks.run(&database).await,
             Command::KeepPostgres => private_postgres::keep(&database.data_dir()?),

@@ -5,15 +5,14 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::Context;
 use clap::Args;
 
-use super::{database::DatabaseSettings, output::count};
-use crate::{error::Error, rules::event_json::split_batch};
+use super::{database::DatabaseSettings, list_file::with_items, output::count};
+use crate::engine::Actor;
 
 #[derive(Args)]
 pub struct Place {
-    /// A JSON array or NDJSON of {"user_id", "league"}
+    /// A JSON array or NDJSON of {"user_id", "league"}; - is standard input
     file: PathBuf,
     /// The board
     #[arg(long, default_value = "weekly")]
@@ -22,12 +21,10 @@ pub struct Place {
 
 impl Place {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
-        let name = || self.file.display().to_string();
-        let bytes = std::fs::read(&self.file).with_context(name)?;
-        let placements =
-            split_batch(&bytes).map_err(|error| Error::of_batch(error, "placements")).with_context(name)?;
         let connection = database.open().await?;
-        let users = connection.engine().place_users(&self.board, &placements).await?;
+        let engine = connection.engine();
+        let users =
+            with_items(&self.file, async |items| engine.place_users(Actor::Cli, &self.board, items).await).await?;
         Ok(writeln!(stdout(), "Set the next league of {}.", count(users, "user"))?)
     }
 }

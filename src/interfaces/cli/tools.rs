@@ -34,7 +34,7 @@ use crate::{
 /// Any text would hash, so a mistyped label would give a wrong group without a word.
 fn label(text: &str) -> Result<String, &'static str> {
     let windows = [Window::Week, Window::Day, Window::Month, Window::Hour, Window::All];
-    let period = windows.into_iter().find_map(|window| Calendar { window, zone: Zone::UTC }.parse(text).ok());
+    let period = windows.into_iter().find_map(|window| Calendar::usual(window, Zone::UTC).parse(text).ok());
     period
         .map(|period| period.label)
         .ok_or("no such period; labels look like 2026-W52, 2026-12-25, 2026-12, 2026-12-25T14Z or all")

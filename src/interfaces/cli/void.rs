@@ -5,6 +5,7 @@ use std::io::{Write, stdout};
 use clap::Args;
 
 use super::{database::DatabaseSettings, values::user_id};
+use crate::engine::Actor;
 
 #[derive(Args)]
 pub struct Void {
@@ -22,7 +23,7 @@ pub struct Void {
 impl Void {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         let connection = database.open().await?;
-        connection.engine().void_event(&self.user, &self.event_id, self.kind.as_deref()).await?;
+        connection.engine().void_event(Actor::Cli, &self.user, &self.event_id, self.kind.as_deref()).await?;
         Ok(writeln!(stdout(), "Voided. It no longer counts in any period that is not final.")?)
     }
 }

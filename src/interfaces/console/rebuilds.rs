@@ -13,7 +13,7 @@ use super::{
     session::Operator,
 };
 use crate::{
-    engine::{Board, Job, JobId, Preview},
+    engine::{Actor, Board, Job, JobId, Preview},
     error::{Error, Result},
     interfaces::http::{App, status_of},
     rules::{
@@ -49,6 +49,7 @@ impl Fields {
             policy: policy.map(Policy::from_json).transpose()?,
             carry_over: carry_over.map(Number),
             reopen: self.reopen,
+            ..Rebuild::default()
         })
     }
 }
@@ -89,7 +90,7 @@ pub async fn submit(
     let act = async {
         let order = fields.order()?;
         if fields.start {
-            let id = app.engine.order_job(&board.name, &Task::Rebuild(order)).await?;
+            let id = app.engine.order_job(Actor::Console, &board.name, &Task::Rebuild(order)).await?;
             return Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response());
         }
         Ok(page(None, Some(app.engine.preview_rebuild(&board.name, &order).await?)))

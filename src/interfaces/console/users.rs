@@ -13,7 +13,7 @@ use super::{
     session::Operator,
 };
 use crate::{
-    engine::{Ranking, RankingRequest, Subject, UserReport},
+    engine::{Actor, Ranking, RankingRequest, Subject, UserReport},
     error::Error,
     interfaces::http::App,
     rules::{
@@ -55,10 +55,10 @@ impl UserPage<'_> {
         Some(profile.get("name")?.as_str()?.to_owned())
     }
 
-    /// The entry's points as a share of the best on the page.
+    /// The entry's points as a share of the most on the page.
     fn share(&self, entry: &Entry<'_>) -> f64 {
-        let best = self.ranking.entries.iter().next().map_or(0.0, |best| best.points.0);
-        if best > 0.0 { (entry.points.0 / best).max(0.0) } else { 0.0 }
+        let most = self.ranking.entries.iter().map(|entry| entry.points.0).fold(0.0, f64::max);
+        if most > 0.0 { (entry.points.0 / most).max(0.0) } else { 0.0 }
     }
 }
 
@@ -85,6 +85,6 @@ pub async fn set_hidden(
     Form(form): Form<Visibility>,
 ) -> Page {
     who.check()?;
-    app.engine.set_hidden(&who.id, form.hidden).await?;
+    app.engine.set_hidden(Actor::Console, &who.id, form.hidden).await?;
     Ok(Redirect::to(&format!("user?{}", uri.query().unwrap_or_default())).into_response())
 }

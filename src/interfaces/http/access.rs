@@ -7,13 +7,14 @@ use axum::{
 
 use super::App;
 use crate::{
+    engine::Actor,
     error::{Error, Result},
     interfaces::auth::Caller,
     rules::text::check_id,
 };
 
 /// The server key or the admin key.
-pub struct ServerKey;
+pub struct ServerKey(pub Actor);
 
 /// The admin key.
 pub struct AdminKey;
@@ -79,10 +80,9 @@ impl FromRequestParts<App> for ServerKey {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        <Caller as FromRequestParts<App>>::from_request_parts(parts, app)
-            .await?
-            .require_key("this route")
-            .map(|()| Self)
+        let caller = <Caller as FromRequestParts<App>>::from_request_parts(parts, app).await?;
+        caller.require_key("this route")?;
+        Ok(Self(if matches!(caller, Caller::Admin) { Actor::Admin } else { Actor::Server }))
     }
 }
 

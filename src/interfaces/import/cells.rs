@@ -94,7 +94,7 @@ pub fn time(text: &str, zone: Option<Zone>) -> Result<DateTime<Utc>, String> {
 }
 
 fn start_of_day(date: NaiveDate, zone: Zone) -> Option<DateTime<Utc>> {
-    Calendar { window: Window::Day, zone }.parse(&date.to_string()).ok()?.starts_at
+    Calendar::usual(Window::Day, zone).parse(&date.to_string()).ok()?.starts_at
 }
 
 fn place(local: NaiveDateTime, zone: Zone) -> Result<DateTime<Utc>, String> {

@@ -71,7 +71,7 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
     let mut totals = Totals::default();
     let chunks = stream::poll_fn(|context| receiver.poll_recv(context));
     let mut receipts = chunks.map(|chunk| engine.submit_in_parts(Arc::new(chunk))).buffered(in_flight);
-    while let Some(Receipt { accepted, duplicates, ignored, late, conflicts }) = receipts
+    while let Some(Receipt { accepted, duplicates, ignored, late, conflicts, .. }) = receipts
         .try_next()
         .await
         .context("the import stopped; run it again to finish it, and nothing will count twice")?

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     engine::{Board, BoardId, Opening},
-    rules::{event::Event, period::Period},
+    rules::{event::Event, filter::Filter, period::Period},
 };
 
 /// Marks the tag of a row that came with an id.
@@ -106,10 +106,12 @@ fn content(row: &Row, reading: &Reading) -> Key {
     repeats::key(&[user_id, kind, &amount.to_string(), &when, metadata.as_deref().unwrap_or_default()])
 }
 
+type Current = (Period, usize);
+
 /// Counts the distinct users of each period whose number of groups depends on them.
 struct Arrivals<'a> {
     /// Each with the period of the last event that it counted, and that period's place in `periods`.
-    boards: Vec<(&'a Board, Option<(Period, usize)>)>,
+    boards: Vec<(&'a Board, Filter, Option<Current>)>,
     periods: Vec<(BoardId, Opening)>,
     places: HashMap<(BoardId, String), usize>,
     users: Repeats,
@@ -117,13 +119,19 @@ struct Arrivals<'a> {
 
 impl<'a> Arrivals<'a> {
     fn new(boards: &'a [Board]) -> anyhow::Result<Self> {
-        let boards =
-            boards.iter().filter(|board| board.settings.target_size().is_some()).map(|board| (board, None)).collect();
+        let boards = boards
+            .iter()
+            .filter(|board| board.settings.target_size().is_some())
+            .map(|board| (board, board.settings.filter(), None))
+            .collect();
         Ok(Self { boards, periods: Vec::new(), places: HashMap::new(), users: Repeats::new()? })
     }
 
     fn add(&mut self, event: &Event) -> anyhow::Result<()> {
-        for (board, last) in self.boards.iter_mut().filter(|(board, _)| board.settings.counts(&event.kind)) {
+        for (board, filter, last) in &mut self.boards {
+            if !board.settings.runs_at(event.occurred_at) || !filter.takes(event) {
+                continue;
+            }
             last.take_if(|(period, _)| !period.contains(event.occurred_at));
             let (period, place) = last.get_or_insert_with(|| {
                 let period = board.settings.calendar().at(event.occurred_at);

@@ -18,7 +18,14 @@ if #KEYS == 2 or redis.call('EXISTS', unpack(KEYS, 3)) == #KEYS - 2 then
   local at = 6
   while at <= #ARGV do
     local length = tonumber(ARGV[at])
-    redis.call(unpack(ARGV, at + 1, at + length))
+    if ARGV[at + 1] == 'ZREM-TIMED' then
+      -- It names users, whose members have a prefix that only Redis knows.
+      for index = at + 3, at + length do
+        redis.call('ZREM', KEYS[3], (redis.call('HGET', KEYS[4], 't' .. ARGV[index]) or '') .. ARGV[index])
+      end
+    else
+      redis.call(unpack(ARGV, at + 1, at + length))
+    end
     at = at + length + 1
   end
 end

@@ -28,15 +28,16 @@ pub async fn needs_rebuild(
     order: &Rebuild,
     now: DateTime<Utc>,
 ) -> Result<bool> {
+    let filter = order.filter(&board.settings.filter());
     if board.is_final(&bounds.label) && periods::find(conn, board.id, &bounds.label).await?.is_none() {
         // It closed empty. Only a reopening can bring it events, or the carry of the one before.
         let may_carry = order.carry_over.unwrap_or(board.settings.carry_over).0 > 0.0;
-        return Ok(order.reopen && (may_carry || ledger::has_events(conn, board, bounds).await?));
+        return Ok(order.reopen && (may_carry || ledger::has_events(conn, board, &filter, bounds).await?));
     }
     let has_begun = bounds.starts_at.is_none_or(|start| start <= now);
-    Ok(has_begun && (order.policy.is_some() || order.carry_over.is_some())
+    Ok(has_begun && order.names_rules()
         || periods::find(conn, board.id, &bounds.label).await?.is_some()
-        || ledger::has_events(conn, board, bounds).await?)
+        || ledger::has_events(conn, board, &filter, bounds).await?)
 }
 
 /// Replaces the period's scores within `tx`, so that readers see all old or all new. The caller then revises it.
@@ -61,6 +62,7 @@ pub fn as_ordered(period: BoardPeriod, order: &Rebuild, reopened_at: Option<Rule
     BoardPeriod {
         policy: order.policy.clone().unwrap_or(period.policy),
         carry_over: order.carry_over.unwrap_or(period.carry_over),
+        filter: order.filter(&period.filter),
         first_version: RulesVersion::BEFORE_ALL,
         results,
         ..period
@@ -96,8 +98,12 @@ async fn previous(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) 
 impl Sql {
     /// Binds and fills all that it takes to score a period's events.
     pub(super) fn scoring(self, board: &Board, period: &BoardPeriod) -> Result<Self> {
-        let measures = period.policy.layout().aggregate_sql();
-        Ok(self.fill("points", period.policy.to_sql()?).fill("measures", measures).board(board).period(period))
+        Ok(self
+            .fill("points", period.policy.to_sql()?)
+            .fill("reached_at", period.scoring().reached_at_sql())
+            .fill("measures", period.scoring().layout().aggregate_sql())
+            .filter(board, &period.filter)
+            .period(period))
     }
 
     /// Binds all that the fragment of this name needs.

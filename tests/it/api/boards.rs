@@ -8,7 +8,8 @@ async fn a_new_database_has_the_default_board() {
     let weekly = json!({
         "name": "weekly", "window": "week", "timezone": "UTC", "group_size": 30, "total_groups": null, "expected_players": 0,
         "auto_split": true, "kinds": null, "policy": {"type": "linear"}, "carry_over": 0, "keep_periods": null, "public": false,
-        "close_after": null, "groups_per_wave": null, "leagues": null,
+        "close_after": null, "groups_per_wave": null, "leagues": null, "week_starts": "monday", "day_starts": "00:00",
+        "starts_at": null, "ends_at": null, "where": null, "order": "desc", "ties": "shared",
     });
     assert_eq!(app.get("/v1/boards").await.ok(), json!({"boards": [weekly]}));
     assert_eq!(app.call("PUT", "/v1/boards/other", "{}").await.status, 201);
@@ -43,7 +44,7 @@ async fn a_period_keeps_what_it_opened_with() {
     world.set_time("2026-12-28T00:00:00Z");
     app.send([xp("a", 10), xp_at("a", 10, NOW)]).await;
     assert_eq!([app.top("weekly", "previous").await, app.top("weekly", "current").await], ["1 a 11", "1 a 20"]);
-    for (field, value) in [("window", json!("day")), ("timezone", json!("Asia/Seoul")), ("kinds", json!(["xp"]))] {
+    for (field, value) in [("window", json!("day")), ("timezone", json!("Asia/Seoul"))] {
         app.call("PATCH", "/v1/boards/weekly", json!({field: value})).await.problem(409, field);
     }
 }

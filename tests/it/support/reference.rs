@@ -14,6 +14,7 @@ pub const KINDS: [&str; 3] = ["view", "like", "order"];
 /// A rank, a user and their points.
 pub type Place = (u64, String, f64);
 
+#[derive(Clone)]
 pub struct Event {
     pub user: String,
     pub id: String,
@@ -36,6 +37,8 @@ pub struct Model {
     pub hidden: BTreeSet<String>,
     pub erased: BTreeSet<String>,
     pub rules: BTreeMap<u32, Rules>,
+    pub is_ascending: bool,
+    pub earliest_wins: bool,
 }
 
 fn decimal(number: &Value) -> BigDecimal {
@@ -49,6 +52,7 @@ fn measure(events: &[&Event], kind: &Value, of: &str) -> BigDecimal {
         "sum" => amounts.sum::<i64>().into(),
         "count" => (amounts.count() as i64).into(),
         "max" => amounts.max().unwrap_or(0).into(),
+        "min" => amounts.min().unwrap_or(0).into(),
         "last" => events.max_by_key(|event| (event.hour, &event.id)).map_or(0, |event| event.amount).into(),
         _ => amounts
             .filter(|amount| *amount >= 1)
@@ -77,7 +81,30 @@ fn own_points(policy: &Value, events: &[&Event]) -> BigDecimal {
     shaped.sum::<BigDecimal>().with_scale_round(50, RoundingMode::HalfUp).with_scale_round(6, RoundingMode::HalfUp)
 }
 
+/// The hour at which a term, or without a kind the sum of all, took its value.
+fn took_value(events: &[&Event], kind: &Value, of: &str) -> Option<u32> {
+    let events = Vec::from_iter(events.iter().copied().filter(|event| kind.is_null() || kind == event.kind));
+    let hours = |wanted: &dyn Fn(i64) -> bool| {
+        Vec::from_iter(events.iter().filter(|event| wanted(event.amount)).map(|event| event.hour))
+    };
+    let (first, last) = (|hours: Vec<u32>| hours.into_iter().min(), |hours: Vec<u32>| hours.into_iter().max());
+    match of {
+        "max" | "min" => first(hours(&|amount| measure(&events, kind, of) == amount)),
+        "count" | "last" => last(hours(&|_| true)),
+        "sum" => last(hours(&|amount| amount != 0)).or(first(hours(&|_| true))),
+        _ => last(hours(&|amount| amount >= 1)).or(first(hours(&|_| true))),
+    }
+}
+
 impl Model {
+    fn reached_at(&self, day: u32, user: &str) -> u32 {
+        let own = Vec::from_iter(self.ledger.iter().filter(|event| event.day == day && event.user == user));
+        let policy = &self.rules[&day].policy;
+        let mut terms = policy["terms"].as_array().cloned().unwrap_or(vec![json!({"of": "sum"})]);
+        terms.extend(policy.get("base").map(|base| json!({"kind": base, "of": "count"})));
+        terms.iter().filter_map(|term| took_value(&own, &term["kind"], term["of"].as_str().unwrap())).max().unwrap_or(0)
+    }
+
     fn points(&self, day: u32) -> BTreeMap<String, BigDecimal> {
         let Some(rules) = self.rules.get(&day) else { return BTreeMap::new() };
         let mut points = self.points(day - 1);
@@ -98,10 +125,15 @@ impl Model {
             |user: &str| weekboard::group_of(user, &label(day), self.rules[&day].groups.try_into().unwrap()) == group;
         let members: Vec<_> =
             self.points(day).into_iter().filter(|(user, _)| in_group(user) && !self.hidden.contains(user)).collect();
-        let rank = |points: &BigDecimal| members.iter().filter(|(_, other)| other > points).count() as u64 + 1;
+        let position = |user: &String, points: &BigDecimal| {
+            let tiebreak = self.earliest_wins.then(|| (self.reached_at(day, user), user.clone()));
+            (if self.is_ascending { points.clone() } else { -points }, tiebreak)
+        };
+        let positions = Vec::from_iter(members.iter().map(|(user, points)| position(user, points)));
+        let rank = |own| positions.iter().filter(|other| **other < own).count() as u64 + 1;
         let mut ranking: Vec<_> = members
             .iter()
-            .map(|(user, points)| (rank(points), user.clone(), points.to_string().parse().unwrap()))
+            .map(|(user, points)| (rank(position(user, points)), user.clone(), points.to_string().parse().unwrap()))
             .collect();
         ranking.sort_by_key(|(rank, ..)| *rank);
         ranking
@@ -126,7 +158,7 @@ pub fn any<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 
 pub fn random_policy(rng: &mut Rng, choice: u64) -> Value {
     let terms = (0..rng.u8(1..4)).map(|_| {
-        let term = json!({"kind": any(rng, &KINDS), "of": any(rng, &["sum", "count", "max", "last", "log"]), "weight": any(rng, &[0.1, 0.7, 3.0, -0.25])});
+        let term = json!({"kind": any(rng, &KINDS), "of": any(rng, &["sum", "count", "max", "last", "log", "min"]), "weight": any(rng, &[0.1, 0.7, 3.0, -0.25])});
         if choice % 4 == 2 { with(term, json!({"k": any(rng, &[0.5, 3.0, 100.0])})) } else { term }
     });
     let terms: Vec<Value> = terms.collect();

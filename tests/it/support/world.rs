@@ -109,6 +109,16 @@ impl World {
         rows.iter().map(cells).collect::<Vec<_>>().join(", ")
     }
 
+    /// The names of the tables that have this text anywhere in a row.
+    pub async fn tables_with(&self, text: &str) -> String {
+        let search = format!(
+            "SELECT tablename FROM pg_tables WHERE schemaname = 'weekboard' AND tablename <> 'migrations' AND query_to_xml( \
+                 format('SELECT 1 AS hit FROM weekboard.%I t WHERE strpos(t::text, %L) > 0', tablename, '{text}'), false, false, '' \
+             )::text LIKE '%<hit>%' ORDER BY 1"
+        );
+        self.sql(&search).await
+    }
+
     /// Holds a period's score rows until the connection is dropped, so that a job on it stalls midway.
     pub async fn hold_scores(&self, label: &str) -> PgConnection {
         let mut conn = self.connect().await;

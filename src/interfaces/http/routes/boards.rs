@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    engine,
+    engine::{self, Actor},
     error::{Error, Result},
     interfaces::http::{
         App,
@@ -133,7 +133,7 @@ pub async fn delete_board(
     Path(name): Path<String>,
     _: Query<Nothing>,
 ) -> Result<StatusCode> {
-    app.engine.delete_board(&name).await?;
+    app.engine.delete_board(Actor::Admin, &name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -153,7 +153,7 @@ async fn save(
     name: &str,
     edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
 ) -> Result<(StatusCode, Json<SavedBoard>)> {
-    let saved = app.engine.save_board(name, edit).await?;
+    let saved = app.engine.save_board(Actor::Admin, name, edit).await?;
     let status = if saved.previous.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     Ok((status, Json(SavedBoard { board: saved.board.into(), effective_from: saved.effective_from })))
 }

@@ -19,7 +19,7 @@ use crate::{
         App,
         access::ServerKey,
         body::{self, EVENTS_BYTES},
-        extract::{Nothing, Path, Query},
+        extract::{Path, Query},
     },
     rules::{
         event_json::{MAX_EVENTS, parse_batch},
@@ -29,19 +29,35 @@ use crate::{
 
 const SHORTEST_EVENT: &str = r#"{"event_id":1,"user_id":1}"#;
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct EventsQuery {
+    /// `standings` adds each user's new rank and whom they passed, for up to 100 events.
+    #[serde(rename = "return")]
+    #[param(inline)]
+    extra: Option<Extra>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Extra {
+    Standings,
+}
+
 /// Send events
 ///
 /// All are stored or none, and the answer comes after the commit. An event counts once however
 /// often it is sent, so any request may be retried. Needs the server key.
 #[utoipa::path(
-    post, path = "/v1/events", tag = "events",
+    post, path = "/v1/events", tag = "events", params(EventsQuery),
     request_body(content((Events = "application/json"), (Events = "application/x-ndjson"))),
     responses((status = 200, description = "Committed.", body = Receipt)),
 )]
 pub async fn post_events(
     _: ServerKey,
     State(app): State<App>,
-    _: Query<Nothing>,
+    Query(query): Query<EventsQuery>,
     request: Request,
 ) -> Result<Json<Receipt>> {
     let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
@@ -49,7 +65,10 @@ pub async fn post_events(
     app.engine.check_room((bytes.len() / SHORTEST_EVENT.len()).min(MAX_EVENTS))?;
     let events = parse_batch(&bytes, app.engine.clock.now()).map_err(|error| Error::of_batch(error, "events"))?;
     drop(bytes);
-    app.engine.submit(Arc::new(events)).await.map(Json)
+    match query.extra {
+        None => app.engine.submit(Arc::new(events)).await.map(Json),
+        Some(Extra::Standings) => Box::pin(app.engine.submit_for_standings(Arc::new(events))).await.map(Json),
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -71,7 +90,7 @@ pub struct VoidQuery {
     responses((status = 204, description = "Voided.")),
 )]
 pub async fn void_event(
-    _: ServerKey,
+    ServerKey(actor): ServerKey,
     State(app): State<App>,
     Path((user_id, event_id)): Path<(String, String)>,
     Query(VoidQuery { kind }): Query<VoidQuery>,
@@ -79,7 +98,7 @@ pub async fn void_event(
     check_id(&user_id).map_err(|cause| Error::parameter("id", cause))?;
     check_id(&event_id).map_err(|cause| Error::parameter("event_id", cause))?;
     kind.as_deref().map_or(Ok(()), check_kind).map_err(|cause| Error::parameter("kind", cause))?;
-    app.engine.void_event(&user_id, &event_id, kind.as_deref()).await.map(|()| StatusCode::NO_CONTENT)
+    app.engine.void_event(actor, &user_id, &event_id, kind.as_deref()).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Events are read from their source text rather than by serde, so their schema is written out.
@@ -103,7 +122,7 @@ impl PartialSchema for Events {
                 "kind": {"type": ["string", "null"], "pattern": printable, "maxLength": 64, "default": "xp"},
                 "amount": {"oneOf": [amount, {"type": "string"}], "default": 1, "description": "A whole number."},
                 "occurred_at": {"type": ["string", "null"], "format": "date-time", "description": "Picks the period. Default: now."},
-                "metadata": {"type": ["object", "null"], "description": "Up to 1 KiB, for analysts."},
+                "metadata": {"type": ["object", "null"], "description": "Up to 1 KiB, for a board's `where` and for analysts."},
             },
             "examples": [{"event_id": "attempt-981", "user_id": "42", "amount": 15}],
         });

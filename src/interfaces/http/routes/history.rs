@@ -48,6 +48,6 @@ pub async fn get_history(
     Query(query): Query<HistoryQuery>,
 ) -> Result<Response> {
     let (user_id, limit) = (caller.acting_as(query.user_id)?, checked_limit(query.limit)?);
-    let history = app.engine.history(&board, &user_id, query.before.as_deref().unwrap_or("current"), limit).await?;
-    Ok(Json(history).into_response())
+    let results = app.engine.history(&board, &user_id, query.before.as_deref(), limit).await?;
+    Ok(Json(results.history()).into_response())
 }

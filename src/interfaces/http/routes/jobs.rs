@@ -8,7 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{
-    engine::{Job, JobId},
+    engine::{Actor, Job, JobId},
     error::Result,
     interfaces::http::{
         App,
@@ -92,10 +92,10 @@ pub async fn cancel_job(
     Path(id): Path<JobId>,
     _: Query<Nothing>,
 ) -> Result<Json<Job>> {
-    app.engine.cancel_job(id).await.map(Json)
+    app.engine.cancel_job(Actor::Admin, id).await.map(Json)
 }
 
 async fn order(app: &App, board: &str, task: Task) -> Result<Response> {
-    let id = app.engine.order_job(board, &task).await?;
+    let id = app.engine.order_job(Actor::Admin, board, &task).await?;
     Ok((StatusCode::ACCEPTED, [(header::LOCATION, format!("/v1/jobs/{id}"))], Json(Ordered { id })).into_response())
 }

@@ -31,7 +31,7 @@ pub struct Placed {
     request_body = Vec<Placement>, responses((status = 200, description = "Stored.", body = Placed)),
 )]
 pub async fn post_placements(
-    _: ServerKey,
+    ServerKey(actor): ServerKey,
     State(app): State<App>,
     Path(board): Path<String>,
     _: Query<Nothing>,
@@ -39,5 +39,5 @@ pub async fn post_placements(
 ) -> Result<Json<Placed>> {
     let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
     let placements = split_batch(&bytes).map_err(|error| Error::of_batch(error, "placements"))?;
-    Ok(Json(Placed { placed: app.engine.place_users(&board, &placements).await? }))
+    Ok(Json(Placed { placed: app.engine.place_users(actor, &board, &placements).await? }))
 }

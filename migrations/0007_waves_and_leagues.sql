@@ -52,47 +52,51 @@ ALTER TABLE weekboard.changes ADD COLUMN group_ids integer[], ALTER group_ids SE
 -- Every place in a ranking. In a final period, those of users who were hidden or erased later are gaps.
 -- The lateral join makes each period a parameter, so that it reads one branch through that branch's index.
 CREATE VIEW weekboard._places AS
-SELECT p.id AS period_id, place.*
+SELECT p.id AS period_id, place.*, sign, points * sign AS sort_points,
+       weekboard._tiebreak(reached_at, sort_id) COLLATE "C" AS tiebreak
 FROM weekboard.board_periods p
+CROSS JOIN LATERAL (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = p.board_id OFFSET 0) b
 LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
 LEFT JOIN weekboard.period_results r ON r.period_id = p.id
 CROSS JOIN LATERAL (
-    SELECT group_id, user_id, league, points, own_points, carried_points, tally, u.user_id IS NOT NULL AS is_gap
+    SELECT group_id, user_id, league, points, own_points, carried_points, tally, reached_at, user_id AS sort_id,
+           u.user_id IS NOT NULL AS is_gap
     FROM (
-        SELECT group_id, user_id, league, points, own_points, carried_points, tally FROM weekboard.scores
+        SELECT group_id, user_id, league, points, own_points, carried_points, tally, reached_at FROM weekboard.scores
         WHERE d.period_id IS NULL AND period_id = p.id AND group_id IS NOT NULL AND NOT excluded
         UNION ALL
-        SELECT first_group + coalesce(group_id, 0), user_id, league, points, own_points, carried_points, tally
+        SELECT first_group + coalesce(group_id, 0), user_id, league, points, own_points, carried_points, tally,
+               reached_at
         FROM weekboard.scores
         WHERE d.period_id IS NOT NULL AND period_id = p.id AND first_group IS NOT NULL AND NOT excluded
     ) s
     LEFT JOIN (SELECT user_id FROM weekboard.users WHERE hidden) u USING (user_id)
     WHERE u.user_id IS NULL OR r.period_id IS NOT NULL
     UNION ALL
-    SELECT group_id, NULL::text COLLATE "C", NULL, points, NULL, NULL, NULL, true FROM weekboard.vacated_places
-    WHERE r.period_id IS NOT NULL AND period_id = p.id
+    SELECT group_id, NULL::text COLLATE "C", NULL, points, NULL, NULL, NULL, reached_at, sort_id, true
+    FROM weekboard.vacated_places WHERE r.period_id IS NOT NULL AND period_id = p.id
 ) place;
 
 -- 1 up, -1 down or 0, as Zones in src/rules/league.rs; null without a league.
-CREATE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, points double precision)
+CREATE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean)
 RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN league IS NULL THEN NULL
-            WHEN rank <= ((league -> 'promote')::bigint * players + group_size - 1) / group_size AND points > 0 THEN 1
+            WHEN rank <= ((league -> 'promote')::bigint * players + group_size - 1) / group_size AND may_rise THEN 1
             WHEN rank > players - (league -> 'demote')::bigint * players / group_size THEN -1
             ELSE 0 END;
 
 -- The window partitions by group_id, so that a filter on it is pushed below and reaches the index.
 CREATE VIEW weekboard._ranks AS
 SELECT p.id AS period_id, p.board_id, p.label, ranked.*, d.leagues -> league ->> 'name' AS league_name,
-       weekboard._step(d.leagues -> league, d.group_size, players, rank, points) AS step
+       weekboard._step(d.leagues -> league, d.group_size, players, rank, points > 0 OR sign > 0) AS step
 FROM weekboard.board_periods p
 LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
 CROSS JOIN LATERAL (
-    SELECT group_id, user_id, league, points, own_points, carried_points, is_gap,
+    SELECT group_id, user_id, league, points, own_points, carried_points, is_gap, sign,
            rank() OVER by_points AS rank,
            count(*) OVER (by_points ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS players
     FROM weekboard._places WHERE period_id = p.id
-    WINDOW by_points AS (PARTITION BY group_id ORDER BY points DESC)
+    WINDOW by_points AS (PARTITION BY group_id ORDER BY sort_points, tiebreak)
 ) ranked;
 
 COMMENT ON VIEW weekboard._places IS 'Private to Weekboard.';

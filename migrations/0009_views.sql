@@ -8,6 +8,7 @@ FROM weekboard.boards b
 JOIN weekboard._ranks r ON r.board_id = b.id AND r.label >= b.kept_from
 WHERE b.name IS NOT NULL AND NOT r.is_gap;
 
+COMMENT ON COLUMN weekboard.standings.rank IS 'By the board''s order and ties. Shared ranks run 1, 2, 2, 4.';
 COMMENT ON COLUMN weekboard.standings.league IS 'The league''s name; null in a period without leagues.';
 COMMENT ON COLUMN weekboard.standings.outcome IS 'promoted, demoted or stays, as things stand.';
 
@@ -18,7 +19,7 @@ JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label >= b.kept_from
 CROSS JOIN LATERAL (
     SELECT group_id, count(*) AS players,
            coalesce(sum(shown), 0)::double precision AS total_points,
-           max(points) FILTER (WHERE NOT is_gap) AS top_points,
+           min(sort_points) FILTER (WHERE NOT is_gap) * min(sign) + 0 AS top_points,
            ((percentile_disc(0.5) WITHIN GROUP (ORDER BY shown)
              + percentile_disc(0.5) WITHIN GROUP (ORDER BY shown DESC)) * 0.5)::double precision AS median_points
     FROM (SELECT *, CASE WHEN NOT is_gap THEN own_points + carried_points END AS shown FROM weekboard._places) places

@@ -1,0 +1,13 @@
+-- A user, if anything is known of them. The hiding of one who has been erased is kept by their id's hash.
+SELECT user_id, profile, hidden
+FROM (
+    SELECT user_id, profile,
+           hidden IS TRUE OR EXISTS (
+               SELECT FROM weekboard.erasures e WHERE user_hash = sha256(convert_to(:user_id, 'UTF8')) AND e.hidden
+           ) AS hidden
+    FROM (SELECT :user_id COLLATE "C" AS user_id) asked LEFT JOIN weekboard.users USING (user_id)
+) found
+WHERE profile IS NOT NULL OR hidden
+   OR EXISTS (SELECT FROM weekboard.events WHERE user_id = :user_id)
+   OR EXISTS (SELECT FROM weekboard.scores WHERE user_id = :user_id)
+   OR EXISTS (SELECT FROM weekboard.placements WHERE user_id = :user_id)

@@ -1,0 +1,17 @@
+-- Takes a guest out of a period. The user gets their carry, and their place unless they have one. The caller then
+-- rescores the user. A league that was not the user's own counts as set by hand, unless it is yet to be settled.
+WITH
+vacated AS (DELETE FROM weekboard.scores WHERE user_id = :guest_id AND period_id = :period_id RETURNING *),
+queued AS (
+    INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT :period_id, :guest_id WHERE :feeds_next
+),
+taken AS (
+    INSERT INTO weekboard.scores AS old
+        (user_id, period_id, label, total_groups, first_group, league, placed_version, tally, own_points, carried_points)
+    SELECT :user_id, period_id, label, total_groups, first_group, league, CASE WHEN :settles THEN placed_version END,
+           '{}', 0, carried_points
+    FROM vacated
+    ON CONFLICT (user_id, period_id) DO UPDATE SET carried_points = old.carried_points + excluded.carried_points
+)
+
+SELECT period_id, user_id, coalesce(first_group, 0) + group_id AS group_id FROM vacated

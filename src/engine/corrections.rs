@@ -1,0 +1,103 @@
+//! Voids and merges, which rescore single users in the periods that are not final.
+
+use serde_json::json;
+
+use super::Engine;
+use crate::{
+    error::{Error, Result},
+    rules::Fault,
+    store::{
+        Transaction,
+        audit::{Actor, Subject},
+        boards::{self, Board},
+        carry, locks,
+        merges::{self, Merge, Merged},
+        periods::{self, BoardPeriod},
+        voids,
+    },
+};
+
+impl Engine {
+    /// The user's events with this id, of one kind or of all, stop counting.
+    pub async fn void_event(&self, actor: Actor, user_id: &str, event_id: &str, kind: Option<&str>) -> Result<()> {
+        self.write(&self.pools.erasure, async |tx| {
+            locks::all_boards(tx).await?;
+            locks::users(tx, &[user_id]).await?;
+            let occurred_ats = voids::mark(tx, user_id, event_id, kind, self.clock.now()).await?;
+            if occurred_ats.is_empty() {
+                let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
+                return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
+            }
+            for board in boards::all(tx).await? {
+                for period in periods::open_for(tx, &board, user_id).await? {
+                    if occurred_ats.iter().any(|occurred_at| period.bounds.contains(*occurred_at)) {
+                        voids::rescore(tx, &board, &period, user_id).await?;
+                        carry_forward(tx, &board, period, user_id).await?;
+                    }
+                }
+            }
+            let detail = json!({"event_id": event_id, "kind": kind});
+            self.audit(actor).record(tx, "event.voided", Subject::User(user_id), detail).await
+        })
+        .await
+    }
+
+    /// The guest's events count for the user instead.
+    pub async fn merge_user(&self, actor: Actor, user_id: &str, guest_id: &str) -> Result<Merged> {
+        if user_id == guest_id {
+            return Err(Fault::new("from", "is the user's own id; a user cannot be merged into themselves").into());
+        }
+        let merge = Merge { user_id, guest_id };
+        self.write(&self.pools.erasure, async |tx| {
+            locks::all_boards(tx).await?;
+            // The events would meet their own voided originals, and count for nobody.
+            if merges::with_guests(tx, guest_id).await?.iter().any(|guest| guest == user_id) {
+                return Err(Error::Conflict(format!(
+                    "{user_id:?} has been merged into {guest_id:?}, which cannot be undone"
+                )));
+            }
+            locks::users(tx, &[user_id, guest_id]).await?;
+            let is_first = merge.record(tx).await?;
+            let merged = merge.copy_events(tx, self.clock.now()).await?;
+            for board in boards::all(tx).await? {
+                merge_on(tx, &board, merge, is_first).await?;
+            }
+            merge.inherit_profile_and_hiding(tx).await?;
+            self.audit(actor).record(tx, "user.merged", Subject::Merge { user_id, guest_id }, json!(merged)).await?;
+            Ok(merged)
+        })
+        .await
+    }
+}
+
+async fn merge_on(tx: &mut Transaction<'_>, board: &Board, merge: Merge<'_>, is_first: bool) -> Result<()> {
+    if board.settings.leagues.is_some() {
+        merge.inherit_league(tx, board, is_first).await?;
+    }
+    let last_final = periods::find(tx, board.id, &board.final_through).await?;
+    if let Some(period) = last_final.as_ref().filter(|period| period.division.is_none()) {
+        merge.transfer_carry(tx, period).await?;
+    }
+    let open = periods::open_for(tx, board, merge.guest_id).await?;
+    for (index, period) in open.iter().enumerate() {
+        // Only if the place that it follows from has been merged too.
+        let settles = index > 0 && period.division.as_ref().is_some_and(|division| division.is_provisional);
+        merge.move_score(tx, period, settles).await?;
+        voids::rescore(tx, board, period, merge.user_id).await?;
+    }
+    for period in last_final.into_iter().chain(open) {
+        carry_forward(tx, board, period, merge.user_id).await?;
+    }
+    Ok(())
+}
+
+/// Brings one user's carry up to date in the periods after `source`, so that the next read shows it.
+async fn carry_forward(tx: &mut Transaction<'_>, board: &Board, mut source: BoardPeriod, user_id: &str) -> Result<()> {
+    while let Some(next) = board.settings.calendar().after(&source.bounds).filter(|_| source.feeds_next)
+        && let Some(target) = periods::find(tx, board.id, &next.label).await?
+        && carry::carry_users(tx, &source, &target, vec![user_id.to_owned()]).await?
+    {
+        source = target;
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! What a request's events did to their users' ranks.
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::{RankingRequest, Rankings, Subject, TIME_LIMIT, request::Scores};
+use crate::{
+    error::{Error, Result, within},
+    rules::{Number, order::Score, ranking::Paging},
+    store::batch::NewScore,
+};
+
+const MAX_PASSED: usize = 100;
+/// For all the rivals of one answer. A hundred users may each pass a hundred on a hundred boards.
+const MAX_BYTES: usize = 4 << 20;
+
+/// A score that a request has changed.
+pub struct Move {
+    pub board: String,
+    pub label: String,
+    pub score: NewScore,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Overtaking {
+    board: String,
+    /// Its label.
+    period: String,
+    user_id: String,
+    /// Null for a first score.
+    #[schema(required)]
+    points_before: Option<Number>,
+    points: Number,
+    /// Null for a first score, and for a hidden user.
+    #[schema(required)]
+    rank_before: Option<usize>,
+    /// Null for a hidden user.
+    #[schema(required)]
+    rank: Option<usize>,
+    /// The rivals who are behind now and were not before; at most the 100 nearest.
+    passed: Vec<Rival>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+struct Rival {
+    rank: usize,
+    user_id: String,
+    points: Number,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    profile: Option<Box<RawValue>>,
+}
+
+impl Rival {
+    fn new((score, rank): (&Score, usize)) -> Self {
+        Self { rank, user_id: score.user_id.to_string(), points: Number(score.points), profile: score.profile.clone() }
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.user_id.len() + self.profile.as_ref().map_or(0, |json| json.get().len())
+    }
+}
+
+impl Rankings {
+    /// In order of board, period and user.
+    pub async fn overtakings(&self, mut moves: Vec<Move>) -> Result<Vec<Overtaking>> {
+        moves.sort_by(|a, b| {
+            (&a.board, &a.label, &a.score.key.user_id).cmp(&(&b.board, &b.label, &b.score.key.user_id))
+        });
+        let reading = async {
+            let (mut overtakings, mut bytes) = (Vec::with_capacity(moves.len()), 0);
+            for one in moves {
+                let overtaking = self.overtaking(one).await?;
+                bytes += overtaking.passed.iter().map(Rival::bytes).sum::<usize>();
+                if bytes > MAX_BYTES {
+                    return Err(Error::TooLarge(format!("the standings would take over {MAX_BYTES} bytes")));
+                }
+                overtakings.push(overtaking);
+            }
+            Ok(overtakings)
+        };
+        within(TIME_LIMIT, reading).await
+    }
+
+    /// Both ranks come from one reading of the rivals, and from the user's points as the commit left them.
+    async fn overtaking(&self, Move { board, label, score }: Move) -> Result<Overtaking> {
+        let user_id = score.key.user_id;
+        let request =
+            RankingRequest { board, period: label, subject: Subject::User(user_id.clone()), paging: Paging::WHOLE };
+        let Scores::Whole(table) = self.get_and_watch(&request, None).await?.scores else {
+            unreachable!("only a page is cut elsewhere")
+        };
+        let at = |(points, reached_at)| Score { user_id: user_id.as_str().into(), points, reached_at, profile: None };
+        let (before, now) = (score.previous.map(at), at((score.points, score.reached_at)));
+        let rank = table.rank_with(&now);
+        let passed = before.iter().filter(|_| rank.is_some()).flat_map(|before| table.passed(before, &now));
+        Ok(Overtaking {
+            passed: passed.take(MAX_PASSED).map(Rival::new).collect(),
+            points_before: before.as_ref().map(|before| Number(before.points)),
+            rank_before: before.as_ref().and_then(|before| table.rank_with(before)),
+            points: Number(now.points),
+            board: request.board,
+            period: request.period,
+            user_id,
+            rank,
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! `weekboard users`.
+
+use std::{
+    io::{Write, stdout},
+    path::PathBuf,
+};
+
+use clap::{Args, Subcommand};
+
+use super::{database::DatabaseSettings, list_file::with_items, output::count, values::user_id};
+use crate::engine::{Actor, Engine, Merged};
+
+const EVENTS_PER_PAGE: usize = 10_000;
+
+#[derive(Args)]
+pub struct Users {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(Args)]
+struct Who {
+    /// The user
+    #[arg(value_parser = user_id, allow_negative_numbers = true)]
+    id: String,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Print a user's profile and hiding, as JSON
+    Show(Who),
+    /// Print all of a user's events, newest first, as NDJSON
+    Events(Who),
+    /// Set profiles from a file, all or none
+    Profiles {
+        /// A JSON array or NDJSON of {"user_id", "profile"}; - is standard input
+        file: PathBuf,
+    },
+    /// Make a guest's events count for a user
+    Merge {
+        #[command(flatten)]
+        user: Who,
+        /// The guest
+        #[arg(long, value_name = "GUEST", value_parser = user_id, allow_negative_numbers = true)]
+        from: String,
+    },
+    /// Take a user out of every ranking
+    Hide(Who),
+    /// Put a hidden user back
+    Unhide(Who),
+    /// Delete all of a user and their guests, for good
+    Erase(Who),
+}
+
+impl Users {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let connection = match self.action {
+            Action::Show(_) | Action::Events(_) => database.open_for_reading().await?,
+            _ => database.open().await?,
+        };
+        let engine = connection.engine();
+        let report = match self.action {
+            Action::Show(Who { id }) => serde_json::to_string(&engine.user(&id).await?)?,
+            Action::Events(Who { id }) => return print_events(&engine, &id).await,
+            Action::Profiles { file } => {
+                let users = with_items(&file, async |items| engine.set_profiles(items).await).await?;
+                format!("Stored {}.", count(users, "profile"))
+            }
+            Action::Merge { user, from } => {
+                let Merged { moved, duplicates } = engine.merge_user(Actor::Cli, &user.id, &from).await?;
+                format!("Moved {}, and passed over {}.", count(moved, "event"), count(duplicates, "duplicate"))
+            }
+            Action::Hide(Who { id }) => {
+                engine.set_hidden(Actor::Cli, &id, true).await.map(|()| "Hidden.".to_owned())?
+            }
+            Action::Unhide(Who { id }) => {
+                engine.set_hidden(Actor::Cli, &id, false).await.map(|()| "Visible.".to_owned())?
+            }
+            Action::Erase(Who { id }) => engine.erase_user(Actor::Cli, &id).await.map(|()| "Erased.".to_owned())?,
+        };
+        Ok(writeln!(stdout(), "{report}")?)
+    }
+}
+
+async fn print_events(engine: &Engine, user_id: &str) -> anyhow::Result<()> {
+    let mut before = None;
+    loop {
+        let page = engine.user_events(user_id, before.as_deref(), EVENTS_PER_PAGE).await?;
+        for event in page.events {
+            writeln!(stdout(), "{}", serde_json::to_string(&event)?)?;
+        }
+        before = page.next;
+        if before.is_none() {
+            return Ok(());
+        }
+    }
+}

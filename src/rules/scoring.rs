@@ -1,0 +1,48 @@
+//! How a period turns events into places: its policy, with what its order needs beside the points.
+
+use super::{
+    Fault, Number,
+    filter::Filter,
+    order::{Direction, Order, Ties},
+    policy::Policy,
+    tally::Layout,
+};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Scoring<'a> {
+    pub policy: &'a Policy,
+    pub order: Order,
+}
+
+impl Scoring<'_> {
+    pub fn layout(self) -> Layout {
+        if self.order.ties == Ties::Earliest { Layout::Timed } else { self.policy.layout() }
+    }
+
+    /// The SQL for when the points of a column named `tally` were reached; null where that does not matter.
+    pub fn reached_at_sql(self) -> String {
+        if self.order.ties == Ties::Earliest { self.policy.reached_at_sql() } else { "NULL::bigint".to_owned() }
+    }
+
+    /// Refuses rules that are each valid, and make no sense together.
+    pub fn check(self, filter: &Filter, carry_over: Number) -> Result<(), Fault> {
+        let terms = self.policy.terms().iter().enumerate();
+        let uncounted = terms
+            .map(|(index, term)| (format!("policy.terms[{index}].kind"), &term.kind))
+            .chain(self.policy.base.iter().map(|base| ("policy.base".to_owned(), base)))
+            .find(|(_, kind)| !filter.takes_kind(kind));
+        if let Some((field, kind)) = uncounted {
+            return Err(Fault::new(field, format!("{kind:?} is not among the board's kinds")));
+        }
+        let refuse = |cause: &str| Err(Fault::new("order", format!("asc {cause}, or some would lead for not playing")));
+        match self.order.direction {
+            Direction::Desc => Ok(()),
+            Direction::Asc if filter.kinds.as_ref().is_none_or(|kinds| kinds.len() != 1) => {
+                refuse("needs exactly one kind in kinds")
+            }
+            Direction::Asc if self.policy.terms.is_none() => refuse("needs a policy with a term for its kind"),
+            Direction::Asc if carry_over.0 != 0.0 => refuse("cannot be combined with carry_over"),
+            Direction::Asc => Ok(()),
+        }
+    }
+}

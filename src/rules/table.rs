@@ -1,0 +1,174 @@
+//! A whole group in order.
+
+use std::sync::OnceLock;
+
+use serde_json::value::RawValue;
+
+use super::{
+    league::{Quota, Zones},
+    order::{Order, Score},
+    ranking::{Entries, Entry, Page, Paging},
+};
+
+/// An entry's JSON, apart from its id, profile and outcome.
+const RENDERED_BYTES: usize = 40;
+const OUTCOME_BYTES: usize = 20;
+
+/// A group's scores as read, unordered.
+#[derive(Default)]
+pub struct Rows {
+    pub visible: Vec<Score>,
+    /// Those who are not ranked.
+    pub hidden: Vec<Score>,
+    /// In a final period, those who were hidden after it closed. Each leaves a gap.
+    pub withheld: Vec<Score>,
+    /// The same for those who were erased, under ids that only serve to sort them.
+    pub vacated: Vec<Score>,
+}
+
+impl Rows {
+    pub fn count(&self) -> usize {
+        self.visible.len() + self.hidden.len() + self.withheld.len() + self.vacated.len()
+    }
+
+    /// Every user's score, with whether it is hidden.
+    pub fn iter(&self) -> impl Iterator<Item = (&Score, bool)> {
+        let hidden = self.hidden.iter().chain(&self.withheld);
+        self.visible.iter().map(|score| (score, false)).chain(hidden.map(|score| (score, true)))
+    }
+}
+
+/// Any user's place is found in O(log n).
+#[derive(Debug, Clone, Default)]
+pub struct Table {
+    order: Order,
+    ranked: Vec<Score>,
+    /// Side by side with `ranked`.
+    ranks: Vec<u32>,
+    /// In order. They hold places and are shown to nobody.
+    gaps: Vec<Score>,
+    /// Positions in `ranked`, ordered by user id.
+    by_user: Vec<u32>,
+    /// Ordered by user id. Only they themselves see these scores. One who holds a gap has its rank, which
+    /// decides their outcome and is not shown.
+    hidden: Vec<(Score, Option<usize>)>,
+    zones: Option<Zones>,
+    /// The JSON of all entries, if they fit the default page: nearly every reader asks for just that.
+    rendered: OnceLock<Box<RawValue>>,
+}
+
+impl Table {
+    pub fn new(rows: Rows, order: Order, quota: Option<Quota>) -> Self {
+        let Rows { visible: mut ranked, hidden, withheld, vacated: mut gaps } = rows;
+        ranked.shrink_to_fit();
+        gaps.extend(withheld.iter().map(|score| Score { profile: None, ..score.clone() }));
+        order.sort(&mut gaps);
+        let zones = quota.map(|quota| quota.zones(ranked.len() + gaps.len()));
+        let mut table = Self { order, ranked, gaps, zones, ..Self::default() };
+        table.rank();
+
+        let withheld = withheld.into_iter().map(|score| {
+            let rank = table.ahead(&table.ranked, &score) + table.ahead(&table.gaps, &score) + 1;
+            (score, Some(rank))
+        });
+        table.hidden = hidden.into_iter().map(|score| (score, None)).chain(withheld).collect();
+        table.hidden.sort_unstable_by(|a, b| a.0.user_id.cmp(&b.0.user_id));
+        table
+    }
+
+    /// Gives users other points, each with when they reached them. Does nothing, and returns false,
+    /// unless all of them are ranked here already.
+    pub fn update<'a>(&mut self, scores: impl Iterator<Item = (&'a str, f64, i64)>) -> bool {
+        let found = scores.map(|(user_id, points, reached_at)| Some((self.position_of(user_id)?, points, reached_at)));
+        let Some(found) = found.collect::<Option<Vec<_>>>() else { return false };
+        for (position, points, reached_at) in found {
+            (self.ranked[position].points, self.ranked[position].reached_at) = (points, reached_at);
+        }
+        self.rank();
+        true
+    }
+
+    fn rank(&mut self) {
+        self.order.sort(&mut self.ranked);
+        let mut ranks = Vec::with_capacity(self.ranked.len());
+        for tied in self.ranked.chunk_by(|a, b| self.order.compare(a, b).is_eq()) {
+            let ahead = ranks.len() + self.ahead(&self.gaps, &tied[0]);
+            ranks.extend(std::iter::repeat_n(ahead as u32 + 1, tied.len()));
+        }
+        self.ranks = ranks;
+        self.by_user = (0..self.ranked.len() as u32).collect();
+        self.by_user.sort_unstable_by_key(|&position| &self.ranked[position as usize].user_id);
+        self.rendered.take();
+    }
+
+    pub fn page(&self, caller: Option<&str>, paging: Paging) -> Page<'_> {
+        let listed = self.ranked.len();
+        let position = caller.and_then(|user_id| self.position_of(user_id));
+        let me = match position {
+            Some(position) => Some(self.ranked[position].entry(Some(self.ranks[position] as usize), self.zones)),
+            None => caller
+                .and_then(|user_id| self.hidden_score(user_id))
+                .map(|(score, rank)| Entry { rank: None, ..score.entry(*rank, self.zones) }),
+        };
+        let start = paging.start(position, listed);
+        let range = start..listed.min(start + paging.limit);
+        let is_usual = range.len() == listed && listed <= Paging::DEFAULT.limit;
+        let (scores, ranks) = (&self.ranked[range.clone()], &self.ranks[range]);
+        let mut entries = Entries { scores, ranks, zones: self.zones, ..Entries::default() };
+        if is_usual {
+            let render = || serde_json::value::to_raw_value(&entries).expect("entries are valid JSON");
+            entries.rendered = Some(self.rendered.get_or_init(render));
+        }
+        Page { players: listed + self.gaps.len(), zones: self.zones, me, entries }
+    }
+
+    /// The rank that a score has among its user's rivals, whatever this table holds of that user. `None` if
+    /// they are hidden.
+    pub fn rank_with(&self, score: &Score) -> Option<usize> {
+        let ahead = self.ahead(&self.ranked, score);
+        let is_own_ahead = self.position_of(&score.user_id).is_some_and(|own| own < ahead);
+        self.hidden_score(&score.user_id).is_none().then(|| ahead + 1 - usize::from(is_own_ahead))
+    }
+
+    /// The rivals who rank behind `now` and not behind `before`, nearest first, each with their rank now.
+    pub fn passed(&self, before: &Score, now: &Score) -> impl Iterator<Item = (&Score, usize)> {
+        let first_behind = |score| self.ranked.partition_point(|rival| self.order.compare(rival, score).is_le());
+        let own = self.position_of(&now.user_id);
+        (first_behind(now)..first_behind(before)).filter(move |position| Some(*position) != own).map(move |position| {
+            let counts_user = own.is_some_and(|own| self.ranks[own] < self.ranks[position]);
+            (&self.ranked[position], self.ranks[position] as usize + usize::from(!counts_user))
+        })
+    }
+
+    pub fn contains(&self, user_id: &str) -> bool {
+        self.position_of(user_id).is_some() || self.hidden_score(user_id).is_some()
+    }
+
+    pub fn user_ids(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.ranked.iter().map(|score| &*score.user_id)
+    }
+
+    /// Roughly the heap that it takes once rendered, allocator rounding included.
+    pub fn bytes(&self) -> usize {
+        let text = |score: &Score| score.user_id.len() + score.profile.as_ref().map_or(0, |json| json.get().len());
+        let scores = self.ranked.iter().chain(&self.gaps).chain(self.hidden.iter().map(|(score, _)| score));
+        let entry_bytes = RENDERED_BYTES + self.zones.map_or(0, |_| OUTCOME_BYTES);
+        let rendered = self.ranked.iter().filter(|_| self.ranked.len() <= Paging::DEFAULT.limit);
+        scores.map(|score| size_of::<Score>() + 2 * size_of::<u32>() + 4 + text(score)).sum::<usize>()
+            + rendered.map(|score| entry_bytes + text(score)).sum::<usize>()
+    }
+
+    /// How many of some sorted scores rank higher than `score`.
+    fn ahead(&self, sorted: &[Score], score: &Score) -> usize {
+        sorted.partition_point(|other| self.order.compare(other, score).is_lt())
+    }
+
+    fn position_of(&self, user_id: &str) -> Option<usize> {
+        let found = self.by_user.binary_search_by_key(&user_id, |&position| &self.ranked[position as usize].user_id);
+        found.ok().map(|index| self.by_user[index] as usize)
+    }
+
+    fn hidden_score(&self, user_id: &str) -> Option<&(Score, Option<usize>)> {
+        self.hidden.binary_search_by_key(&user_id, |(score, _)| &score.user_id).ok().map(|index| &self.hidden[index])
+    }
+}
