@@ -1,6 +1,7 @@
 """The main table: each kind of work beside its baseline."""
 
 import random
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from .load import CONNECTIONS, MIXED, Result, Work, fill_sorted_sets, pgbench, w
 from .stack import Stack, peak_megabytes, wait_until
 
 ROUNDS = 3
+PROFILES, PROFILES_PER_REQUEST = 50_000, 10_000
 AROUND = "/v1/boards/everyone/ranking?around=true&limit=30"
 WITH_STANDINGS = Work(10, write_path="/v1/events?return=standings")
 # Each row's name, and the baseline that it is compared with.
@@ -38,6 +40,7 @@ def run(binary: Path, sizes: list[int], seconds: int) -> None:
             first_minute(stack, 6 * seconds)
             small_groups(stack, runs, seconds)
             one_large_group(stack, runs, seconds)
+            profiles(stack)
             stack.check_totals()
         medians = {name: sorted(runs[name], key=lambda result: result.rate)[ROUNDS // 2] for name in ROWS}
         smallest = smallest or medians
@@ -119,3 +122,12 @@ def one_large_group(stack: Stack, runs: Runs, seconds: int) -> None:
         runs["Around me on one board, Redis"] = [wrk(stack, server, Work(path=AROUND), seconds) for _ in range(ROUNDS)]
         share = server.reads_from("redis") / (server.reads_from("redis") + server.reads_from("snapshot"))
         print(f"One board: Redis gave {share:.0%} of the answers; peak memory {peak_megabytes(server.process):.0f} MB.")
+
+
+def profiles(stack: Stack) -> None:
+    items = [{"user_id": user, "profile": {"name": f"Player {user}"}} for user in range(1, PROFILES + 1)]
+    with stack.serve() as server:
+        started = time.monotonic()
+        for first in range(0, PROFILES, PROFILES_PER_REQUEST):
+            server.call("/v1/profiles", items[first : first + PROFILES_PER_REQUEST])
+        print(f"{PROFILES:,} profiles: {time.monotonic() - started:.1f} s.")

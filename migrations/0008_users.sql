@@ -1,14 +1,14 @@
 -- On a copy that a merge made. It counts in the periods that close under a later rules_version.
 ALTER TABLE weekboard.events ADD COLUMN copied_version integer;
 
--- So that erasing a user finds their guests.
-CREATE TABLE weekboard.merges (
+-- Who has been merged into whom, so that erasing a user finds their guests.
+CREATE TABLE weekboard.guests (
     user_id text COLLATE "C" NOT NULL,
     guest_id text COLLATE "C" NOT NULL,
     PRIMARY KEY (user_id, guest_id)
 );
 
-CREATE INDEX merges_by_guest ON weekboard.merges (guest_id);
+CREATE INDEX guests_by_id ON weekboard.guests (guest_id);
 
 -- A merge leaves a final period as it is, but the guest's points there hand on their carry to another user. These
 -- are added to the points that carry is taken from: negative for the guest.

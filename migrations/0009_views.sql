@@ -37,10 +37,10 @@ SELECT b.name AS board, p.label AS period, p.previous_label AS previous_period,
        p.policy, p.carry_over::double precision AS carry_over,
        -- As Schedule::closes_at in src/rules/closing.rs.
        (SELECT closes_at
-        FROM (SELECT number, close_after, lead(set_at) OVER (ORDER BY number) AS until,
+        FROM (SELECT number, given.close_after, lead(set_at) OVER (ORDER BY number) AS until,
                      greatest(p.ends_at + make_interval(secs => close_after), set_at) AS closes_at
-              FROM ROWS FROM (jsonb_to_recordset(b.close_schedule) AS (set_at timestamptz, close_after integer))
-                   WITH ORDINALITY AS s (set_at, close_after, number)) settings
+              FROM jsonb_array_elements(b.close_schedule) WITH ORDINALITY AS s (setting, number),
+                   jsonb_to_record(s.setting) AS given (set_at timestamptz, close_after integer)) settings
         WHERE close_after IS NOT NULL AND p.ends_at IS NOT NULL AND closes_at <= coalesce(until, 'infinity')
         ORDER BY number LIMIT 1) AS closes_at,
        r.closed_at, r.results_version

@@ -22,7 +22,7 @@ tombstone AS (
 placed AS (DELETE FROM weekboard.placements WHERE user_id = :user_id),
 retained AS (DELETE FROM weekboard.retained_leagues WHERE user_id = :user_id),
 transfers AS (DELETE FROM weekboard.carry_transfers WHERE user_id = :user_id),
-links AS (DELETE FROM weekboard.merges WHERE user_id = :user_id OR guest_id = :user_id),
+links AS (DELETE FROM weekboard.guests WHERE user_id = :user_id OR guest_id = :user_id),
 -- An event's id may hold its user's.
 audited AS (
     UPDATE weekboard.audit_entries
@@ -45,7 +45,9 @@ gaps AS MATERIALIZED (
                  AND p.user_id < :user_id), chr(1)) END AS sort_id
     FROM removed JOIN weekboard.period_results USING (period_id) WHERE NOT excluded
 ),
-vacated AS (INSERT INTO weekboard.vacated_places (period_id, group_id, points, reached_at, sort_id) TABLE gaps),
+vacated AS (
+    INSERT INTO weekboard.vacated_places (period_id, group_id, points, reached_at, sort_id) SELECT * FROM gaps
+),
 -- The gaps that sorted by this user's id go by the one before it.
 resorted AS (
     UPDATE weekboard.vacated_places v SET sort_id = gaps.sort_id FROM gaps

@@ -15,6 +15,6 @@ standing AS MATERIALIZED (
 placed AS (DELETE FROM weekboard.placements WHERE user_id = :guest_id AND board_id = :board_id RETURNING league)
 
 INSERT INTO weekboard.placements AS old (user_id, board_id, league)
-SELECT :user_id, :board_id, max(league) FROM (SELECT league FROM standing UNION ALL TABLE placed) leagues
+SELECT :user_id, :board_id, max(league) FROM (SELECT league FROM standing UNION ALL SELECT league FROM placed) leagues
 HAVING max(league) > (SELECT league FROM standing ORDER BY label DESC NULLS LAST, user_id = :guest_id LIMIT 1)
 ON CONFLICT (user_id, board_id) DO UPDATE SET league = greatest(old.league, excluded.league)

@@ -7,7 +7,8 @@ queued AS (
 ),
 taken AS (
     INSERT INTO weekboard.scores AS old
-        (user_id, period_id, label, total_groups, first_group, league, placed_version, tally, own_points, carried_points)
+        (user_id, period_id, label, total_groups, first_group, league, placed_version,
+         tally, own_points, carried_points)
     SELECT :user_id, period_id, label, total_groups, first_group, league, CASE WHEN :settles THEN placed_version END,
            '{}', 0, carried_points
     FROM vacated

@@ -58,14 +58,15 @@ scored AS (
            coalesce({{reached_at}}, (:period_starts)[period_index])
     FROM {{placing}}
     ORDER BY 1, user_id
-    ON CONFLICT (user_id, period_id) DO UPDATE SET {{keep_previous}} excluded = false, (tally, own_points, reached_at) = (
+    ON CONFLICT (user_id, period_id) DO UPDATE
+    SET {{keep_previous}} excluded = false, (tally, own_points, reached_at) = (
         SELECT tally, {{points}}, coalesce({{reached_at}}, (:period_starts)[array_position(:period_ids, old.period_id)])
         FROM (
             -- A large tally is unpacked once here, and not again for each kind.
             SELECT (:policy_numbers)[array_position(:period_ids, old.period_id)] AS policy_number,
                    CASE WHEN pg_column_size(old.tally) > :largest_tally THEN weekboard._too_slow()
                         ELSE jsonb_path_query_first(old.tally, '$') END AS unpacked
-            OFFSET 0
+            OFFSET 0 -- noqa: PRS
         ) before, LATERAL (
             SELECT unpacked || jsonb_object_agg(key, CASE WHEN had IS NULL THEN more ELSE {{merged_measures}} END)
                    AS tally

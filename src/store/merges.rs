@@ -25,7 +25,7 @@ pub struct Merged {
 /// The user, and every guest who has been merged into them or into one of their guests.
 pub async fn with_guests(conn: &mut PgConnection, user_id: &str) -> Result<Vec<String>> {
     let query = r#"WITH RECURSIVE family (id) AS (
-                       SELECT :user_id COLLATE "C" UNION SELECT guest_id FROM weekboard.merges, family WHERE user_id = id)
+                       SELECT :user_id COLLATE "C" UNION SELECT guest_id FROM weekboard.guests, family WHERE user_id = id)
                    SELECT id FROM family"#;
     Sql::new(query).bind("user_id", user_id).column(conn).await
 }
@@ -45,7 +45,7 @@ impl Merge<'_> {
     /// Returns whether these two are merged for the first time.
     pub async fn record(self, tx: &mut PgConnection) -> Result<bool> {
         let insert =
-            "INSERT INTO weekboard.merges (user_id, guest_id) VALUES (:user_id, :guest_id) ON CONFLICT DO NOTHING";
+            "INSERT INTO weekboard.guests (user_id, guest_id) VALUES (:user_id, :guest_id) ON CONFLICT DO NOTHING";
         Ok(self.bind(Sql::new(insert)).execute(tx).await? > 0)
     }
 
