@@ -48,7 +48,8 @@ async fn a_launch_splits_and_loses_no_event() {
     }
     app.settle().await;
     let total_groups = groups(&app, "weekly", "current").await;
-    assert!((334..=800).contains(&total_groups), "{total_groups} groups");
+    // A mean of 60 is about to split, and one of 24 is the least that a split in three leaves.
+    assert!((334..=833).contains(&total_groups), "{total_groups} groups");
     assert_eq!(world.sql("SELECT sum(players), sum(total_points) FROM weekboard.group_stats").await, "20000 20000");
     world.verify().await;
 }

@@ -84,7 +84,7 @@ async fn a_guest_who_played_in_a_league_is_merged_and_then_erased_without_a_trac
     app.call("DELETE", "/v1/users/account-1/events/guest-7:lesson", "").await.ok();
     app.call("DELETE", "/v1/users/account-1", "").await.ok();
     assert_eq!([world.tables_with("account-1").await, world.tables_with("guest-7").await], ["", ""]);
-    assert!(world.tables_with("guest-8").await.contains("merges"));
+    assert!(world.tables_with("guest-8").await.contains("guests"));
     eventually("the other instance shows the gap", async || {
         other.top("weekly", "2026-W52").await == "2 guest-8 5, 3 rival 5"
     })
