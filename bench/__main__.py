@@ -1,14 +1,14 @@
 import argparse
 from pathlib import Path
 
-from . import endurance, live, table, turn, unruly, weeks
+from . import citus, endurance, live, table, turn, unruly, weeks
 from .stack import Stack
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
-    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks"]
+    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks", "citus"]
     parser.add_argument("suite", nargs="?", default="table", choices=names)
     parser.add_argument(
         "--users",
@@ -16,11 +16,15 @@ def main() -> None:
         nargs="+",
         help="default: 100000 1000000 for table, 20000 in a usual week for weeks, else one of the first two",
     )
-    parser.add_argument("--seconds", type=int, help="of each run (default: 10 for table, 4 for turn)")
+    parser.add_argument("--seconds", type=int, help="of each run (default: 5, and 4 for turn)")
+    parser.add_argument("--against", type=Path, metavar="REV", help="for table: a release to compare writes with")
     arguments = parser.parse_args()
 
     if arguments.suite == "table":
-        table.run(arguments.binary, arguments.users or [100_000, 1_000_000], arguments.seconds or 10)
+        table.run(arguments.binary, arguments.against, arguments.users or [100_000, 1_000_000], arguments.seconds or 5)
+        return
+    if arguments.suite == "citus":
+        citus.run(arguments.binary, (arguments.users or [100_000])[0], arguments.seconds or 5)
         return
     if arguments.suite == "turn":
         turn.run(arguments.binary, (arguments.users or [1_000_000])[0], arguments.seconds or 4)

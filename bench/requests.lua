@@ -2,7 +2,7 @@
 -- requests, events per write, a number that makes this run's event ids unique, whether refusals are expected,
 -- the kind of event, milliseconds to pause before a request, a file of users who each write once or nothing,
 -- and the path to write to.
--- luacheck: globals setup init delay request response done writes timed_out elapsed
+-- luacheck: globals setup init delay request response done writes timed_out failed elapsed
 local ffi = require("ffi")
 ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
 
@@ -19,7 +19,7 @@ local EVENT = '{"event_id":"%d-%d","user_id":"%d","kind":"%s","amount":1}'
 
 local seconds, users, writes_in_ten, batch, run, kind, write_path, writers, started, thread
 local reads, sent = {}, -1
-writes, timed_out, elapsed = 0, 0, 0
+writes, timed_out, failed, elapsed = 0, 0, 0, 0
 
 function setup(only_thread)
   thread = only_thread
@@ -51,7 +51,9 @@ function init(args)
   -- Looking at answers slows wrk down, so other runs do not.
   if args[8] == "True" then
     response = function(status, _, body)
-      if status ~= 200 and not body:find("too many", 1, true) then
+      if status ~= 200 and status ~= 503 then
+        failed = failed + 1
+      elseif status == 503 and not body:find("too many", 1, true) then
         timed_out = timed_out + 1
       end
     end
@@ -85,10 +87,11 @@ end
 
 function done(summary, latency)
   local errors = summary.errors
-  local report = '{"requests":%d,"writes":%d,"seconds":%f,"refused":%d,"timed_out":%d,"broken":%d,'
+  local report = '{"requests":%d,"writes":%d,"seconds":%f,"refused":%d,"timed_out":%d,"failed":%d,"broken":%d,'
     .. '"p50":%f,"p99":%f,"slowest":%f}'
   print(report:format(
     summary.requests, thread:get("writes"), thread:get("elapsed"),
-    errors.status, thread:get("timed_out"), errors.connect + errors.read + errors.write + errors.timeout,
+    errors.status, thread:get("timed_out"), thread:get("failed"),
+    errors.connect + errors.read + errors.write + errors.timeout,
     latency:percentile(50) / 1000, latency:percentile(99) / 1000, latency.max / 1000))
 end

@@ -12,7 +12,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -72,16 +72,17 @@ class Server:
 
 
 class Stack(ExitStack):
-    """A private PostgreSQL and a Redis, with users 1 to `users`."""
+    """A PostgreSQL, private unless its URL is given, and a Redis, with users 1 to `users`."""
 
-    def __init__(self, binary: Path, users: int) -> None:
+    def __init__(self, binary: Path, users: int, url: str | None = None) -> None:
         super().__init__()
         self.users = users
         self.acknowledged = 0
         # Points whose requests timed out, which may have been stored all the same.
         self.in_doubt = 0
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weekboard-bench-")))
-        self.command = [str(binary), "--data-dir", str(self.folder)]
+        self.url = url
+        self.command = [str(binary), *(["--database-url", url] if url else ["--data-dir", str(self.folder)])]
         # For the commands that start later. PostgreSQL is running by then, and does not inherit it.
         self.environment: dict[str, str] = {}
         self.tokens = self.folder / "tokens"
@@ -91,7 +92,7 @@ class Stack(ExitStack):
         for name in [name for name in os.environ if re.match("WEEKBOARD_|DATABASE_URL|REDIS_URL|PG", name)]:
             del os.environ[name]
 
-    def __enter__(self) -> Self:
+    def tune_private_postgres(self) -> None:
         def has_stopped() -> bool:
             return not (self.folder / "postgres/cluster/postmaster.pid").exists()
 
@@ -100,7 +101,13 @@ class Stack(ExitStack):
         )
         wait_until(has_stopped, "PostgreSQL stops")
         self.callback(wait_until, has_stopped, "PostgreSQL stops")
-        # PostgreSQL runs for as long as this session is open.
+
+    def __enter__(self) -> Self:
+        if self.url:
+            output_of(*self.command, "migrate")
+        else:
+            self.tune_private_postgres()
+        # A private PostgreSQL runs for as long as this session is open.
         session = [*self.command, "psql", "-XqAt", "-F", " ", "-v", "ON_ERROR_STOP=1"]
         self.psql = self.enter_context(
             subprocess.Popen(session, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
@@ -119,6 +126,15 @@ class Stack(ExitStack):
             require(line != "", statements)
             words += line.split()
         return words
+
+    def postgres_cpu_seconds(self) -> float:
+        """Of the processes that are running now."""
+        pid = (self.folder / "postgres/cluster/postmaster.pid").read_text().split()[0]
+        seconds = 0.0
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            with suppress(OSError):
+                seconds += int(Path(f"/proc/{child}/schedstat").read_text().split()[0]) / 1e9
+        return seconds
 
     def variables(self) -> dict[str, str]:
         return {**os.environ, **self.environment}

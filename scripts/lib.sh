@@ -58,3 +58,30 @@ install_wanted() {
     exit 1
   fi
 }
+
+# build_revision REV builds Weekboard as of that commit, once, and sets `old` to the binary's path.
+build_revision() {
+  local commit target
+  if ! commit=$(git rev-parse --quiet --verify "$1^{commit}"); then
+    echo "$1 is not a commit of this repository" >&2
+    exit 2
+  fi
+  mkdir -p "${CARGO_TARGET_DIR:-target}/upgrade"
+  target=$(cd "${CARGO_TARGET_DIR:-target}" && pwd)
+  old="$target/upgrade/weekboard-$commit"
+  [ ! -x "$old" ] || return 0
+
+  # The two builds share their dependencies. Cargo tells sources apart by their times alone and could take
+  # one Weekboard for the other, so Weekboard's own output is removed before the old build and after it.
+  forget_weekboard() { cargo clean --quiet --release --locked --target-dir "$target" --package weekboard; }
+  (
+    sources=$(mktemp -d "$target/upgrade/sources.XXXXXX")
+    trap 'forget_weekboard; rm -rf "$sources"' EXIT
+    git archive "$commit" | tar -x -C "$sources"
+    forget_weekboard
+    cargo build --release --locked --target-dir "$target" --manifest-path "$sources/Cargo.toml"
+    # Renamed into place, so that an interrupted copy never passes for a binary.
+    cp "$target/release/weekboard" "$sources/built"
+    mv "$sources/built" "$old"
+  )
+}

@@ -1,24 +1,26 @@
 -- What a period's scores should be: the CTEs that rebuild, its preview and verify share.
-tallied AS ( -- noqa: PRS
+-- Being materialized, the first is planned by itself, which on Citus leaves all of it to the workers.
+tallied AS MATERIALIZED ( -- noqa: PRS
     SELECT user_id, jsonb_object_agg(kind, measures) AS tally
     FROM (
         SELECT user_id, kind, {{measures}} AS measures
         FROM weekboard.events
-        WHERE {{counted}}
+        WHERE {{counted}} AND {{chosen_users}}
         GROUP BY user_id, kind
     ) kinds
     GROUP BY user_id
 ),
 -- The period's rows as they are.
 actual AS NOT MATERIALIZED (
-    SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}}
+    SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}
 ),
 -- A carry whose source is gone cannot be computed again, so it is kept.
 carried AS (
     SELECT user_id, trunc(:carry_over::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
     FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores
-          WHERE period_id = :previous_id AND {{whole_period}}) source
-    FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers WHERE period_id = :previous_id) t USING (user_id)
+          WHERE period_id = :previous_id AND {{chosen_scores}}) source
+    FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
+               WHERE period_id = :previous_id AND {{chosen_users}}) t USING (user_id)
     WHERE NOT :previous_gone AND :carry_over::numeric > 0
     UNION ALL
     SELECT user_id, carried_points FROM actual WHERE :previous_gone AND :carry_over::numeric > 0

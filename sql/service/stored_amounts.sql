@@ -1,5 +1,7 @@
--- The amount that the ledger holds for each key, in the order asked.
-SELECT (SELECT amount FROM weekboard.events e
-        WHERE (e.user_id, e.event_id, e.kind) = (asked.user_id, asked.event_id, asked.kind))
-FROM unnest(:user_ids, :event_ids, :event_kinds) WITH ORDINALITY AS asked (user_id, event_id, kind, place)
-ORDER BY place
+-- The amounts that the ledger holds under some keys. Citus can run this join on its workers, but no lookup for each key.
+WITH asked AS MATERIALIZED (
+    SELECT unnest((SELECT :user_ids)) COLLATE "C" AS user_id, unnest(:event_ids) COLLATE "C" AS event_id,
+           unnest(:event_kinds) COLLATE "C" AS kind
+)
+
+SELECT user_id, event_id, kind, amount FROM asked JOIN weekboard.events USING (user_id, event_id, kind)

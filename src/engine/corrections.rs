@@ -20,7 +20,7 @@ use crate::{
 impl Engine {
     /// The user's events with this id, of one kind or of all, stop counting.
     pub async fn void_event(&self, actor: Actor, user_id: &str, event_id: &str, kind: Option<&str>) -> Result<()> {
-        self.write(&self.pools.erasure, async |tx| {
+        self.correct(async |tx| {
             locks::all_boards(tx).await?;
             locks::users(tx, &[user_id]).await?;
             let occurred_ats = voids::mark(tx, user_id, event_id, kind, self.clock.now()).await?;
@@ -48,7 +48,7 @@ impl Engine {
             return Err(Fault::new("from", "is the user's own id; a user cannot be merged into themselves").into());
         }
         let merge = Merge { user_id, guest_id };
-        self.write(&self.pools.erasure, async |tx| {
+        self.correct(async |tx| {
             locks::all_boards(tx).await?;
             // The events would meet their own voided originals, and count for nobody.
             if merges::with_guests(tx, guest_id).await?.iter().any(|guest| guest == user_id) {
@@ -67,6 +67,12 @@ impl Engine {
             Ok(merged)
         })
         .await
+    }
+
+    async fn correct<T>(&self, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
+        let outcome = self.write(&self.pools.erasure, work).await?;
+        // A job that it waited for may have given a period a new id, which this instance's readers must know too.
+        self.rankings.catch_up().await.map(|()| outcome)
     }
 }
 

@@ -6,19 +6,23 @@ use anyhow::{Context, bail};
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
 use crate::store::{
-    Connector, Db, Timeline, indexes, migrations,
+    Connector, Db, Timeline, citus, indexes, migrations,
     schema::{self, Schema},
 };
 
 /// What Weekboard depends on, whatever the role's and the database's defaults. They are asked for as a
 /// session starts: a SET would stay behind in a pooler's session, for whoever gets that next.
-const SESSION_SETTINGS: [(&str, &str); 3] = [
+const SESSION_SETTINGS: [(&str, &str); 5] = [
     // Locking, then reading, works only if each statement takes a new snapshot.
     ("default_transaction_isolation", "read committed"),
     // Weekboard has time limits of its own. A shorter one would make a long job fail.
     ("statement_timeout", "0"),
     // It enforces them by hanging up, which a running statement notices only if it looks.
     ("client_connection_check_interval", "1s"),
+    // Compiling a statement that reads thirty rows takes a hundred times as long as running it.
+    ("jit", "off"),
+    // A batch writes to several shards of each worker at once. Without Citus, this is a name that nothing reads.
+    ("citus.max_cached_conns_per_worker", "8"),
 ];
 
 /// A database whose schema this binary can work with.
@@ -52,6 +56,11 @@ impl Database {
     pub async fn recreate(options: PgConnectOptions) -> anyhow::Result<Self> {
         schema::drop_all(&mut open(&options).await?).await?;
         Self::migrate(options).await
+    }
+
+    /// Spreads the ledger over the workers of a Citus cluster, unless it is there already.
+    pub async fn distribute_ledger(&self) -> anyhow::Result<()> {
+        citus::distribute_ledger(&mut open(&self.connector.options).await?).await
     }
 
     /// Returns once every index is built, which a server leaves to the background.

@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     rules::{group, period::Period},
     store::{
-        BoardId, Transaction,
+        BoardId, Db, Transaction,
         boards::{self, Board},
         carry, closing, divisions, locks,
         periods::{self, BoardPeriod},
@@ -36,7 +36,10 @@ impl Engine {
         let now = self.clock.now();
         let current = openings.iter().find(|opening| opening.period.contains(now));
         if let Some(Opening { period, arriving }) = current {
-            self.write(&self.pools.admin, async |tx| make_room(tx, board_id, &period.label, *arriving).await).await?;
+            self.write(&self.pools.admin, async |tx| {
+                make_room(tx, &self.pools.background, board_id, &period.label, *arriving).await
+            })
+            .await?;
         }
         let opening = async |conn: &mut PgConnection| {
             let shut = boards::by_id(conn, board_id).await?.and_then(|board| board.last_shut(now));
@@ -48,7 +51,7 @@ impl Engine {
 }
 
 /// Splits a period that is open already, as far as so many users need.
-async fn make_room(tx: &mut Transaction<'_>, board_id: BoardId, label: &str, arriving: u64) -> Result<()> {
+async fn make_room(tx: &mut Transaction<'_>, db: &Db, board_id: BoardId, label: &str, arriving: u64) -> Result<()> {
     locks::board(tx, board_id).await?;
     let Some(period) = periods::find(tx, board_id, label).await? else { return Ok(()) };
     let Some(size) = period.split_size else { return Ok(()) };
@@ -63,7 +66,7 @@ async fn make_room(tx: &mut Transaction<'_>, board_id: BoardId, label: &str, arr
     for (range, _) in lowest {
         let total_groups = group::fit(arriving, range.total_groups, size);
         if total_groups > range.total_groups {
-            sizing::split(tx, &period, range, total_groups).await?;
+            sizing::regroup(tx, db, period.clone(), range, total_groups).await?;
         }
     }
     Ok(())

@@ -198,7 +198,7 @@ fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &Rows, placed: &H
 async fn copy(term: Arc<Term>, db: Db, groups: Vec<GroupKey>) -> anyhow::Result<Vec<GroupKey>> {
     let mut copied = Vec::new();
     for group in groups {
-        let rows = match db.run(async |conn| scores::of_group(conn, group, None).await).await {
+        let rows = match db.run(async |conn| scores::of_whole_group(conn, group).await).await {
             Err(Error::Revised) => continue,
             rows => rows?,
         };

@@ -1,6 +1,6 @@
 //! Storing events and scoring them, in one statement.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection};
@@ -9,18 +9,23 @@ use super::{
     BoardId, PeriodId, RulesVersion, Transaction,
     changes::{ScoreKey, Xid},
     periods::BoardPeriod,
-    sql::{Sql, sql_file},
+    sql::{Sql, sql_file, sql_text},
 };
 use crate::{
     error::Result,
     rules::{Fault, event::Event, scoring::Scoring},
 };
 
-const PLACING: &str = include_str!("../../sql/service/placing.sql");
 const NO_PLACING: &str = "(SELECT *, NULL::integer AS first_group, NULL::integer AS total_groups, NULL::smallint AS league, \
                                   NULL::integer AS placed_version FROM added) added";
 const KEEP_PREVIOUS: &str =
     "previous_points = CASE WHEN NOT old.excluded THEN old.points END, previous_reached_at = old.reached_at,";
+/// These periods have handed their carry on, and the next one must take it from these users again.
+const QUEUED: &str = "queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
+                                 SELECT period_id, user_id FROM scored WHERE period_id = ANY (:feeding_ids)),";
+const OLD_POLICY: &str = "(:policy_numbers)[array_position(:period_ids, old.period_id)]";
+const OLD_TALLY: &str =
+    "CASE WHEN pg_column_size(old.tally) > :largest_tally THEN weekboard._too_slow() ELSE old.tally END";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 /// Tallies of this many stored bytes, over a whole batch, are merged well within a second.
 const QUICK_TALLY_BYTES: usize = 4 << 20;
@@ -45,6 +50,27 @@ impl Batch<'_> {
     pub fn periods_of(&self, event: usize) -> impl Iterator<Item = &BoardPeriod> {
         self.counts_in[event].iter().map(|index| self.periods[*index])
     }
+
+    /// The one kind of all its events, if each counts in every one of its periods.
+    fn common_kind(&self) -> Option<&str> {
+        let kind = &self.events.first()?.kind;
+        let is_alike =
+            |(event, periods): (&&Event, &Vec<_>)| event.kind == *kind && periods.len() == self.periods.len();
+        self.events.iter().zip(&self.counts_in).all(is_alike).then_some(kind)
+    }
+
+    /// The indexes of the events that were neither stored nor ignored.
+    fn duplicates(&self, stored_keys: &[String], ignored: &[usize]) -> Vec<usize> {
+        if stored_keys.len() + ignored.len() == self.events.len() {
+            return Vec::new();
+        }
+        let stored: HashSet<&String> = stored_keys.iter().collect();
+        let is_duplicate = |index: &usize| {
+            let key = <[&str; 3]>::from(self.events[*index].key()).join("\t");
+            !stored.contains(&key) && ignored.binary_search(index).is_err()
+        };
+        (0..self.events.len()).filter(is_duplicate).collect()
+    }
 }
 
 /// A score as a batch has left it.
@@ -59,7 +85,7 @@ pub struct NewScore {
 
 pub enum Recorded {
     /// Committed. The lists hold the indexes of the events that were not new.
-    Done { ignored: Vec<i32>, duplicates: Vec<i32>, xid: Option<Xid>, scores: Vec<NewScore> },
+    Done { ignored: Vec<usize>, duplicates: Vec<usize>, xid: Option<Xid>, scores: Vec<NewScore> },
     /// Nothing was stored: a job or an erasure holds these.
     Busy { periods: Vec<PeriodId>, users: Vec<String> },
     /// Nothing was stored: the batch was planned by outdated rules.
@@ -106,10 +132,12 @@ pub async fn record(
         Err(error) if error.sqlstate().as_deref() == Some(LOCK_NOT_AVAILABLE) => return Ok(Recorded::TooSlow),
         row => row?,
     };
-    Ok(match row.ignored.take() {
-        Some(ignored) => {
+    Ok(match row.erased.take() {
+        Some(erased) => {
+            let ignored = Vec::from_iter((0..erased.len()).filter(|index| erased[*index]));
+            let duplicates = batch.duplicates(&row.stored_keys, &ignored);
             let scores = row.take_scores(batch.keeps_previous).unwrap_or_default();
-            Recorded::Done { ignored, duplicates: row.duplicates, xid: row.xid, scores }
+            Recorded::Done { ignored, duplicates, xid: row.xid, scores }
         }
         None if row.busy_periods.is_empty() && row.busy_users.is_empty() => Recorded::Stale,
         None => Recorded::Busy { periods: row.busy_periods, users: row.busy_users },
@@ -120,8 +148,8 @@ pub async fn record(
 struct Row {
     busy_periods: Vec<PeriodId>,
     busy_users: Vec<String>,
-    ignored: Option<Vec<i32>>,
-    duplicates: Vec<i32>,
+    erased: Option<Vec<bool>>,
+    stored_keys: Vec<String>,
     xid: Option<Xid>,
     // The scores that changed, side by side.
     period_ids: Option<Vec<PeriodId>>,
@@ -164,7 +192,7 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         hits.extend(indexes.iter().map(|index| *index as i32 + 1));
         last_hits.push(hits.len() as i32);
     }
-    let policies = Policies::of(periods);
+    let (policies, kind) = (Policies::of(periods), batch.common_kind());
     let feeding: Vec<PeriodId> = periods.iter().filter(|period| period.feeds_next).map(|period| period.id).collect();
 
     let divided: Vec<PeriodId> =
@@ -172,7 +200,15 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
     let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
 
     Ok(sql_file!("record_events")
-        .include("placing", if divided.is_empty() { NO_PLACING } else { PLACING })
+        .bind("kind", kind)
+        .include("added", if kind.is_some() { sql_text!("add_alike") } else { sql_text!("add_any") })
+        .include("merged", if kind.is_some() { sql_text!("merge_alike") } else { sql_text!("merge_any") })
+        .include("each_period", if periods.len() == 1 { "1" } else { "unnest((SELECT :period_indexes))" })
+        .bind("period_indexes", Vec::from_iter(1..=periods.len() as i32))
+        .include("old_policy", if policies.distinct.len() > 1 { OLD_POLICY } else { "0" })
+        .include("old_tally", OLD_TALLY)
+        .include("queued", if feeding.is_empty() { "" } else { QUEUED })
+        .include("placing", if divided.is_empty() { NO_PLACING } else { sql_text!("placing") })
         .bind("divided_ids", divided)
         .include("keep_previous", if *keeps_previous { KEEP_PREVIOUS } else { "" })
         .fill("points", policies.case("0", |scoring| scoring.policy.to_sql())?)

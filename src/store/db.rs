@@ -2,7 +2,7 @@
 
 use std::{
     ops::{Deref, DerefMut},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use sqlx::{
@@ -79,25 +79,63 @@ impl Db {
     /// caller stops waiting, the connection is closed: the pool would wait for an answer that may never come.
     pub async fn run<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
         // Boxed, or its kilobytes of state would be copied about by every request that the cache answers.
-        Box::pin(async {
-            let mut lease = self.lease().await?;
-            let replaced = self.timeline.next_change();
-            let outcome = tokio::select! {
-                biased;
-                outcome = within(self.time_limit, async { Ok(work(&mut lease).await) }) => outcome?,
-                () = replaced => return Err(Error::lost_database("the server was replaced")),
-            };
-            if !outcome.as_ref().is_err_and(has_lost_the_primary) {
-                lease.finish();
-            }
-            outcome
-        })
-        .await
+        Box::pin(async { self.session().run(work).await }).await
+    }
+
+    pub fn session(&self) -> Session {
+        Session { db: self.clone(), kept: None }
     }
 
     /// A connection that is closed when dropped, unless [`Lease::finish`] is called.
     pub async fn lease(&self) -> Result<Lease> {
         Ok(Lease { conn: self.pool.acquire().await?, finished: false })
+    }
+}
+
+/// Keeps its connection from one call to the next, because the pool spends a round trip on each that comes back.
+pub struct Session {
+    db: Db,
+    kept: Option<Kept>,
+}
+
+struct Kept {
+    lease: Lease,
+    leased_at: Instant,
+    used_at: Instant,
+}
+
+impl Session {
+    /// As [`Db::run`].
+    pub async fn run<T>(&mut self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
+        let (replaced, now) = (self.db.timeline.next_change(), Instant::now());
+        let is_trusted = |kept: &Kept| {
+            now - kept.used_at < TRUSTED_IDLE && !self.db.timeline.has_changed_within(now - kept.leased_at)
+        };
+        let (mut lease, leased_at, replaced) = match self.kept.take() {
+            Some(kept) if is_trusted(&kept) => (kept.lease, kept.leased_at, replaced),
+            doubtful => {
+                doubtful.into_iter().for_each(|kept| kept.lease.finish());
+                (self.db.lease().await?, now, self.db.timeline.next_change())
+            }
+        };
+        let outcome = tokio::select! {
+            biased;
+            outcome = within(self.db.time_limit, async { Ok(work(&mut lease).await) }) => outcome?,
+            () = replaced => return Err(Error::lost_database("the server was replaced")),
+        };
+        match &outcome {
+            Err(error) if has_lost_the_primary(error) => {}
+            // A transaction that was dropped has left its rollback unsent, which the pool sees to.
+            Ok(_) if !lease.should_flush() => self.kept = Some(Kept { lease, leased_at, used_at: Instant::now() }),
+            _ => lease.finish(),
+        }
+        outcome
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.kept.take().into_iter().for_each(|kept| kept.lease.finish());
     }
 }
 

@@ -5,11 +5,10 @@ use std::num::NonZeroU32;
 use sqlx::{PgConnection, types::Json};
 
 use super::{
-    PeriodId, Transaction,
+    PeriodId,
     boards::Board,
-    locks,
-    periods::{self, BoardPeriod},
-    sql::{Sql, sql_file},
+    periods::BoardPeriod,
+    sql::{Sql, sql_text},
 };
 use crate::{
     error::Result,
@@ -81,34 +80,44 @@ pub async fn sizes(conn: &mut PgConnection, period_id: PeriodId) -> Result<Vec<(
     Sql::new(query).bind("period_id", period_id).rows(conn).await
 }
 
-/// Gives a league more groups, under ids that come after all others.
-pub async fn split(
-    tx: &mut Transaction<'_>,
-    period: &BoardPeriod,
-    old: GroupRange,
-    total_groups: NonZeroU32,
-) -> Result<()> {
-    locks::period(tx, period.id).await?;
-    let split = Sql::new(
-        "WITH moved AS ( \
-             UPDATE weekboard.group_ranges SET total_groups = :new_groups, first_group = ( \
-                 SELECT max(first_group + total_groups) FROM weekboard.group_ranges WHERE period_id = :period_id) \
-             WHERE period_id = :period_id AND first_group = :first_group RETURNING first_group) \
-         UPDATE weekboard.scores SET total_groups = :new_groups, first_group = (SELECT first_group FROM moved) \
-         WHERE period_id = :period_id AND first_group = :first_group",
-    );
-    let split = split.period(period).bind("first_group", old.first_group as i32);
-    split.bind("new_groups", total_groups.get() as i32).planned_each_time().execute(tx).await?;
-    periods::revise(tx, period).await
+/// The id after those of all of a period's groups.
+pub(super) async fn next_group(conn: &mut PgConnection, period_id: PeriodId) -> Result<i32> {
+    let query = "SELECT max(first_group + total_groups) FROM weekboard.group_ranges WHERE period_id = :period_id";
+    Sql::new(query).bind("period_id", period_id).value(conn).await
 }
 
-/// Gives an empty row to each user who has events in the period and no place yet, for a rebuild to fill.
-pub(super) async fn place_newcomers(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
-    sql_file!("place_newcomers")
-        .filter(board, &period.filter)
-        .period(period)
-        .planned_each_time()
+pub(super) async fn move_range(
+    tx: &mut PgConnection,
+    period_id: PeriodId,
+    old: GroupRange,
+    first_group: i32,
+    total_groups: NonZeroU32,
+) -> Result<()> {
+    let update = "UPDATE weekboard.group_ranges SET first_group = :new_first_group, total_groups = :new_groups \
+                  WHERE period_id = :period_id AND first_group = :first_group";
+    let update = Sql::new(update).bind("period_id", period_id).bind("first_group", old.first_group as i32);
+    update
+        .bind("new_first_group", first_group)
+        .bind("new_groups", total_groups.get() as i32)
         .execute(tx)
         .await
         .map(drop)
+}
+
+/// Whether anybody has events in the period and no place yet.
+pub(super) async fn has_newcomers(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<bool> {
+    with_newcomers("SELECT count(*) > 0 FROM ({{newcomers}}) newcomers", board, period).value(conn).await
+}
+
+/// Gives each of those an empty row, for a rebuild to fill.
+pub(super) async fn place_newcomers(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
+    let insert = "INSERT INTO weekboard.scores \
+                      (period_id, label, tally, own_points, user_id, first_group, total_groups, league, placed_version) \
+                  SELECT :period_id, :label, '{}', 0, placed.* FROM weekboard._place(:period_id, ARRAY({{newcomers}})) placed";
+    with_newcomers(insert, board, period).execute(tx).await.map(drop)
+}
+
+fn with_newcomers(statement: &'static str, board: &Board, period: &BoardPeriod) -> Sql {
+    let statement = Sql::new(statement).include("newcomers", sql_text!("newcomers"));
+    statement.filter(board, &period.filter).period(period).planned_each_time()
 }

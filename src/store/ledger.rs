@@ -1,6 +1,8 @@
 //! Reading the ledger.
 
-use chrono::{DateTime, Utc};
+use std::collections::HashMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use sqlx::{FromRow, PgConnection};
@@ -56,7 +58,10 @@ pub async fn of_user(
 /// The amounts that the ledger holds under these events' keys. A statement of its own, because
 /// the one that met a concurrent duplicate cannot see it.
 pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Result<Vec<Option<i64>>> {
-    sql_file!("stored_amounts").event_keys(events).column(conn).await
+    let stored: Vec<(String, String, String, i64)> = sql_file!("stored_amounts").event_keys(events).rows(conn).await?;
+    let by_key: HashMap<_, _> =
+        stored.iter().map(|(user_id, event_id, kind, amount)| ((&**user_id, &**event_id, &**kind), *amount)).collect();
+    Ok(events.iter().map(|event| by_key.get(&event.key()).copied()).collect())
 }
 
 /// When the first event of the board's kinds occurred.
@@ -64,10 +69,11 @@ pub async fn earliest(conn: &mut PgConnection, board: &Board) -> Result<Option<D
     Sql::new("SELECT min(occurred_at) FROM weekboard.events WHERE {{of_board}}").board_filter(board).value(conn).await
 }
 
-pub async fn has_events(conn: &mut PgConnection, board: &Board, filter: &Filter, period: &Period) -> Result<bool> {
-    // With EXISTS, the planner would hope for an early hit and read the ledger from its start.
-    let query = Sql::new("SELECT count(*) > 0 FROM weekboard.events WHERE {{in_period}} AND {{of_board}}");
-    query.filter(board, filter).bounds(period).planned_each_time().value(conn).await
+/// Also serves to ask whether there are any: with EXISTS, the planner would hope for an early hit and read the ledger
+/// from its start.
+pub async fn count(conn: &mut PgConnection, board: &Board, filter: &Filter, period: &Period) -> Result<u64> {
+    let query = Sql::new("SELECT count(*) FROM weekboard.events WHERE {{in_period}} AND {{of_board}}");
+    Ok(query.filter(board, filter).bounds(period).planned_each_time().value::<i64>(conn).await? as u64)
 }
 
 /// The time and user of an event from each stretch, within these bounds, for which the board has no period.
@@ -78,6 +84,23 @@ pub async fn unscored(
     starts_at: Option<DateTime<Utc>>,
     ends_at: Option<DateTime<Utc>>,
 ) -> Result<Vec<(DateTime<Utc>, String)>> {
-    let query = sql_file!("unscored_events").board_filter(board).bind("first_version", first_version);
-    query.bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await
+    let mut unscored = Vec::new();
+    // Gap by gap, since Citus cannot join the gaps to the ledger.
+    for (starts_at, ends_at) in gaps(conn, board, starts_at, ends_at).await? {
+        let query = sql_file!("first_unscored").board_filter(board).bind("first_version", first_version);
+        let first = query.bind("starts_at", starts_at).bind("ends_at", ends_at).optional(conn).await?;
+        let Some((occurred_at, user_id)) = first else { continue };
+        // It may have come, and opened its period, since the gaps were read.
+        let instant_after = occurred_at + TimeDelta::microseconds(1);
+        if !gaps(conn, board, Some(occurred_at), Some(instant_after)).await?.is_empty() {
+            unscored.push((occurred_at, user_id));
+        }
+    }
+    Ok(unscored)
+}
+
+type Bound = Option<DateTime<Utc>>;
+
+async fn gaps(conn: &mut PgConnection, board: &Board, starts_at: Bound, ends_at: Bound) -> Result<Vec<(Bound, Bound)>> {
+    sql_file!("period_gaps").board(board).bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await
 }

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | all boards | whoever holds a board | erasure, a change to several boards |
 //! | board | | a step of background work on that board, a change to it |
-//! | user | | erasure |
+//! | user | | erasure, void, merge, a second look by verify |
 //! | any user | batches of events, which look for held users if they cannot get it | whoever holds a user |
 //! | intake | batches of events, opening a period | a change to any board |
 //! | period | batches of events | rebuild, regroup, the start of a carry |
@@ -20,7 +20,7 @@ use std::{fmt::Display, time::Duration};
 use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::time::sleep;
 
-use super::{BoardId, PeriodId, sql::Sql};
+use super::{BoardId, PeriodId, citus, sql::Sql};
 use crate::error::Result;
 
 const GLOBAL: i32 = 1_466_262_370;
@@ -59,13 +59,19 @@ pub async fn all_boards(tx: &mut PgConnection) -> Result<()> {
 
 /// Waits until no batch in flight can hold these users' events, and keeps it so. Others' events go on.
 pub async fn users(tx: &mut PgConnection, user_ids: &[&str]) -> Result<()> {
-    let lock =
-        r#"SELECT pg_advisory_xact_lock(:class, hashtext(user_id COLLATE "C")) FROM unnest(:user_ids) AS user_id"#;
+    let lock = r#"SELECT pg_advisory_xact_lock(:class, key)
+                  FROM (SELECT hashtext(unnest(:user_ids) COLLATE "C") AS key ORDER BY 1) keys"#;
     Sql::new(lock).bind("class", USER).bind("user_ids", user_ids).execute(tx).await?;
     // A batch only tries this one, so waiting for it holds up nobody.
     sqlx::raw_sql(AssertSqlSafe(format!("SELECT {}", alone(GLOBAL, ANY_USER)))).execute(&mut *tx).await?;
 
     // Batches that began while the last user was held did not get that lock, and may not have seen ours.
+    await_batches(tx).await?;
+    citus::finish_commits(tx).await
+}
+
+/// Waits until the batches that are in flight now have ended, and holds up none.
+pub async fn await_batches(tx: &mut PgConnection) -> Result<()> {
     let mut in_flight: Option<Vec<String>> = None;
     loop {
         let holders = "SELECT virtualtransaction FROM pg_locks \

@@ -5,6 +5,7 @@ pub mod batch;
 pub mod boards;
 pub mod carry;
 pub mod changes;
+pub mod citus;
 pub mod closing;
 mod db;
 #[cfg(feature = "kafka")]
@@ -23,6 +24,7 @@ pub mod migrations;
 pub mod periods;
 pub mod recompute;
 pub mod retention;
+mod rewrite;
 pub mod schema;
 pub mod scores;
 pub mod sizing;
@@ -35,7 +37,7 @@ pub mod voids;
 pub mod webhooks;
 
 pub use self::{
-    db::{Connector, Db},
+    db::{Connector, Db, Session},
     ids::{BoardId, JobId, PeriodId, RulesVersion},
     timeline::Timeline,
     transaction::Transaction,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
-use sqlx::{PgConnection, Row};
+use sqlx::{FromRow, PgConnection};
 
 use super::{
     PeriodId,
@@ -19,9 +19,23 @@ use crate::{
 };
 
 /// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
-pub async fn of_group(conn: &mut PgConnection, key: GroupKey, limit: Option<usize>) -> Result<Rows> {
-    let query = sql_file!("load_group").bind("period_id", key.period_id).bind("revision", key.revision);
-    collect(conn, query.bind("group_id", key.group_id as i32).bind("limit", limit.map(|limit| limit as i64))).await
+pub async fn of_whole_group(conn: &mut PgConnection, key: GroupKey) -> Result<Rows> {
+    let query = sql_file!("load_whole_group").bind("period_id", key.period_id).bind("revision", key.revision);
+    collect(conn, query.bind("group_id", key.group_id as i32)).await
+}
+
+/// The same for each of some groups, in their order, with at most `limit` rows each.
+pub async fn of_groups(conn: &mut PgConnection, keys: &[GroupKey], limit: usize) -> Result<Vec<Result<Rows>>> {
+    let (period_ids, revisions, group_ids): (Vec<_>, Vec<_>, Vec<_>) =
+        keys.iter().map(|key| (key.period_id, key.revision, key.group_id as i32)).collect();
+    let query = sql_file!("load_groups").bind("period_ids", period_ids).bind("revisions", revisions);
+    let found: Vec<Columns> = query.bind("group_ids", group_ids).bind("limit", limit as i64).rows(conn).await?;
+    let mut groups = Vec::from_iter(keys.iter().map(|_| Ok(Rows::default())));
+    for columns in found {
+        let index = columns.number as usize - 1;
+        groups[index] = columns.into_rows();
+    }
+    Ok(groups)
 }
 
 pub async fn of_users(conn: &mut PgConnection, period_id: PeriodId, user_ids: &[&str]) -> Result<Rows> {
@@ -50,25 +64,59 @@ pub async fn of_users_everywhere(conn: &mut PgConnection, user_ids: &[String]) -
     query.bind("user_ids", user_ids).rows(conn).await
 }
 
+/// `user_id`, `points`, `profile`, `is_unranked`, `is_gap` and `reached_at`.
+type Row = (String, Option<f64>, Option<String>, bool, bool, Option<i64>);
+
+/// One group's rows, side by side.
+#[derive(FromRow)]
+struct Columns {
+    number: i64,
+    user_ids: Vec<String>,
+    points: Vec<Option<f64>>,
+    profiles: Vec<Option<String>>,
+    unranked: Vec<bool>,
+    gaps: Vec<bool>,
+    reached_ats: Vec<Option<i64>>,
+}
+
+impl Columns {
+    fn into_rows(self) -> Result<Rows> {
+        let mut rows = Rows { visible: Vec::with_capacity(self.user_ids.len()), ..Rows::default() };
+        for (at, (user_id, profile)) in self.user_ids.into_iter().zip(self.profiles).enumerate() {
+            add(
+                &mut rows,
+                (user_id, self.points[at], profile, self.unranked[at], self.gaps[at], self.reached_ats[at]),
+            )?;
+        }
+        Ok(rows)
+    }
+}
+
 async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
-    let mut rows = Rows::default();
-    let mut stream = query.query()?.fetch(conn);
+    let (mut rows, mut stream) = (Rows::default(), query.query()?.fetch(conn));
     while let Some(row) = stream.try_next().await? {
-        let points = row.try_get::<Option<f64>, _>(1)?.ok_or(Error::Revised)?;
-        let profile = row.try_get::<Option<String>, _>(2)?.and_then(|json| RawValue::from_string(json).ok());
-        let list = match (row.try_get(3)?, row.try_get(4)?) {
-            (false, true) => &mut rows.vacated,
-            (true, true) => &mut rows.withheld,
-            (true, false) => &mut rows.hidden,
-            (false, false) => &mut rows.visible,
-        };
-        let reached_at = row.try_get::<Option<i64>, _>(5)?.unwrap_or_default();
-        list.push(Score { user_id: row.try_get::<&str, _>(0)?.into(), points, reached_at, profile });
+        add(&mut rows, Row::from_row(&row)?)?;
     }
     Ok(rows)
 }
 
-#[derive(sqlx::FromRow)]
+fn add(rows: &mut Rows, (user_id, points, profile, is_unranked, is_gap, reached_at): Row) -> Result<()> {
+    let list = match (is_unranked, is_gap) {
+        (false, true) => &mut rows.vacated,
+        (true, true) => &mut rows.withheld,
+        (true, false) => &mut rows.hidden,
+        (false, false) => &mut rows.visible,
+    };
+    list.push(Score {
+        user_id: user_id.into(),
+        points: points.ok_or(Error::Revised)?,
+        reached_at: reached_at.unwrap_or_default(),
+        profile: profile.and_then(|json| RawValue::from_string(json).ok()),
+    });
+    Ok(())
+}
+
+#[derive(FromRow)]
 pub struct PastResult {
     #[sqlx(flatten)]
     pub period: Period,

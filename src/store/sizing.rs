@@ -5,11 +5,12 @@ use std::num::NonZeroU32;
 use sqlx::PgConnection;
 
 use super::{
-    Transaction,
+    Db, Transaction,
     boards::Board,
-    divisions, locks,
+    divisions,
     periods::{self, BoardPeriod},
-    sql::Sql,
+    rewrite,
+    sql::{Sql, sql_file},
 };
 use crate::{
     error::Result,
@@ -71,25 +72,38 @@ pub async fn estimate_players(conn: &mut PgConnection, period: &BoardPeriod, sam
     Ok(counted as u64 * u64::from(period.total_groups.get()) / u64::from(sample))
 }
 
-/// Moves every user at once: `group_id` is generated from the number written here.
-pub async fn regroup(tx: &mut Transaction<'_>, period: BoardPeriod, total_groups: NonZeroU32) -> Result<()> {
-    let period = BoardPeriod { total_groups, ..period };
-    locks::period(tx, period.id).await?;
-    let update = "UPDATE weekboard.scores SET total_groups = :total_groups \
-                  WHERE period_id = :period_id AND {{whole_period}} AND total_groups <> :total_groups";
-    Sql::new(update).period(&period).execute(tx).await?;
-    periods::revise(tx, &period).await
+/// Whether rewriting the period's scores in place would keep its events waiting for too long.
+pub(super) async fn is_large(conn: &mut PgConnection, period: &BoardPeriod) -> Result<bool> {
+    Ok(players_and_groups(conn, period, SIZING_SAMPLE).await?.0 >= rewrite::LARGE)
 }
 
-/// Gives more groups to a plain period, or to one league.
-pub async fn split(
+/// Gives a plain period, or one of its leagues, another number of groups. A league's get ids after all others.
+/// `db` must have a connection to spare.
+pub async fn regroup(
     tx: &mut Transaction<'_>,
-    period: &BoardPeriod,
+    db: &Db,
+    period: BoardPeriod,
     range: GroupRange,
     total_groups: NonZeroU32,
 ) -> Result<()> {
-    match period.division {
-        None => regroup(tx, period.clone(), total_groups).await,
-        Some(_) => divisions::split(tx, period, range, total_groups).await,
+    let (period_id, mut first_group) = (period.id, None);
+    if period.division.is_some() {
+        first_group = Some(divisions::next_group(tx, period_id).await?);
     }
+    let statement = |user_ids: Option<&[String]>| {
+        Ok(sql_file!("regroup_scores")
+            .planned_each_time()
+            .bind("period_id", period_id)
+            .bind("user_ids", user_ids)
+            .bind("first_group", first_group.map(|_| range.first_group as i32))
+            .bind("new_first_group", first_group)
+            .bind("new_groups", total_groups.get() as i32))
+    };
+    let draft_by = is_large(tx, &period).await?.then_some(db);
+    let mut period = rewrite::scores(tx, period, draft_by, statement).await?;
+    match first_group {
+        Some(first_group) => divisions::move_range(tx, period.id, range, first_group, total_groups).await?,
+        None => period.total_groups = total_groups,
+    }
+    periods::revise(tx, &period).await
 }

@@ -12,19 +12,27 @@ use sqlx::{
 
 use crate::error::Result;
 
+/// The text of a file in `sql/service`.
+macro_rules! sql_text {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/service/", $name, ".sql"))
+    };
+}
+
 /// A statement from `sql/service`.
 macro_rules! sql_file {
     ($name:literal) => {
-        $crate::store::sql::Sql::new(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/service/", $name, ".sql")))
+        $crate::store::sql::Sql::new($crate::store::sql::sql_text!($name))
     };
 }
-pub(super) use sql_file;
+pub(super) use {sql_file, sql_text};
 
 /// Slots that are always filled with the same SQL, which may have parameters and slots of its own.
 const FRAGMENTS: &[(&str, &str)] = &[
-    ("expected_scores", include_str!("../../sql/service/expected_scores.sql")),
-    ("next_takes_carry", include_str!("../../sql/service/next_takes_carry.sql")),
-    ("counted", include_str!("../../sql/service/counted.sql")),
+    ("expected_scores", sql_text!("expected_scores")),
+    ("next_takes_carry", sql_text!("next_takes_carry")),
+    ("counted", sql_text!("counted")),
+    ("group_rows", sql_text!("group_rows")),
     (
         "of_board",
         "(:kinds IS NULL OR kind = ANY (:kinds)) AND {{conditions}} \
@@ -41,6 +49,9 @@ const FRAGMENTS: &[(&str, &str)] = &[
     // The index by group is partial, so that the planner cannot use it to find one user. A statement that
     // wants a whole period repeats its predicate, which is always true.
     ("whole_period", "group_id IS NOT NULL"),
+    // For statements that are planned each time, so that only one branch is left.
+    ("chosen_users", "CASE WHEN :user_ids IS NULL THEN true ELSE user_id = ANY (:user_ids) END"),
+    ("chosen_scores", "CASE WHEN :user_ids IS NULL THEN {{whole_period}} ELSE user_id = ANY (:user_ids) END"),
 ];
 
 #[must_use]

@@ -98,3 +98,9 @@ async fn a_setting_from_a_later_release_is_named() {
     until_unready(&app, "the board daily has a setting that is too new for this binary (teams").await;
     world.cli(&["verify"]).await.fails_with("teams");
 }
+
+#[tokio::test]
+async fn distributing_without_citus_says_what_is_missing() {
+    let world = World::new().await;
+    world.cli(&["migrate", "--distribute"]).await.fails_with("lacks the extension citus");
+}

@@ -66,12 +66,13 @@ async fn reading_one_group_of_a_league_uses_the_index() {
 
 /// The service's own query, with numbered parameters.
 fn load_group() -> String {
-    let named = include_str!("../../sql/service/load_group.sql");
+    let named = include_str!("../../sql/service/load_groups.sql");
     [
-        (":period_id", "$1::integer"),
-        (":group_id", "$2::integer"),
+        ("{{group_rows}}", include_str!("../../sql/service/group_rows.sql")),
+        (":period_ids", "ARRAY[$1::integer]"),
+        (":group_ids", "ARRAY[$2::integer]"),
         (":limit", "$3::bigint"),
-        (":revision", "$4::integer"),
+        (":revisions", "ARRAY[$4::integer]"),
     ]
     .iter()
     .fold(named.to_owned(), |sql, (name, number)| sql.replace(name, number))

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     rules::job::{Rebuild, Task},
     store::{
-        RulesVersion, Transaction,
+        Db, RulesVersion, Transaction,
         boards::{self, Board},
         closing, filters,
         jobs::{self, Job, JobState},
@@ -88,7 +88,7 @@ impl Engine {
             let mut new = Job { state: JobState::Running, error: None, failures: 0, ..old.clone() };
             // The start is committed by itself, so that it shows while the first period is worked on.
             if old.state == JobState::Running {
-                work_on_period(tx, &board, &old, reopened_at, now).await?;
+                work_on_period(tx, &self.pools.background, &board, &old, reopened_at, now).await?;
                 new.periods_done += 1;
                 match board.settings.calendar().after(&bounds).filter(|_| new.periods_done < new.periods_total) {
                     Some(next) => new.next_label = next.label,
@@ -127,6 +127,7 @@ impl Engine {
 
 async fn work_on_period(
     tx: &mut Transaction<'_>,
+    db: &Db,
     board: &Board,
     job: &Job,
     reopened_at: Option<RulesVersion>,
@@ -138,15 +139,19 @@ async fn work_on_period(
     if period.results.is_some() && reopened_at.is_none() {
         check_change(&period, &job.task)?;
     }
+    let old_filter = period.filter.clone();
     let period = match &job.task {
         Task::Rebuild(order) => recompute::as_ordered(period, order, reopened_at),
-        Task::Regroup(order) if reopened_at.is_none() => return sizing::regroup(tx, period, order.total_groups).await,
+        Task::Regroup(order) if let (Some(range), None) = (period.whole_range(), reopened_at) => {
+            return sizing::regroup(tx, db, period, range, order.total_groups).await;
+        }
         Task::Regroup(order) => BoardPeriod {
             total_groups: order.total_groups,
             ..recompute::as_ordered(period, &Rebuild::default(), reopened_at)
         },
     };
-    recompute::rebuild(tx, board, &period).await?;
+    // A draft learns of new events from the change log, which has none that only the new filter takes.
+    let period = recompute::rebuild(tx, (period.filter == old_filter).then_some(db), board, period).await?;
     filters::update(tx, &period).await?;
     let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
         return periods::revise(tx, &period).await;

@@ -28,8 +28,8 @@ use crate::{
     },
 };
 
-/// One for each task, one for housekeeping, and two while an index is built.
-pub const CONNECTIONS: u32 = Task::ALL.len() as u32 + 3;
+/// One for each task, one for housekeeping, two while an index is built, and one for drafts to follow the change log.
+pub const CONNECTIONS: u32 = Task::ALL.len() as u32 + 4;
 const REST: Duration = Duration::from_millis(400);
 /// For work whose length does not depend on the size of a period.
 const SHORT_TIME_LIMIT: Duration = Duration::from_secs(30);

@@ -36,7 +36,7 @@ impl Engine {
         self.with_board(board.id, async |tx, board| {
             if let Some((period, range, total_groups)) = overfull(tx, &board, now).await? {
                 tracing::info!(board = board.name, period = period.label(), total_groups, "splitting groups");
-                sizing::split(tx, &period, range, total_groups).await?;
+                sizing::regroup(tx, &self.pools.background, period, range, total_groups).await?;
             }
             Ok(Progress::Worked)
         })

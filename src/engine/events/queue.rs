@@ -1,11 +1,17 @@
 //! Where submissions wait for a writer.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
-use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard, OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
+    time::timeout,
+};
 
 use super::{COMMIT_TIME_LIMIT, Receipt, SLOW_COMMIT_TIME_LIMIT};
 use crate::{
@@ -15,6 +21,8 @@ use crate::{
 };
 
 const MAX_EVENTS: usize = 100_000;
+/// A batch has a fixed cost, so a small one waits this long for the one before it, and grows meanwhile.
+const HEAD_START: Duration = Duration::from_millis(5);
 const FULL: Error = Error::Overloaded("too many events are waiting to be stored");
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,6 +61,8 @@ pub struct Queue {
     /// By lane.
     senders: [mpsc::UnboundedSender<Submission>; 2],
     receivers: [Mutex<mpsc::UnboundedReceiver<Submission>>; 2],
+    /// By lane; held by the writer whose batch the next one waits for.
+    turns: [Arc<Mutex<()>>; 2],
     room: Arc<Semaphore>,
 }
 
@@ -60,7 +70,12 @@ impl Queue {
     pub fn new() -> Self {
         let (quick, slow) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let receivers = [quick.1, slow.1].map(Mutex::new);
-        Self { senders: [quick.0, slow.0], receivers, room: Arc::new(Semaphore::new(MAX_EVENTS)) }
+        Self {
+            senders: [quick.0, slow.0],
+            receivers,
+            turns: Default::default(),
+            room: Arc::new(Semaphore::new(MAX_EVENTS)),
+        }
     }
 
     /// How many events are waiting or being stored.
@@ -100,16 +115,24 @@ impl Queue {
         let _ = self.senders[lane as usize].send(submission);
     }
 
-    /// Waits for one submission, and takes those behind it until there are enough events.
-    pub async fn take_batch(&self, lane: Lane, enough: usize) -> Vec<Submission> {
+    /// Waits for one submission, and takes those behind it until there are enough events. The caller keeps the
+    /// turn, if it got one, until it has committed them.
+    pub async fn take_batch(&self, lane: Lane, enough: usize) -> (Vec<Submission>, Option<OwnedMutexGuard<()>>) {
         let mut receiver = self.receivers[lane as usize].lock().await;
-        let (mut batch, mut events) = (Vec::new(), 0);
-        while events < enough {
-            let next = if batch.is_empty() { receiver.recv().await } else { receiver.try_recv().ok() };
-            let Some(submission) = next else { break };
-            events += submission.events.len();
-            batch.push(submission);
-        }
-        batch
+        let mut batch = Vec::from_iter(receiver.recv().await);
+        let mut events: usize = batch.iter().map(|first| first.events.len()).sum();
+        let mut fill = || {
+            while events < enough
+                && let Ok(next) = receiver.try_recv()
+            {
+                events += next.events.len();
+                batch.push(next);
+            }
+            events >= enough
+        };
+        let turn = self.turns[lane as usize].clone();
+        let turn = if fill() { turn.try_lock_owned().ok() } else { timeout(HEAD_START, turn.lock_owned()).await.ok() };
+        fill();
+        (batch, turn)
     }
 }

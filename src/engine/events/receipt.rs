@@ -54,18 +54,18 @@ pub enum Fate {
 pub async fn fates(
     conn: &mut PgConnection,
     batch: &Batch<'_>,
-    ignored: &[i32],
-    duplicates: &[i32],
+    ignored: &[usize],
+    duplicates: &[usize],
 ) -> Result<Vec<Fate>> {
     let mut fates = Vec::from_iter(batch.late_on.iter().map(|boards| Fate::Accepted { is_late: !boards.is_empty() }));
     for index in ignored {
-        fates[*index as usize] = Fate::Ignored;
+        fates[*index] = Fate::Ignored;
     }
     if !duplicates.is_empty() {
-        let repeated: Vec<&Event> = duplicates.iter().map(|index| batch.events[*index as usize]).collect();
+        let repeated: Vec<&Event> = duplicates.iter().map(|index| batch.events[*index]).collect();
         for (index, amount) in duplicates.iter().zip(ledger::stored_amounts(conn, &repeated).await?) {
             // No amount means that the user was erased in between.
-            fates[*index as usize] = amount.map_or(Fate::Ignored, |stored_amount| Fate::Duplicate { stored_amount });
+            fates[*index] = amount.map_or(Fate::Ignored, |stored_amount| Fate::Duplicate { stored_amount });
         }
     }
     Ok(fates)

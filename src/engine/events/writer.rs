@@ -22,6 +22,7 @@ use crate::{
     error::{Error, Result},
     rules::event::Event,
     store::{
+        Session,
         batch::{self, Batch, NewScore, Recorded},
         changes::ScoreKey,
     },
@@ -51,17 +52,19 @@ impl Writer {
     }
 
     pub async fn run(mut self) {
+        let time_limit = if self.lane == Lane::Quick { COMMIT_TIME_LIMIT } else { SLOW_COMMIT_TIME_LIMIT };
+        let mut session = self.engine.pools.writers.with_limit(time_limit).session();
         loop {
-            let mut waiting = self.engine.queue.take_batch(self.lane, self.enough).await;
+            let (mut waiting, _turn) = self.engine.queue.take_batch(self.lane, self.enough).await;
             self.keep_users_apart(&mut waiting);
             let is_wary = waiting.len() > 1 && Instant::now() < self.wary_until;
-            match self.commit(&mut waiting, if is_wary { WARY_PATIENCE } else { BATCH_PATIENCE }).await {
+            match self.commit(&mut session, &mut waiting, if is_wary { WARY_PATIENCE } else { BATCH_PATIENCE }).await {
                 Err(error) if error.is_transient() || waiting.len() == 1 => fail(waiting, &error),
                 // One request must neither fail its neighbours nor hold them up.
                 _ => {
                     for submission in waiting {
                         let mut alone = vec![submission];
-                        if let Err(error) = self.commit(&mut alone, RETRY_PATIENCE).await {
+                        if let Err(error) = self.commit(&mut session, &mut alone, RETRY_PATIENCE).await {
                             fail(alone, &error);
                         }
                     }
@@ -91,17 +94,14 @@ impl Writer {
     }
 
     /// Answers or defers every submission, and removes it. It leaves those that must be tried one by one.
-    async fn commit(&mut self, waiting: &mut Vec<Submission>, patience: Duration) -> Result<()> {
-        let (time_limit, patience) = match self.lane {
-            Lane::Quick => (COMMIT_TIME_LIMIT, Some(patience)),
-            Lane::Slow => (SLOW_COMMIT_TIME_LIMIT, None),
-        };
-        let db = self.engine.pools.writers.with_limit(time_limit);
-        db.run(async |conn| {
-            while !waiting.is_empty() && self.try_commit(conn, waiting, patience).await? {}
-            Ok(())
-        })
-        .await
+    async fn commit(&mut self, session: &mut Session, waiting: &mut Vec<Submission>, patience: Duration) -> Result<()> {
+        let patience = (self.lane == Lane::Quick).then_some(patience);
+        session
+            .run(async |conn| {
+                while !waiting.is_empty() && self.try_commit(conn, waiting, patience).await? {}
+                Ok(())
+            })
+            .await
     }
 
     /// Leaves the submissions that are this writer's to store.
@@ -132,6 +132,8 @@ impl Writer {
             None => {
                 let planner = Planner::load(conn).await?;
                 pools.writers.timeline.observe(&planner.basis.timeline);
+                // A period may have got a new id, and readers must not go on with the old one past this batch.
+                rankings.catch_up().await?;
                 planner
             }
         };
@@ -194,10 +196,10 @@ fn fail(submissions: Vec<Submission>, error: &Error) {
 
 /// The original of a duplicate may have come through another instance a moment ago, and this one must show what it
 /// acknowledges.
-fn scores_of(batch: &Batch<'_>, duplicates: &[i32]) -> Vec<ScoreKey> {
+fn scores_of(batch: &Batch<'_>, duplicates: &[usize]) -> Vec<ScoreKey> {
     let keys = duplicates.iter().flat_map(|index| {
-        let user_id = &batch.events[*index as usize].user_id;
-        batch.periods_of(*index as usize).map(|period| ScoreKey {
+        let user_id = &batch.events[*index].user_id;
+        batch.periods_of(*index).map(|period| ScoreKey {
             period_id: period.id,
             user_id: user_id.clone(),
             group_id: None,

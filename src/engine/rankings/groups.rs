@@ -8,6 +8,7 @@ use super::{
     freshness::MAX_LAG,
     group_cache::{GroupCache, SmallGroup},
     large_groups::{self, LargeGroups},
+    loader::Loader,
     request::Scores,
     tick::Tick,
 };
@@ -16,7 +17,7 @@ use crate::{
     metrics::Metrics,
     projection::{Found, Redis},
     rules::{league::Quota, ranking::Paging, table::Table},
-    store::{Db, periods::GroupKey, scores},
+    store::{Db, periods::GroupKey},
 };
 
 /// Groups up to this size are cached whole, and are never behind what this instance acknowledged.
@@ -30,6 +31,7 @@ pub struct Groups {
     pub redis: Option<Arc<Redis>>,
     pub metrics: Arc<Metrics>,
     pub large_groups: LargeGroups,
+    pub loader: Arc<Loader>,
     pub cache: GroupCache,
 }
 
@@ -79,7 +81,7 @@ impl Groups {
         }
         self.metrics.count_read("postgres");
         let as_of = Tick::now();
-        let rows = self.db.run(async |conn| scores::of_group(conn, key, Some(SMALL + 1)).await).await?;
+        let rows = self.loader.load(key).await?;
         Ok((as_of, (rows.count() <= SMALL).then(|| Arc::new(Table::new(rows, key.order, quota)))))
     }
 

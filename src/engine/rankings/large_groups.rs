@@ -94,7 +94,7 @@ impl LargeGroups {
         _turn: OwnedMutexGuard<()>,
     ) -> Result<GroupCopy> {
         let as_of = Tick::now();
-        let rows = self.db.run(async |conn| scores::of_group(conn, key, None).await).await?;
+        let rows = self.db.run(async |conn| scores::of_whole_group(conn, key).await).await?;
         // Apart, so that a group of any size stalls no other task.
         let table = tokio::task::spawn_blocking(move || Table::new(rows, key.order, quota))
             .await

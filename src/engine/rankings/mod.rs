@@ -10,6 +10,7 @@ mod groups;
 mod hints;
 mod large_groups;
 mod live;
+mod loader;
 mod lookup;
 mod overtaking;
 mod period_cache;
@@ -23,7 +24,7 @@ use tokio::sync::Notify;
 
 use self::{
     catalog::Catalog, follower::Follower, group_cache::GroupCache, groups::Groups, hints::Hints,
-    large_groups::LargeGroups, profiles::Profiles,
+    large_groups::LargeGroups, loader::Loader, profiles::Profiles,
 };
 pub use self::{
     live::LiveRanking,
@@ -81,8 +82,16 @@ impl Rankings {
         let catalog = Arc::new(Catalog::new(db));
         let follower = Arc::new(Follower::new(database.pool(1, TIME_LIMIT / 2), catalog.clone()));
         let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
-        let groups =
-            Groups { db: db.clone(), follower, redis, metrics, large_groups, cache: GroupCache::new(cache_bytes) };
+        let loader = Loader::new(db.clone(), groups::SMALL + 1);
+        let groups = Groups {
+            db: db.clone(),
+            follower,
+            redis,
+            metrics,
+            large_groups,
+            loader,
+            cache: GroupCache::new(cache_bytes),
+        };
         let profiles = Profiles::new(db.clone(), catalog.freshness.clone(), cache_bytes / 8);
         // Room for two hints for each user whom the cache has room for.
         Self { profiles, hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }

@@ -73,7 +73,7 @@ enum Command {
     #[command(disable_help_flag = true)]
     Psql(tools::Psql),
     /// Bring the database's schema up to date
-    Migrate,
+    Migrate(tools::Migrate),
     /// List, apply or delete boards
     Boards(boards::Boards),
     /// Score periods again from the ledger
@@ -140,7 +140,7 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Group(group) => group.run(),
             Command::Token(token) => token.run(&database),
             Command::Psql(psql) => return psql.run(&database).await,
-            Command::Migrate => tools::migrate(&database).await,
+            Command::Migrate(migrate) => migrate.run(&database).await,
             Command::Boards(boards) => boards.run(&database).await,
             Command::Rebuild(rebuild) => rebuild.run(&database).await,
             Command::Regroup(regroup) => regroup.run(&database).await,

@@ -113,9 +113,22 @@ fn without_password(url: &str) -> Option<(String, String)> {
     Some((url.into(), password))
 }
 
-pub async fn migrate(database: &DatabaseSettings) -> anyhow::Result<()> {
-    let connection = database.open().await?;
-    connection.database.finish_indexes().await?;
-    let version = connection.database.schema_version;
-    Ok(writeln!(stdout(), "The schema weekboard is at version {version}.")?)
+#[derive(Args)]
+pub struct Migrate {
+    /// Also spread the ledger over the workers of a Citus cluster; events wait while it is copied
+    #[arg(long)]
+    distribute: bool,
+}
+
+impl Migrate {
+    pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let connection = database.open().await?;
+        connection.database.finish_indexes().await?;
+        writeln!(stdout(), "The schema weekboard is at version {}.", connection.database.schema_version)?;
+        if self.distribute {
+            connection.database.distribute_ledger().await.context("cannot distribute the ledger")?;
+            writeln!(stdout(), "The ledger is distributed by user_id.")?;
+        }
+        Ok(())
+    }
 }

@@ -8,10 +8,11 @@ use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
 use super::{
-    RulesVersion, Transaction,
+    Db, RulesVersion, Transaction,
     boards::Board,
-    carry, divisions, ledger, locks,
+    carry, citus, divisions, ledger, locks,
     periods::{self, BoardPeriod, Results},
+    rewrite, sizing,
     sql::{Sql, sql_file},
 };
 use crate::{
@@ -32,23 +33,43 @@ pub async fn needs_rebuild(
     if board.is_final(&bounds.label) && periods::find(conn, board.id, &bounds.label).await?.is_none() {
         // It closed empty. Only a reopening can bring it events, or the carry of the one before.
         let may_carry = order.carry_over.unwrap_or(board.settings.carry_over).0 > 0.0;
-        return Ok(order.reopen && (may_carry || ledger::has_events(conn, board, &filter, bounds).await?));
+        return Ok(order.reopen && (may_carry || ledger::count(conn, board, &filter, bounds).await? > 0));
     }
     let has_begun = bounds.starts_at.is_none_or(|start| start <= now);
     Ok(has_begun && order.names_rules()
         || periods::find(conn, board.id, &bounds.label).await?.is_some()
-        || ledger::has_events(conn, board, &filter, bounds).await?)
+        || ledger::count(conn, board, &filter, bounds).await? > 0)
 }
 
-/// Replaces the period's scores within `tx`, so that readers see all old or all new. The caller then revises it.
-pub async fn rebuild(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod) -> Result<()> {
-    locks::period(tx, period.id).await?;
-    if period.division.is_some() {
-        divisions::place_newcomers(tx, board, period).await?;
+/// Replaces the period's scores within `tx`, so that readers see all old or all new. With `draft_by`, which must have a
+/// connection to spare, a large period takes events meanwhile. The caller then revises the period that is returned.
+pub async fn rebuild(
+    tx: &mut Transaction<'_>,
+    mut draft_by: Option<&Db>,
+    board: &Board,
+    period: BoardPeriod,
+) -> Result<BoardPeriod> {
+    citus::finish_commits(tx).await?;
+    if draft_by.is_some() && !needs_draft(tx, board, &period).await? {
+        draft_by = None;
     }
-    let previous = previous(tx, board, period).await?;
-    sql_file!("rebuild_period").expected_scores(board, period, &previous)?.execute(tx).await?;
-    carry::look_again_before(tx, board, period).await
+    if period.division.is_some() && draft_by.is_none() {
+        locks::period(tx, period.id).await?;
+        divisions::place_newcomers(tx, board, &period).await?;
+    }
+    let previous = previous(tx, board, &period).await?;
+    let statement =
+        |user_ids: Option<&[String]>| sql_file!("rebuild_period").expected_scores(board, &period, &previous, user_ids);
+    let rebuilt = rewrite::scores(tx, period.clone(), draft_by, statement).await?;
+    carry::look_again_before(tx, board, &rebuilt).await.map(|()| rebuilt)
+}
+
+/// No event waits for a final period. Placing newcomers holds the waves' counters, for which events would wait anyway.
+async fn needs_draft(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<bool> {
+    Ok(period.results.is_none()
+        && (sizing::is_large(conn, period).await?
+            || ledger::count(conn, board, &period.filter, &period.bounds).await? >= rewrite::LARGE)
+        && !(period.division.is_some() && divisions::has_newcomers(conn, board, period).await?))
 }
 
 /// The period as a rebuild would leave it. A final one stays as it closed, unless it is reopened to take in
@@ -106,8 +127,14 @@ impl Sql {
             .period(period))
     }
 
-    /// Binds all that the fragment of this name needs.
-    fn expected_scores(self, board: &Board, period: &BoardPeriod, previous: &Previous) -> Result<Self> {
+    /// Binds all that the fragment of this name needs, for some users or for all.
+    fn expected_scores(
+        self,
+        board: &Board,
+        period: &BoardPeriod,
+        previous: &Previous,
+        user_ids: Option<&[String]>,
+    ) -> Result<Self> {
         let open = match previous {
             Previous::Open(previous) => Some(previous),
             Previous::None | Previous::Gone => None,
@@ -116,6 +143,7 @@ impl Sql {
         Ok(self
             .planned_each_time()
             .scoring(board, period)?
+            .bind("user_ids", user_ids)
             .bind("previous_id", open.map(|previous| previous.id))
             .bind("previous_queued", open.is_some_and(|previous| previous.backlog_queued))
             .bind("previous_gone", matches!(previous, Previous::Gone)))

@@ -79,7 +79,7 @@ pub async fn preview(
         let period = as_ordered(period, order, order.reopen.then_some(RulesVersion::AFTER_ALL));
         let stored_carry = if last_label.is_none() { previous(tx, board, &period).await? } else { Previous::None };
         let preview: Preview = sql_file!("preview_period")
-            .expected_scores(board, &period, &stored_carry)?
+            .expected_scores(board, &period, &stored_carry, None)?
             .bind("limit", MOVERS)
             .bind("reopens", order.reopen)
             .bind("previewed_label", last_label.replace(&bounds.label))

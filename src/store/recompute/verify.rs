@@ -1,4 +1,4 @@
-//! Checks stored scores against the ledger. Takes no lock, so it is safe beside live traffic.
+//! Checks stored scores against the ledger.
 
 use std::fmt;
 
@@ -22,7 +22,7 @@ use crate::{
 #[derive(FromRow)]
 pub struct Difference {
     period: String,
-    user_id: String,
+    pub user_id: String,
     what: String,
     stored: Option<String>,
     expected: Option<String>,
@@ -35,19 +35,29 @@ impl fmt::Display for Difference {
     }
 }
 
-/// Reports each difference in one period. Its rules must come from the snapshot of `tx`.
-pub async fn period(
+/// Reports each difference in the scores of some users, or of all. The period's rules must come from the snapshot of `tx`.
+pub async fn scores(
+    tx: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    user_ids: Option<&[String]>,
+    report: &mut impl FnMut(Difference),
+) -> Result<()> {
+    let previous = previous(tx, board, period).await?;
+    let mut rows = sql_file!("verify_period").expected_scores(board, period, &previous, user_ids)?.query()?.fetch(tx);
+    while let Some(row) = rows.try_next().await? {
+        report(Difference::from_row(&row)?);
+    }
+    Ok(())
+}
+
+/// The same for the period's waves and leagues.
+pub async fn places(
     tx: &mut PgConnection,
     board: &Board,
     period: &BoardPeriod,
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
-    let previous = previous(tx, board, period).await?;
-    let mut rows = sql_file!("verify_period").expected_scores(board, period, &previous)?.query()?.fetch(&mut *tx);
-    while let Some(row) = rows.try_next().await? {
-        report(Difference::from_row(&row)?);
-    }
-    drop(rows);
     let Some(division) = &period.division else { return Ok(()) };
     sql_file!("verify_ranges").period(period).planned_each_time().rows(tx).await?.into_iter().for_each(&mut *report);
     let Some(leagues) = division.leagues.as_ref().filter(|_| !division.is_provisional) else { return Ok(()) };

@@ -161,3 +161,22 @@ async fn erasures_that_wait_for_a_job_do_not_hold_up_hiding() {
     assert!(tokio::join!(erasing, hiding).0.iter().any(|reply| reply.status == 204));
     assert_eq!(app.top("weekly", "current").await, "");
 }
+
+#[tokio::test]
+async fn verify_raises_no_alarm_beside_live_writes() {
+    let (world, app) = World::start().await;
+    let verifying = async {
+        for _ in 0..3 {
+            world.verify().await;
+        }
+    };
+    let writing = async {
+        loop {
+            app.send((0..50).map(|user| xp(user, 1))).await;
+        }
+    };
+    tokio::select! {
+        () = verifying => assert_ne!(app.top("weekly", "current").await, ""),
+        _ = writing => {}
+    }
+}

@@ -3,6 +3,7 @@
 mod access;
 mod boards;
 mod carry_over;
+mod drafts;
 mod events;
 mod freshness;
 mod grouping;

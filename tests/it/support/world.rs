@@ -19,6 +19,35 @@ pub struct World {
     pub url: String,
     now: Arc<Mutex<DateTime<Utc>>>,
     redis: Option<RedisServer>,
+    /// This test's turn on a database that all share.
+    given: Option<Turn>,
+}
+
+type Turn = tokio::sync::MutexGuard<'static, ()>;
+
+fn create_database(name: &str) -> String {
+    Postgres::shared().administer(&format!(
+        "CREATE ROLE {name} LOGIN;
+         CREATE DATABASE {name} OWNER {name} TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'sv-SE';
+         ALTER DATABASE {name} SET timezone = 'America/Chicago';
+         ALTER DATABASE {name} SET default_transaction_isolation = 'repeatable read';"
+    ));
+    Postgres::shared().url(name, name)
+}
+
+/// Empties it, and distributes the ledger if it has Citus.
+async fn take_given_database(url: &str) -> Turn {
+    static TURNS: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let (turn, mut conn) = (TURNS.lock().await, PgConnection::connect(url).await.unwrap());
+    let empty = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() \
+                   AND usename = current_user AND backend_type = 'client backend' AND pid <> pg_backend_pid()";
+    sqlx::raw_sql(empty).execute(&mut conn).await.unwrap();
+    sqlx::raw_sql("DROP SCHEMA IF EXISTS weekboard CASCADE").execute(&mut conn).await.unwrap();
+    let citus = sqlx::raw_sql("SELECT FROM pg_extension WHERE extname = 'citus'").fetch_all(&mut conn).await.unwrap();
+    if !citus.is_empty() {
+        run(weekboard().args(["migrate", "--distribute", "--database-url", url]), b"").ok();
+    }
+    turn
 }
 
 impl World {
@@ -26,17 +55,15 @@ impl World {
     /// zone and isolation level are not the usual ones. `WEEKBOARD_TEST_REDIS` adds a Redis.
     pub async fn new() -> Self {
         let name = format!("test_{:x}", fastrand::u64(..));
-        Postgres::shared().administer(&format!(
-            "CREATE ROLE {name} LOGIN;
-             CREATE DATABASE {name} OWNER {name} TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'sv-SE';
-             ALTER DATABASE {name} SET timezone = 'America/Chicago';
-             ALTER DATABASE {name} SET default_transaction_isolation = 'repeatable read';"
-        ));
+        let (url, given) = match std::env::var("WEEKBOARD_TEST_DATABASE_URL") {
+            Ok(url) => (url.clone(), Some(take_given_database(&url).await)),
+            Err(_) => (create_database(&name), None),
+        };
         let redis = match std::env::var_os("WEEKBOARD_TEST_REDIS") {
             Some(_) => Some(RedisServer::start().await),
             None => None,
         };
-        Self { url: Postgres::shared().url(&name, &name), name, now: Arc::new(Mutex::new(time(NOW))), redis }
+        Self { url, name, given, now: Arc::new(Mutex::new(time(NOW))), redis }
     }
 
     /// A world with one instance.
@@ -135,7 +162,7 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
+        if !std::thread::panicking() && self.given.is_none() {
             Postgres::shared().administer(&format!("DROP DATABASE {0} WITH (FORCE); DROP ROLE {0};", self.name));
         }
     }

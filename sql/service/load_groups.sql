@@ -1,0 +1,14 @@
+-- Up to :limit rows of each of some groups, as arrays, which cost far less to send and to read than rows do.
+-- Sub-selects hide the values from the planner, so that it caches one plan.
+SELECT number, members.*
+FROM (
+    SELECT *, EXISTS (SELECT FROM weekboard.period_divisions d WHERE d.period_id = keys.period_id) AS is_divided
+    FROM unnest((SELECT :period_ids), :revisions, :group_ids) WITH ORDINALITY
+         AS keys (period_id, revision, group_id, number)
+    OFFSET 0
+) wanted, LATERAL (
+    SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
+           array_agg(is_unranked) AS unranked, array_agg(is_gap) AS gaps, array_agg(reached_at) AS reached_ats
+    FROM (SELECT * FROM ({{group_rows}}) all_rows LIMIT (SELECT :limit)) some_rows
+    HAVING count(*) > 0
+) members
