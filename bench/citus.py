@@ -56,7 +56,8 @@ class Node:
     def run(self, program: str, *arguments: str) -> None:
         user = "postgres" if os.geteuid() == 0 else None
         command = [program, "-D", str(self.folder), *arguments]
-        subprocess.run(command, check=True, user=user, cwd="/", stdout=subprocess.DEVNULL)
+        environment = {**os.environ, "HOME": str(self.folder.parent)}
+        subprocess.run(command, check=True, user=user, cwd="/", env=environment, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
         self.run("pg_ctl", "-l", str(self.folder / "log"), "start")
@@ -148,12 +149,14 @@ def crashes(stack: Stack, server: Server, nodes: list[Node]) -> int:
         try:
             for node in itertools.islice(itertools.cycle(nodes), CRASHES):
                 time.sleep(1)
+                require(not any(client.done() for client in clients), "a client gave up")
                 node.crash_and_start(nodes[1:])
                 # Beside the clients, and before Citus has recovered by itself.
                 stack.time_command("verify")
         finally:
             over.set()
-    return sum(client.result() for client in clients)
+            sent = sum(client.result() for client in clients)
+    return sent
 
 
 def is_stored(server: Server, events: object) -> bool:

@@ -82,7 +82,9 @@ class Stack(ExitStack):
         self.in_doubt = 0
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weekboard-bench-")))
         self.url = url
-        self.command = [str(binary), *(["--database-url", url] if url else ["--data-dir", str(self.folder)])]
+        # Citus warns of every view that it keeps on the coordinator, and of every connection that breaks.
+        place = ["--database-url", url, "--log", "error"] if url else ["--data-dir", str(self.folder)]
+        self.command = [str(binary), *place]
         # For the commands that start later. PostgreSQL is running by then, and does not inherit it.
         self.environment: dict[str, str] = {}
         self.tokens = self.folder / "tokens"

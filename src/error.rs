@@ -2,6 +2,8 @@
 
 use std::{io, sync::Arc, time::Duration};
 
+use sqlx::postgres::PgDatabaseError;
+
 use crate::rules::{
     Fault,
     event_json::{BatchError, MAX_EVENTS},
@@ -108,8 +110,8 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
         // SQLSTATE classes: connection, read-only standby or idle timeout, rollback,
-        // resources, not accepting connections, shutdown.
-        const TRANSIENT: [&str; 6] = ["08", "25", "40", "53", "55", "57"];
+        // resources, not accepting connections, shutdown, and I/O, as to a worker of Citus.
+        const TRANSIENT: [&str; 7] = ["08", "25", "40", "53", "55", "57", "58030"];
         // A statement that passes a limit such as temp_file_limit would pass it again.
         const CONFIGURED_LIMIT: &str = "53400";
         if let sqlx::Error::ColumnDecode { source, .. } = &error
@@ -118,6 +120,7 @@ impl From<sqlx::Error> for Error {
             return Self::TooNew(format!("the database holds a value that is too new for this binary ({source})"));
         }
         let transient = match &error {
+            Database(refusal) if refusal.try_downcast_ref().is_some_and(has_lost_a_worker) => true,
             Database(refusal) => refusal
                 .code()
                 .is_some_and(|code| code != CONFIGURED_LIMIT && TRANSIENT.iter().any(|class| code.starts_with(class))),
@@ -126,6 +129,11 @@ impl From<sqlx::Error> for Error {
         };
         if transient { Self::DatabaseUnavailable(error.into()) } else { Self::Database(error.into()) }
     }
+}
+
+/// Citus gives the code of an internal error when the connection to a worker breaks, so only its source tells.
+fn has_lost_a_worker(refusal: &PgDatabaseError) -> bool {
+    refusal.code() == "XX000" && matches!(refusal.file(), Some("remote_commands.c" | "remote_transaction.c"))
 }
 
 /// Gives up on `work` after `limit`, as on a lost database.

@@ -1,7 +1,9 @@
 -- What a batch's new events add to each tally, whatever their kinds and periods.
-SELECT period_index, policy_number, user_id, jsonb_object_agg(kind, measures) AS tally, min(first_at) AS first_at
+SELECT period_index, policy_number, user_id, jsonb_object_agg(kind, measures) AS tally,
+       sum(total) AS total, min(first_at) AS first_at
 FROM (
-    SELECT period_index, policy_number, user_id, kind, {{measures}} AS measures, min(occurred_at) AS first_at
+    SELECT period_index, policy_number, user_id, kind, {{measures}} AS measures,
+           sum(amount) AS total, min(occurred_at) AS first_at
     FROM (
         SELECT *, (:policy_numbers)[period_index] AS policy_number
         FROM (

@@ -8,6 +8,6 @@ FROM (
     FROM (SELECT :user_id COLLATE "C" AS user_id) asked LEFT JOIN weekboard.users USING (user_id)
 ) found
 WHERE profile IS NOT NULL OR hidden
-   OR EXISTS (SELECT FROM weekboard.events WHERE user_id = :user_id)
+   OR :has_events
    OR EXISTS (SELECT FROM weekboard.scores WHERE user_id = :user_id)
    OR EXISTS (SELECT FROM weekboard.placements WHERE user_id = :user_id)

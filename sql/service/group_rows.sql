@@ -18,8 +18,11 @@ FROM (
     WHERE wanted.is_divided AND period_id = wanted.period_id AND first_group IS NOT NULL
       AND first_group + coalesce(group_id, 0) = wanted.group_id
 ) s
--- By key, however many rows the planner expects.
-LEFT JOIN LATERAL (SELECT profile, hidden FROM weekboard.users WHERE user_id = s.user_id OFFSET 0) u ON true
+-- By key, however many rows the planner expects, and not at all in an app without profiles.
+LEFT JOIN LATERAL (
+    SELECT profile, hidden FROM weekboard.users
+    WHERE user_id = s.user_id AND (SELECT min(user_id) IS NOT NULL FROM weekboard.users) OFFSET 0
+) u ON true
 UNION ALL
 SELECT coalesce(sort_id, ''), points, NULL, false, true, reached_at
 FROM weekboard.vacated_places WHERE period_id = wanted.period_id AND group_id = wanted.group_id

@@ -10,14 +10,15 @@ paired AS (
                 WHERE g.period_id = :period_id AND g.first_group = a.first_group), a.total_groups) END AS total_groups,
            e.tally IS NULL OR :results_version > 0 AND a.excluded IS TRUE AS excluded, e.reached_at,
            a.first_group, a.league, a.placed_version,
-           ROW(a.tally, a.own_points, a.carried_points, a.label, a.total_groups, a.excluded, a.reached_at) AS stored
+           a.tally AS old_tally, a.own_points AS old_own, a.carried_points AS old_carry, a.label AS old_label,
+           a.total_groups AS old_groups, a.excluded AS was_excluded, a.reached_at AS old_time
     FROM expected e FULL JOIN actual a USING (user_id)
 ),
 compared AS (
     SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
            first_group, league, placed_version,
-           stored IS DISTINCT FROM
-               ROW(tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at) AS differs
+           (old_tally, old_own, old_carry, old_label, old_groups, was_excluded, old_time) IS DISTINCT FROM
+               (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at) AS differs
     FROM paired
 ),
 to_write AS MATERIALIZED (SELECT * FROM compared WHERE differs OR :target_id <> :period_id),

@@ -28,22 +28,22 @@ scored AS (
     INSERT INTO weekboard.scores AS old
         (period_id, label, total_groups, first_group, league, placed_version, user_id, tally, own_points, reached_at)
     SELECT (:period_ids)[period_index], (:labels)[period_index], coalesce(total_groups, (:group_counts)[period_index]),
-           first_group, league, placed_version, user_id, tally, {{points}},
+           first_group, league, placed_version, user_id, tally, {{added_points}},
            coalesce({{reached_at}}, (:period_starts)[period_index])
     FROM {{placing}}
     ORDER BY 1, user_id
     ON CONFLICT (user_id, period_id) DO UPDATE
     SET {{keep_previous}} excluded = false, (tally, own_points, reached_at) = (
-        SELECT tally, {{points}}, coalesce({{reached_at}}, (:period_starts)[array_position(:period_ids, old.period_id)])
+        SELECT tally, {{merged_points}},
+               coalesce({{reached_at}}, (:period_starts)[array_position(:period_ids, old.period_id)])
         FROM ({{merged}}) merged
     )
     RETURNING period_id, user_id, {{placed_group}} AS group_id, points, reached_at, previous_points, previous_reached_at
 ),
 {{queued}}
 changed AS MATERIALIZED (
-    SELECT array_agg(period_id) AS period_ids, array_agg(user_id) AS user_ids, array_agg(group_id) AS group_ids,
-           array_agg(points) AS points, array_agg(reached_at) AS reached_ats,
-           array_agg(previous_points) AS previous_points, array_agg(previous_reached_at) AS previous_reached_ats
+    SELECT array_agg(period_id) AS period_ids, array_agg(user_id) AS user_ids, array_agg(points) AS points,
+           {{details}}
     FROM scored
 ),
 -- One row tells every cache.

@@ -85,6 +85,11 @@ impl Policy {
         text_of(if self.terms.is_none() { tally::total_reached_at() } else { Func::greatest(times).cast_as("bigint") })
     }
 
+    /// Whether its points are just the sum of all amounts, so that a batch can add to them without reading the tally.
+    pub fn is_total(&self) -> bool {
+        self.formula == Formula::Linear && self.terms.is_none()
+    }
+
     /// Whether events of this kind can change its points.
     pub fn reads(&self, kind: &str) -> bool {
         self.terms.is_none() || self.terms().iter().any(|term| term.kind == kind) || self.base.as_deref() == Some(kind)
@@ -96,7 +101,7 @@ impl Policy {
             unused("k", &self.k)?;
         }
         match self.formula {
-            Formula::Linear if self.terms.is_none() => Ok(tally::total()),
+            Formula::Linear if self.is_total() => Ok(tally::total()),
             Formula::Linear => self.weighted_sum(|term, x| unused("k", &term.k).map(|()| x)),
             Formula::Saturation => {
                 self.weighted_sum(|term, x| Ok(saturate(Func::greatest([x, 0.into()]).into(), half_point(term.k)?)))

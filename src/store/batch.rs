@@ -8,6 +8,7 @@ use sqlx::{FromRow, PgConnection};
 use super::{
     BoardId, PeriodId, RulesVersion, Transaction,
     changes::{ScoreKey, Xid},
+    locks,
     periods::BoardPeriod,
     sql::{Sql, sql_file, sql_text},
 };
@@ -23,10 +24,13 @@ const KEEP_PREVIOUS: &str =
 /// These periods have handed their carry on, and the next one must take it from these users again.
 const QUEUED: &str = "queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
                                  SELECT period_id, user_id FROM scored WHERE period_id = ANY (:feeding_ids)),";
+const DETAILS: &str = "array_agg(group_id) AS group_ids, array_agg(reached_at) AS reached_ats, \
+                       array_agg(previous_points) AS previous_points, array_agg(previous_reached_at) AS previous_reached_ats";
+const NO_DETAILS: &str = "NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, \
+                          NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats";
 const OLD_POLICY: &str = "(:policy_numbers)[array_position(:period_ids, old.period_id)]";
 const OLD_TALLY: &str =
     "CASE WHEN pg_column_size(old.tally) > :largest_tally THEN weekboard._too_slow() ELSE old.tally END";
-const LOCK_NOT_AVAILABLE: &str = "55P03";
 /// Tallies of this many stored bytes, over a whole batch, are merged well within a second.
 const QUICK_TALLY_BYTES: usize = 4 << 20;
 
@@ -129,7 +133,10 @@ pub async fn record(
         tx.commit().await.map(|_| row)
     };
     let mut row: Row = match recording.await {
-        Err(error) if error.sqlstate().as_deref() == Some(LOCK_NOT_AVAILABLE) => return Ok(Recorded::TooSlow),
+        // Citus writes to its shards side by side, so there batches with the same events can deadlock.
+        Err(error) if error.sqlstate().is_some_and(|code| locks::REFUSALS.contains(&&*code)) => {
+            return Ok(Recorded::TooSlow);
+        }
         row => row?,
     };
     Ok(match row.erased.take() {
@@ -163,23 +170,19 @@ struct Row {
 
 impl Row {
     fn take_scores(&mut self, has_previous: bool) -> Option<Vec<NewScore>> {
-        let user_ids = self.user_ids.take()?;
-        let score = |(at, user_id): (usize, String)| {
-            let previous_time = self.previous_reached_ats.as_ref()?[at].unwrap_or_default();
-            Some(NewScore {
-                key: ScoreKey {
-                    period_id: self.period_ids.as_ref()?[at],
-                    user_id,
-                    group_id: self.group_ids.as_ref()?[at],
-                },
-                points: self.points.as_ref()?[at],
-                reached_at: self.reached_ats.as_ref()?[at].unwrap_or_default(),
-                previous: self.previous_points.as_ref()?[at]
-                    .filter(|_| has_previous)
-                    .map(|points| (points, previous_time)),
-            })
+        fn detail<T: Copy>(column: &Option<Vec<Option<T>>>, at: usize) -> Option<T> {
+            column.as_ref()?[at]
+        }
+        let (period_ids, user_ids, points) = (self.period_ids.take()?, self.user_ids.take()?, self.points.take()?);
+        let score = |(at, user_id): (usize, String)| NewScore {
+            key: ScoreKey { period_id: period_ids[at], user_id, group_id: detail(&self.group_ids, at) },
+            points: points[at],
+            reached_at: detail(&self.reached_ats, at).unwrap_or_default(),
+            previous: detail(&self.previous_points, at)
+                .filter(|_| has_previous)
+                .map(|points| (points, detail(&self.previous_reached_ats, at).unwrap_or_default())),
         };
-        user_ids.into_iter().enumerate().map(score).collect()
+        Some(user_ids.into_iter().enumerate().map(score).collect())
     }
 }
 
@@ -197,6 +200,8 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
 
     let divided: Vec<PeriodId> =
         periods.iter().filter(|period| period.division.is_some()).map(|period| period.id).collect();
+    let needs_details =
+        *keeps_previous || !divided.is_empty() || periods.iter().any(|period| period.start_for_ties().is_some());
     let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
 
     Ok(sql_file!("record_events")
@@ -211,7 +216,9 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .include("placing", if divided.is_empty() { NO_PLACING } else { sql_text!("placing") })
         .bind("divided_ids", divided)
         .include("keep_previous", if *keeps_previous { KEEP_PREVIOUS } else { "" })
-        .fill("points", policies.case("0", |scoring| scoring.policy.to_sql())?)
+        .fill("added_points", policies.points("total")?)
+        .fill("merged_points", policies.points("old.own_points + excluded.own_points")?)
+        .include("details", if needs_details { DETAILS } else { NO_DETAILS })
         .fill("reached_at", policies.case("NULL::bigint", |scoring| Ok(scoring.reached_at_sql()))?)
         .bind("period_starts", column(periods, BoardPeriod::start_for_ties))
         .fill("measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.layout().aggregate_sql()))?)
@@ -271,6 +278,11 @@ impl<'a> Policies<'a> {
             }) as i32
         };
         Self { numbers: periods.iter().map(number).collect(), distinct }
+    }
+
+    /// The points of a column named `tally`, with a cheaper expression for where they are the sum of all amounts.
+    fn points(&self, total: &str) -> Result<String, Fault> {
+        self.case("0", |scoring| if scoring.policy.is_total() { Ok(total.to_owned()) } else { scoring.policy.to_sql() })
     }
 
     /// One expression that picks each policy's SQL by a column named `policy_number`.

@@ -113,9 +113,11 @@ pub async fn period(tx: &mut PgConnection, period_id: PeriodId) -> Result<()> {
     in_spells(tx, &alone(PERIOD, format!("{period_id} % {PERIOD_SLOTS}")), SPELL).await
 }
 
-/// Whether a statement gave up waiting for a lock, or was chosen to end a deadlock.
+/// The codes of a statement that gave up waiting for a lock, or was chosen to end a deadlock.
+pub(super) const REFUSALS: [&str; 2] = ["55P03", "40P01"];
+
 pub fn was_refused(error: &sqlx::Error) -> bool {
-    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| code == "55P03" || code == "40P01")
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| REFUSALS.contains(&&*code))
 }
 
 fn alone(class: i32, key: impl Display) -> String {

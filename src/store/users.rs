@@ -26,7 +26,10 @@ pub struct User {
 
 /// `None` if nothing is known of them.
 pub async fn find(conn: &mut PgConnection, user_id: &str) -> Result<Option<User>> {
-    sql_file!("find_user").bind("user_id", user_id).optional(conn).await
+    // By itself, since Citus cannot mix the ledger with the other tables in this way.
+    let in_ledger = Sql::new("SELECT true FROM weekboard.events WHERE user_id = :user_id LIMIT 1");
+    let has_events = !in_ledger.bind("user_id", user_id).column::<bool>(conn).await?.is_empty();
+    sql_file!("find_user").bind("user_id", user_id).bind("has_events", has_events).optional(conn).await
 }
 
 pub async fn profile(conn: &mut PgConnection, user_id: &str) -> Result<Option<Box<RawValue>>> {

@@ -25,8 +25,8 @@ async fn a_hidden_user_is_absent_everywhere_until_put_back() {
         );
     }
     let views = "SELECT (SELECT count(*) FROM weekboard.standings), (SELECT count(*) FROM weekboard.tallies), \
-                        (SELECT sum(players) FROM weekboard.group_stats), (SELECT count(*) FROM weekboard.activity)";
-    assert_eq!(world.sql(views).await, "2 2 2 5");
+                        (SELECT sum(players) FROM weekboard.group_stats); SELECT count(*) FROM weekboard.activity";
+    assert_eq!(world.sql(views).await, "2 2 2, 5");
 
     app.call("DELETE", "/v1/users/cheat%2F1/hidden", "").await.ok();
     assert_eq!(app.top("weekly", "current").await, "1 cheat/1 100, 2 b 1");
@@ -79,8 +79,8 @@ async fn erasure_racing_the_users_events_leaves_none() {
     };
     tokio::join!(writers, eraser);
     assert_eq!(
-        world.sql("SELECT (SELECT count(*) FROM weekboard.activity), (SELECT count(*) FROM weekboard.standings)").await,
-        "0 0"
+        world.sql("SELECT count(*) FROM weekboard.activity; SELECT count(*) FROM weekboard.standings").await,
+        "0, 0"
     );
 }
 
