@@ -10,12 +10,16 @@ use crate::{
         Transaction,
         audit::{Actor, Subject},
         boards::{self, Board},
-        carry, locks,
+        carry,
+        ledger::StoredEvent,
+        locks,
         merges::{self, Merge, Merged},
         periods::{self, BoardPeriod},
         voids,
     },
 };
+
+const VOIDS_AT_ONCE: usize = 50;
 
 impl Engine {
     /// The user's events with this id, of one kind or of all, stop counting.
@@ -23,23 +27,50 @@ impl Engine {
         self.correct(async |tx| {
             locks::all_boards(tx).await?;
             locks::users(tx, &[user_id]).await?;
-            let occurred_ats = voids::mark(tx, user_id, event_id, kind, self.clock.now()).await?;
-            if occurred_ats.is_empty() {
-                let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
-                return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
-            }
-            for board in boards::all(tx).await? {
-                for period in periods::open_for(tx, &board, user_id).await? {
-                    if occurred_ats.iter().any(|occurred_at| period.bounds.contains(*occurred_at)) {
-                        voids::rescore(tx, &board, &period, user_id).await?;
-                        carry_forward(tx, &board, period, user_id).await?;
-                    }
-                }
-            }
-            let detail = json!({"event_id": event_id, "kind": kind});
-            self.audit(actor).record(tx, "event.voided", Subject::User(user_id), detail).await
+            self.void(tx, actor, user_id, event_id, kind).await
         })
         .await
+    }
+
+    /// A few at a time, since their users' events wait meanwhile.
+    pub async fn void_all(&self, actor: Actor, events: &[&StoredEvent]) -> Result<()> {
+        for events in events.chunks(VOIDS_AT_ONCE) {
+            self.correct(async |tx| {
+                locks::all_boards(tx).await?;
+                locks::users(tx, &Vec::from_iter(events.iter().map(|event| event.user_id.as_str()))).await?;
+                for StoredEvent { user_id, event_id, kind, .. } in events {
+                    self.void(tx, actor, user_id, event_id, Some(kind)).await?;
+                }
+                Ok(())
+            })
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn void(
+        &self,
+        tx: &mut Transaction<'_>,
+        actor: Actor,
+        user_id: &str,
+        event_id: &str,
+        kind: Option<&str>,
+    ) -> Result<()> {
+        let occurred_ats = voids::mark(tx, user_id, event_id, kind, self.clock.now()).await?;
+        if occurred_ats.is_empty() {
+            let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
+            return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
+        }
+        for board in boards::all(tx).await? {
+            for period in periods::open_for(tx, &board, user_id).await? {
+                if occurred_ats.iter().any(|occurred_at| period.bounds.contains(*occurred_at)) {
+                    voids::rescore(tx, &board, &period, user_id).await?;
+                    carry_forward(tx, &board, period, user_id).await?;
+                }
+            }
+        }
+        let detail = json!({"event_id": event_id, "kind": kind});
+        self.audit(actor).record(tx, "event.voided", Subject::User(user_id), detail).await
     }
 
     /// The guest's events count for the user instead.

@@ -1,4 +1,6 @@
-//! What an operator looks at: boards at a glance, one period, one user.
+//! What an operator looks at: boards at a glance, and one period.
+
+use std::ops::Range;
 
 use chrono::{DateTime, DurationRound, TimeDelta, Utc};
 use sqlx::PgConnection;
@@ -10,23 +12,23 @@ use crate::{
     store::{
         audit::{self, AuditEntry},
         boards::{self, Board},
-        insights::{self, UserEvent},
+        insights::{self, GroupSummary, SizeCount, Winner},
         jobs::{self, Job},
         periods::{self, BoardPeriod},
-        sizing, users,
+        sizing,
     },
 };
 
 const GROUPS_SAMPLED: u32 = 1_024;
 const LISTED_PERIODS: usize = 8;
 const LISTED_JOBS: i64 = 5;
-const LISTED_EVENTS: i64 = 25;
+/// Up to so many players are counted, and more are estimated.
+const COUNTED_PLAYERS: u64 = 20_000;
 
 pub struct PeriodReport {
     pub board: Board,
     pub period: BoardPeriod,
-    /// `(players, groups with that many)`, smallest first.
-    pub group_sizes: Vec<(i64, i64)>,
+    pub group_sizes: Vec<SizeCount>,
     /// The events in each of some equal steps of time.
     pub activity: Vec<(DateTime<Utc>, i64)>,
     pub total_groups: u64,
@@ -35,21 +37,28 @@ pub struct PeriodReport {
     pub jobs: Vec<Job>,
 }
 
-pub struct UserReport {
-    pub hidden: bool,
-    pub events: Vec<UserEvent>,
+pub struct Overview {
+    pub board: Board,
+    pub period: BoardPeriod,
+    pub players: u64,
+    pub is_estimate: bool,
 }
 
 impl Engine {
-    /// Each board with its current period, and about how many players that has.
-    pub async fn overview(&self) -> Result<Vec<(Board, BoardPeriod, u64)>> {
+    /// Each board with its current period, and how many players that has.
+    pub async fn overview(&self) -> Result<Vec<Overview>> {
         let load = async |conn: &mut PgConnection| {
             let mut overview = Vec::new();
             for board in boards::all(conn).await? {
                 let current = board.settings.calendar().at(self.clock.now());
                 let period = sizing::existing_or_sized(conn, &board, &current).await?;
-                let (players, _) = sizing::players_and_groups(conn, &period, GROUPS_SAMPLED).await?;
-                overview.push((board, period, players));
+                let (mut players, _) = sizing::players_and_groups(conn, &period, GROUPS_SAMPLED).await?;
+                let is_estimate = players > COUNTED_PLAYERS;
+                if !is_estimate {
+                    let sizes = insights::group_sizes(conn, &board, &period).await?;
+                    players = sizes.iter().map(|size| (size.players * size.groups) as u64).sum();
+                }
+                overview.push(Overview { board, period, players, is_estimate });
             }
             Ok(overview)
         };
@@ -86,16 +95,34 @@ impl Engine {
         self.pools.history.run(async |conn| audit::recent(conn, limit).await).await
     }
 
-    pub async fn user_report(&self, board: &str, label: &str, user_id: &str) -> Result<UserReport> {
-        let board = self.cached_board(board).await?;
-        let load = async |conn: &mut PgConnection| {
-            let period = sizing::existing_or_sized(conn, &board, &board.period(label, self.clock.now())?).await?;
-            Ok(UserReport {
-                hidden: users::find(conn, user_id).await?.is_some_and(|user| user.hidden),
-                events: insights::events_of(conn, &board, &period, user_id, LISTED_EVENTS).await?,
-            })
-        };
-        self.pools.reads.run(load).await
+    /// A board, and a period of it as it is or as it would open.
+    pub async fn period(&self, board: &str, period: &str) -> Result<(Board, BoardPeriod)> {
+        let board = self.board(board).await?;
+        let bounds = board.period(period, self.clock.now())?;
+        let period = self.pools.reads.run(async |conn| sizing::existing_or_sized(conn, &board, &bounds).await).await?;
+        Ok((board, period))
+    }
+
+    pub async fn groups(
+        &self,
+        board: &Board,
+        period: &BoardPeriod,
+        level: Option<i16>,
+        rows: Range<i64>,
+    ) -> Result<Vec<GroupSummary>> {
+        self.pools.bulk.run(async |conn| insights::groups(conn, board, period, level, rows).await).await
+    }
+
+    pub async fn winners(&self, board: &Board, period: &BoardPeriod, rows: Range<i64>) -> Result<Vec<Winner>> {
+        self.pools.bulk.run(async |conn| insights::winners(conn, board, period, rows).await).await
+    }
+
+    /// Those of these kinds that no event has, from one period to another.
+    pub async fn unseen_kinds(&self, kinds: Vec<String>, first: &Period, last: &Period) -> Result<Vec<String>> {
+        if kinds.is_empty() {
+            return Ok(kinds);
+        }
+        self.pools.bulk.run(async |conn| insights::unseen_kinds(conn, kinds, first, last).await).await
     }
 }
 

@@ -23,21 +23,35 @@ use crate::{
             as_ordered,
             preview::{Preview, preview},
         },
+        tickets,
     },
 };
 
 impl Engine {
     pub async fn order_job(&self, actor: Actor, board: &str, task: &Task) -> Result<JobId> {
+        self.write(&self.pools.admin, async |tx| self.order(tx, actor, board, task).await).await
+    }
+
+    /// Every later order with the same ticket gets the first one's job.
+    pub async fn order_job_once(&self, actor: Actor, board: &str, task: &Task, ticket: &str) -> Result<JobId> {
         self.write(&self.pools.admin, async |tx| {
-            let (board, now) = (boards::named(tx, board).await?, self.clock.now());
-            let range = plan(tx, &board, task, now).await?;
-            let id = jobs::insert(tx, &board, task, &range, now).await?;
-            self.audit(actor)
-                .record(tx, "job.ordered", Subject::Board(&board.name), json!({"job": id, "task": task}))
-                .await?;
-            Ok(id)
+            if !tickets::spend(tx, ticket, self.clock.now()).await?
+                && let Some(Some(id)) = tickets::spent_on(tx, ticket).await?
+            {
+                return Ok(id);
+            }
+            let id = self.order(tx, actor, board, task).await?;
+            tickets::link(tx, ticket, id).await.map(|()| id)
         })
         .await
+    }
+
+    async fn order(&self, tx: &mut Transaction<'_>, actor: Actor, board: &str, task: &Task) -> Result<JobId> {
+        let (board, now) = (boards::named(tx, board).await?, self.clock.now());
+        let range = plan(tx, &board, task, now).await?;
+        let id = jobs::insert(tx, &board, task, &range, now).await?;
+        let detail = json!({"job": id, "task": task});
+        self.audit(actor).record(tx, "job.ordered", Subject::Board(&board.name), detail).await.map(|()| id)
     }
 
     /// What a rebuild would do: one preview for each period in which somebody's points would change.

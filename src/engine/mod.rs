@@ -14,8 +14,10 @@ mod jobs;
 mod leagues;
 mod periods;
 mod rankings;
+mod sessions;
 mod standings;
 mod supervisor;
+mod support;
 mod users;
 mod verify;
 mod webhooks;
@@ -29,11 +31,12 @@ pub use self::{
     database::Database,
     events::{CHUNK, Receipt, WRITERS},
     history::History,
-    insights::{PeriodReport, UserReport},
+    insights::{Overview, PeriodReport},
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
     standings::{Standings, StandingsFilter},
     supervisor::Supervisor,
+    support::{Lookup, UserReport},
     users::EventPage,
     webhooks::Receiver,
 };
@@ -44,12 +47,16 @@ pub use crate::store::{
     BoardId, JobId,
     audit::{Actor, AuditEntry},
     boards::Board,
+    insights::{GroupSummary, SizeCount, Winner},
     jobs::{Job, JobState},
+    ledger::StoredEvent,
     merges::Merged,
     periods::BoardPeriod,
     recompute::preview::Preview,
     standings::Standing,
+    support::Part,
     users::User,
+    webhooks::Delivery,
 };
 use crate::{
     clock::Clock,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::{json, value::RawValue};
 use utoipa::ToSchema;
@@ -41,6 +42,10 @@ impl Engine {
         let next = (events.len() > limit).then(|| cursor(&events[limit - 1]));
         events.truncate(limit);
         Ok(EventPage { events, next })
+    }
+
+    pub async fn events_at(&self, user_ids: &[&str], occurred_at: DateTime<Utc>) -> Result<Vec<StoredEvent>> {
+        self.pools.bulk.run(async |conn| ledger::at(conn, user_ids, occurred_at).await).await
     }
 
     pub async fn set_profile(&self, user_id: &str, json: &str) -> Result<()> {

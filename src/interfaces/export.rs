@@ -17,6 +17,8 @@ const ROWS_PER_CHUNK: usize = 500;
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Ndjson,
+    /// One array.
+    Json,
     Csv,
 }
 
@@ -33,16 +35,24 @@ pub fn encode(Standings { has_leagues, rows }: Standings, format: Format) -> imp
         if format == Format::Csv {
             write_csv(&mut chunk, [columns(has_leagues)]);
         }
+        let mut separator = b'[';
         for await rows in rows.ready_chunks(ROWS_PER_CHUNK) {
             let rows = rows.into_iter().collect::<Result<Vec<_>>>()?;
             match format {
                 Format::Csv => write_csv(&mut chunk, rows.iter().map(|row| cells(row, spreadsheet_text))),
+                Format::Json => rows.iter().for_each(|row| {
+                    chunk.push(std::mem::replace(&mut separator, b','));
+                    serde_json::to_writer(&mut chunk, row).expect("a standing is valid JSON");
+                }),
                 Format::Ndjson => rows.iter().for_each(|row| {
                     serde_json::to_writer(&mut chunk, row).expect("a standing is valid JSON");
                     chunk.push(b'\n');
                 }),
             }
             yield std::mem::take(&mut chunk);
+        }
+        if format == Format::Json {
+            chunk.extend(if separator == b'[' { "[]" } else { "]" }.as_bytes());
         }
         yield chunk;
     }

@@ -3,6 +3,7 @@
 use std::{ffi::OsString, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
+use axum::Router;
 use clap::Parser;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
@@ -49,7 +50,7 @@ impl Server {
     ) -> anyhow::Result<Self> {
         let Embedded { database_url, settings } = Embedded::try_parse_from(flags)?;
         let database = Database::migrate(database_options(&database_url)?).await?;
-        Self::launch(listen(settings.listen)?, &database, &settings, clock).await
+        Self::launch(listen(settings.listen)?, &database, &settings, clock, Router::new()).await
     }
 
     /// The address that it listens on.
@@ -69,12 +70,13 @@ impl Server {
         self.interfaces.join().await;
     }
 
-    /// Serves from a database that has been migrated.
+    /// Serves from a database that has been migrated, with `pages` beside the API and the console.
     pub(crate) async fn launch(
         listener: TcpListener,
         database: &Database,
         settings: &ServeSettings,
         clock: Clock,
+        pages: Router<App>,
     ) -> anyhow::Result<Self> {
         // An embedding program may have chosen one already, which is no error.
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx uses it and it builds quickly")]
@@ -95,7 +97,11 @@ impl Server {
             stopping: CancellationToken::new(),
         });
         start_kafka(&settings.kafka, &app, &mut interfaces)?;
-        let router = http::router(app.clone(), console::router(), &list(&settings.cors_origins).collect::<Vec<_>>())?;
+        let router = http::router(
+            app.clone(),
+            console::router(&app).merge(pages),
+            &list(&settings.cors_origins).collect::<Vec<_>>(),
+        )?;
         let address = listener.local_addr()?;
         let idle_timeout = Duration::from_secs(settings.idle_timeout.into());
         interfaces
@@ -158,6 +164,7 @@ fn start_kafka(settings: &KafkaSettings, app: &App, interfaces: &mut Supervisor)
                 topics: list(&settings.kafka_topic).collect(),
                 group: &settings.kafka_group,
                 renames: list(&settings.kafka_map).collect(),
+                time_format: given(&settings.kafka_time_format),
                 overrides: given(&settings.kafka_config).unwrap_or_default(),
             };
             let consumer = Consumer::new(source, app.engine.clone())?;

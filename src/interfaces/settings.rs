@@ -78,6 +78,9 @@ pub struct KafkaSettings {
     /// Where records keep an event's fields, as field=path, separated by commas
     #[arg(long, env = "WEEKBOARD_KAFKA_MAP")]
     pub kafka_map: Option<String>,
+    /// How records write their times: epoch, epoch_ms, epoch_us or a strftime pattern [default: RFC 3339]
+    #[arg(long, env = "WEEKBOARD_KAFKA_TIME_FORMAT")]
+    pub kafka_time_format: Option<String>,
     /// librdkafka settings, as name=value, separated by semicolons, or as a JSON object
     #[arg(long, env = "WEEKBOARD_KAFKA_CONFIG", hide_env_values = true)]
     pub kafka_config: Option<String>,

@@ -13,6 +13,8 @@ use super::{
     Fault,
     event::{Draft, Event, Field},
     text::excerpt,
+    time_format::TimeFormat,
+    zone::Zone,
 };
 
 pub const MAX_EVENTS: usize = 10_000;
@@ -54,8 +56,8 @@ pub fn parse_batch(body: &[u8], now: DateTime<Utc>) -> Result<Vec<Event>, BatchE
 /// One `field=source` pair. An empty source means that the input has no such field.
 #[derive(Debug, Clone)]
 pub struct Rename {
-    field: Field,
-    source: String,
+    pub field: Field,
+    pub source: String,
 }
 
 impl FromStr for Rename {
@@ -70,11 +72,15 @@ impl FromStr for Rename {
 
 /// Where an event's fields are in input that was written for something else.
 #[derive(Debug, Clone, Default)]
-pub struct Mapping(pub Vec<Rename>);
+pub struct Mapping {
+    pub renames: Vec<Rename>,
+    /// In place of RFC 3339.
+    pub time_format: Option<TimeFormat>,
+}
 
 impl Mapping {
     pub fn source(&self, field: Field) -> Option<&str> {
-        self.0.iter().rfind(|rename| rename.field == field).map(|rename| rename.source.as_str())
+        self.renames.iter().rfind(|rename| rename.field == field).map(|rename| rename.source.as_str())
     }
 
     pub fn event(
@@ -83,7 +89,15 @@ impl Mapping {
         default_time: Option<DateTime<Utc>>,
         now: DateTime<Utc>,
     ) -> Result<Event, Vec<Fault>> {
-        let (draft, mut faults) = self.draft(json);
+        let (mut draft, mut faults) = self.draft(json);
+        if let Some(format) = &self.time_format
+            && let Some(text) = draft.take(Field::OccurredAt)
+        {
+            match format.read(&text, Some(Zone::UTC)) {
+                Ok(time) => draft.set(Field::OccurredAt, time.to_rfc3339()),
+                Err(cause) => faults.push(Field::OccurredAt.fault(cause)),
+            }
+        }
         match draft.finish(default_time, now) {
             Ok(event) if faults.is_empty() => return Ok(event),
             Ok(_) => {}
@@ -104,15 +118,22 @@ impl Mapping {
             let cause = format!("must be a JSON object of event fields, not {}", excerpt(json.get()));
             return (draft, vec![Fault::new("", cause)]);
         };
-        if self.0.is_empty() {
+        if self.renames.is_empty() {
             let unknown = members.iter().filter_map(|(name, _)| Field::named(&name.0).err().map(|cause| (name, cause)));
             faults.extend(unknown.take(MAX_FAULTS_PER_EVENT).map(|(name, cause)| Fault::new(excerpt(&name.0), cause)));
         }
         for field in Field::ALL {
             let source = self.source(field);
             let text = match (find(&members, source.unwrap_or(field.name())), source) {
+                (Ok(Some(value)), _)
+                    if field == Field::OccurredAt && self.time_format.is_some() && is_number(value) =>
+                {
+                    Ok(Some(value.get().into()))
+                }
                 (Ok(Some(value)), _) => as_text(field, value),
-                (Ok(None), None) if field == Field::Amount && !self.0.is_empty() => self.no_amount_among(&members),
+                (Ok(None), None) if field == Field::Amount && !self.renames.is_empty() => {
+                    self.no_amount_among(&members)
+                }
                 (Ok(None), None | Some("")) => Ok(None),
                 (Ok(None), Some(source)) => Err(format!("is mapped to {source:?}, which is missing")),
                 (Err(cause), _) => Err(cause),
@@ -128,7 +149,7 @@ impl Mapping {
 
     /// Extra members are passed over, but an amount under another name must never count as 1.
     fn no_amount_among<T>(&self, members: &[(Text<'_>, &RawValue)]) -> Result<Option<T>, String> {
-        let is_unused = |name: &str| self.0.iter().all(|rename| rename.source != name);
+        let is_unused = |name: &str| self.renames.iter().all(|rename| rename.source != name);
         match members.iter().map(|(name, _)| &*name.0).find(|name| is_unused(name) && Field::Amount.resembles(name)) {
             Some(name) => Err(format!("is missing, but there is {:?}; map amount to it, or to nothing", excerpt(name))),
             None => Ok(None),
@@ -170,6 +191,10 @@ pub(super) fn as_text(field: Field, value: &RawValue) -> Result<Option<Cow<'_, s
         Field::Kind => refuse("text"),
         Field::OccurredAt => refuse("RFC 3339 text with an offset"),
     }
+}
+
+fn is_number(value: &RawValue) -> bool {
+    value.get().starts_with(|c: char| c.is_ascii_digit())
 }
 
 fn is_integer(json: &str) -> bool {

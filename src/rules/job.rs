@@ -24,6 +24,16 @@ pub enum Task {
     Regroup(Regroup),
 }
 
+/// What was ordered: exactly one of the two.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it describes a task to generators of clients, which make little of an enum")]
+pub struct JobTask {
+    #[schema(required = false)]
+    rebuild: Rebuild,
+    #[schema(required = false)]
+    regroup: Regroup,
+}
+
 /// Scores a range of periods again from the ledger.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

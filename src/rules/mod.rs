@@ -23,6 +23,7 @@ pub mod scoring;
 pub mod table;
 pub mod tally;
 pub mod text;
+pub mod time_format;
 pub mod turn;
 pub mod zone;
 

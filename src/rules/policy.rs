@@ -53,6 +53,13 @@ pub struct Term {
     pub k: Option<Number>,
 }
 
+impl Term {
+    /// Its measure of a jsonb column named `tally`, before any weight.
+    pub fn value_sql(&self) -> String {
+        text_of(Func::round_with_precision(self.of.of_kind(&self.kind), 6).into())
+    }
+}
+
 fn unit_weight() -> Number {
     Number(1.0)
 }
@@ -67,6 +74,11 @@ impl Policy {
 
     pub fn name(&self) -> String {
         format!("{:?}", self.formula).to_lowercase()
+    }
+
+    /// The kinds that it names.
+    pub fn kinds(&self) -> impl Iterator<Item = &String> {
+        self.terms().iter().map(|term| &term.kind).chain(&self.base)
     }
 
     /// The points of a jsonb column named `tally`, as an exact `numeric`.
@@ -92,7 +104,7 @@ impl Policy {
 
     /// Whether events of this kind can change its points.
     pub fn reads(&self, kind: &str) -> bool {
-        self.terms.is_none() || self.terms().iter().any(|term| term.kind == kind) || self.base.as_deref() == Some(kind)
+        self.terms.is_none() || self.kinds().any(|named| named == kind)
     }
 
     fn compile(&self) -> Result<Expr, Fault> {

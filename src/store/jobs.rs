@@ -10,7 +10,10 @@ use utoipa::ToSchema;
 use super::{BoardId, JobId, boards::Board, sql::Sql};
 use crate::{
     error::{Error, Result},
-    rules::{job::Task, period::Period},
+    rules::{
+        job::{JobTask, Task},
+        period::Period,
+    },
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema, sqlx::Type)]
@@ -35,9 +38,8 @@ pub struct Job {
     pub id: JobId,
     /// Null if the board has been deleted since.
     pub board: Option<String>,
-    /// What was ordered, under the key `rebuild` or `regroup`.
     #[sqlx(json)]
-    #[schema(value_type = Object)]
+    #[schema(value_type = JobTask)]
     pub task: Task,
     pub state: JobState,
     pub periods_done: i32,

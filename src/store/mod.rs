@@ -30,6 +30,8 @@ pub mod scores;
 pub mod sizing;
 mod sql;
 pub mod standings;
+pub mod support;
+pub mod tickets;
 mod timeline;
 mod transaction;
 pub mod users;

@@ -1,7 +1,7 @@
 //! Statements with `:named` parameters and `{{slots}}` for SQL that is made at run time.
 //! `sql/service/README.md` says what each name means.
 
-use std::fmt::Write;
+use std::{fmt::Write, ops::Range};
 
 use sqlx::{
     Arguments, AssertSqlSafe, Encode, FromRow, PgConnection, Postgres, Type,
@@ -93,6 +93,11 @@ impl Sql {
     pub fn include(mut self, slot: &'static str, template: &'static str) -> Self {
         self.parts.push((slot, template));
         self
+    }
+
+    /// Binds `:offset` and `:limit`.
+    pub fn window(self, rows: Range<i64>) -> Self {
+        self.bind("offset", rows.start).bind("limit", rows.end - rows.start)
     }
 
     /// For a statement whose best plan depends on its values.

@@ -8,7 +8,10 @@ use sqlx::AssertSqlSafe;
 use utoipa::ToSchema;
 
 use super::{Db, Transaction};
-use crate::{error::Result, rules::Number};
+use crate::{
+    error::Result,
+    rules::{Number, league::Outcome},
+};
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Standing {
@@ -22,9 +25,9 @@ pub struct Standing {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub league: Option<Option<String>>,
-    /// `promoted`, `demoted` or `stays`; present where `league` is.
+    /// Present where `league` is.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<String>)]
+    #[schema(value_type = Option<Outcome>)]
     pub outcome: Option<Option<String>>,
 }
 

@@ -82,7 +82,9 @@ async fn a_job_that_keeps_running_out_of_disk_backs_off_shows_why_and_gives_up()
     assert_eq!(world.sql("SELECT retry_at > now() + '2s' FROM weekboard.job_attempts").await, "t");
 
     eventually("it has given up", async || {
-        world.sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; UPDATE weekboard.job_attempts SET retry_at = now()").await;
+        world
+            .sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; UPDATE weekboard.job_attempts SET retry_at = now()")
+            .await;
         job = app.get(&path).await.ok();
         job["state"] == "failed"
     })

@@ -15,10 +15,11 @@ use super::{
 };
 use crate::{
     error::Error,
-    interfaces::import::{self, Reading, Totals},
+    interfaces::import::{self, Reading, Scale, Totals},
     rules::{
-        event::EARLIEST,
+        event::{EARLIEST, Field},
         event_json::{Mapping, Rename},
+        time_format::TimeFormat,
         zone::Zone,
     },
 };
@@ -34,6 +35,21 @@ pub struct Import {
     /// Take a field from another column or JSON path, like user_id=player; repeatable
     #[arg(long, value_name = "FIELD=COLUMN")]
     map: Vec<Rename>,
+    /// Give every row the same value, like user_id=42; repeatable
+    #[arg(long, value_name = "FIELD=VALUE")]
+    set: Vec<Rename>,
+    /// How times are written: epoch, epoch_ms, epoch_us or a strftime pattern
+    #[arg(long, value_name = "F")]
+    time_format: Option<TimeFormat>,
+    /// Multiply amounts exactly: with 1000, 3.68 is 3680
+    #[arg(long, value_name = "N")]
+    scale: Option<Scale>,
+    /// Where the array is in a JSON document, like data.players
+    #[arg(long, value_name = "PATH")]
+    records: Option<String>,
+    /// Each row is its user's total, and replaces that of an earlier --totals import
+    #[arg(long, requires = "period")]
+    totals: bool,
     /// The zone of times that have no offset, like Asia/Seoul
     #[arg(long, value_parser = values::zone)]
     timezone: Option<Zone>,
@@ -46,7 +62,20 @@ pub struct Import {
 }
 
 impl Import {
+    /// A field that the flags supply is read from no column.
+    fn mapping(&self) -> anyhow::Result<Mapping> {
+        let mut renames = self.map.clone();
+        let of_totals = [Field::EventId, Field::OccurredAt].into_iter().filter(|_| self.totals);
+        for field in self.set.iter().map(|pair| pair.field).chain(of_totals) {
+            let is_free = renames.iter().all(|rename| rename.field != field);
+            ensure!(is_free, "{} is given twice, among --map, --set and --totals", field.name());
+            renames.push(Rename { field, source: String::new() });
+        }
+        Ok(Mapping { renames, time_format: self.time_format.clone() })
+    }
+
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let mapping = self.mapping()?;
         let connection = database.open().await?;
         let engine = connection.engine();
         let (boards, now) = (engine.boards().await?, engine.clock.now());
@@ -61,24 +90,27 @@ impl Import {
             undated = Some((period.label, time));
         }
 
-        let reading = Reading { mapping: Mapping(self.map), zone: self.timezone, undated, now };
+        let fixed = self.set.into_iter().map(|pair| (pair.field, pair.source)).collect();
+        let Self { scale, records, timezone: zone, totals: is_totals, .. } = self;
+        let reading = Reading { mapping, fixed, scale, records, zone, undated, is_totals, now };
         let survey = import::check(self.files, reading, boards, progress("Checking", 0)).await?;
         for (file, columns) in survey.unused_columns.iter().filter(|(_, columns)| !columns.is_empty()) {
             eprintln!("note: {file}: passing over the columns {columns:?}");
         }
         let rows = survey.rows;
-        // Where no row has an amount, that is the file's design. Where some have, it may be an oversight.
-        if (1..rows).contains(&survey.rows_without_amount) {
-            eprintln!(
-                "note: the amount is missing in {}, and counts as 1 there",
-                count(survey.rows_without_amount, "row")
-            );
+        for (field, lacking) in &survey.gaps {
+            let (name, default) = match field {
+                Field::Amount => ("amount", "1"),
+                Field::Kind => ("kind", "xp"),
+                _ => ("time", "the start of --period"),
+            };
+            eprintln!("note: the {name} is missing in {}, and counts as {default} there", count(*lacking, "row"));
         }
         if self.dry_run {
             return Ok(writeln!(stdout(), "Read {}: all valid. Nothing was stored.", count(rows, "event"))?);
         }
 
-        let Totals { accepted, duplicates, ignored, late, conflicts } =
+        let Totals { accepted, duplicates, ignored, late, conflicts, additions } =
             import::store(survey, &engine, &progress("Storing", rows)).await?;
         writeln!(
             stdout(),
@@ -97,6 +129,13 @@ impl Import {
             eprintln!(
                 "note: {} had another amount than the version stored first, which stays",
                 count(conflicts, "duplicate")
+            );
+        }
+        if additions > 0 {
+            eprintln!(
+                "warning: {} added to what an earlier import gave the same user in this period; if the rows are totals, \
+                 void the extra events and use --totals, which replaces one total by the next",
+                if additions == 1 { "1 row was".to_owned() } else { format!("{additions} rows were") }
             );
         }
         // With no server running, nobody else would carry points over or split groups.

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use axum::Router;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -11,6 +12,7 @@ use super::database::{Connection, DatabaseSettings};
 use crate::{
     clock::Clock,
     interfaces::{
+        http::App,
         server::{Server, listen},
         settings::{ServeSettings, given},
     },
@@ -21,7 +23,7 @@ pub const JWT_SECRET_FILE: &str = "jwt.secret";
 pub async fn run(database: &DatabaseSettings, settings: ServeSettings) -> anyhow::Result<()> {
     let connection = database.open().await?;
     let stop = stop_signal()?;
-    let (server, greeting) = start(listen(settings.listen)?, &connection, settings).await?;
+    let (server, greeting) = start(listen(settings.listen)?, &connection, settings, Router::new()).await?;
     write!(std::io::stdout(), "{greeting}")?;
     stop.await;
     server.stop().await;
@@ -34,6 +36,7 @@ pub async fn start(
     listener: TcpListener,
     connection: &Connection,
     mut settings: ServeSettings,
+    pages: Router<App>,
 ) -> anyhow::Result<(Server, String)> {
     let variable = if given(&settings.server_key).is_some() { "WEEKBOARD_SERVER_KEY" } else { "WEEKBOARD_ADMIN_KEY" };
     let mut key = format!("${{{variable}%%,*}}");
@@ -53,7 +56,7 @@ pub async fn start(
         whereabouts = format!("Data and keys are in {}\n", folder.root.display());
     }
 
-    let server = Server::launch(listener, &connection.database, &settings, Clock::system()).await?;
+    let server = Server::launch(listener, &connection.database, &settings, Clock::system(), pages).await?;
     let mut address = server.address();
     tracing::info!(%address, "serving");
     if address.ip().is_unspecified() {

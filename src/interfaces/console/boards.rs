@@ -1,36 +1,55 @@
 //! The list of boards, and one period of one board.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use axum::extract::{Path, Query, State};
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use serde::Deserialize;
 
 use super::{
     chart::Chart,
-    page::{Page, render, thousands},
-    session::Operator,
+    page::{Page, render},
+    words,
 };
 use crate::{
-    engine::{Board, BoardPeriod, Job, PeriodReport, RankingRequest, Subject},
+    engine::{Board, BoardPeriod, Job, Overview, PeriodReport, SizeCount},
     error::Error,
     interfaces::http::App,
-    rules::{period::Window, ranking::Paging},
+    rules::{
+        closing::PeriodStatus,
+        period::{Period, Window},
+    },
 };
 
 #[derive(Template)]
 #[template(path = "overview.html")]
-struct Overview {
-    /// Each with its current period and that period's players.
-    boards: Vec<(Board, BoardPeriod, u64)>,
+struct OverviewPage {
+    boards: Vec<Overview>,
+    is_empty: bool,
 }
 
-pub async fn overview(_: Operator, State(app): State<App>) -> Page {
-    Ok(render(&Overview { boards: app.engine.overview().await? }))
+impl OverviewPage {
+    /// An estimate gets no more digits than it deserves.
+    fn players(&self, entry: &Overview) -> String {
+        let step = 10_u64.pow(entry.players.max(100).ilog10() - 1);
+        match entry.is_estimate {
+            true => format!("about {}", words::thousands((entry.players + step / 2) / step * step)),
+            false => words::thousands(entry.players),
+        }
+    }
+}
+
+pub async fn overview(State(app): State<App>) -> Page {
+    let boards = app.engine.overview().await?;
+    Ok(render(&OverviewPage { is_empty: boards.iter().all(|entry| entry.players == 0), boards }))
 }
 
 #[derive(Deserialize)]
 pub struct Which {
     period: Option<String>,
+    /// Any day in the period, in the board's zone.
+    date: Option<NaiveDate>,
 }
 
 #[derive(Template)]
@@ -38,15 +57,20 @@ pub struct Which {
 struct BoardPage {
     board: Board,
     period: BoardPeriod,
+    status: PeriodStatus,
+    state: &'static str,
+    before: Option<Period>,
+    after: Option<Period>,
     players: i64,
     events: i64,
-    sizes: Chart,
+    /// `(players, groups with that many)`, smallest first, empty groups included.
+    sizes: Vec<(i64, i64)>,
+    /// Each league's level, players and groups, highest first.
+    leagues: Vec<(i16, i64, i64)>,
     activity: Chart,
     total_groups: u64,
     periods: Vec<(BoardPeriod, u64)>,
     jobs: Vec<Job>,
-    /// Somebody to look at, for an operator who knows no id.
-    example_user: Option<String>,
 }
 
 impl BoardPage {
@@ -54,36 +78,65 @@ impl BoardPage {
         format!("{:.1}", self.players as f64 / self.total_groups.max(1) as f64)
     }
 
-    fn local(&self, time: &Option<DateTime<Utc>>) -> String {
-        time.map_or("—".to_owned(), |time| {
-            self.board.settings.timezone.local(time).format("%a %-d %b %Y, %H:%M").to_string()
-        })
+    /// The size of the group that is this far through them all, from 0 to 1.
+    fn size_at(&self, share: f64) -> String {
+        let (place, mut passed) = ((self.total_groups.saturating_sub(1) as f64 * share) as i64, 0);
+        let found = self.sizes.iter().find(|(_, groups)| {
+            passed += groups;
+            passed > place
+        });
+        words::thousands(found.map_or(0, |(players, _)| *players))
     }
 }
 
-pub async fn board(_: Operator, State(app): State<App>, Path(name): Path<String>, Query(which): Query<Which>) -> Page {
-    let PeriodReport { board, period, group_sizes, activity, total_groups, periods, jobs } =
-        app.engine.period_report(&name, which.period.as_deref().unwrap_or("current")).await?;
-
-    let paging = Paging { limit: 1, ..Paging::DEFAULT };
-    let request = RankingRequest { board: name, period: period.label().to_owned(), subject: Subject::Group(0), paging };
-    let first_group = match app.engine.ranking(&request).await {
-        // With waves, there is no group until somebody has scored.
-        Err(Error::NotFound(_)) => None,
-        found => Some(found?),
+pub async fn board(State(app): State<App>, Path(name): Path<String>, Query(which): Query<Which>) -> Page {
+    let label = match which.date {
+        Some(date) => label_on(&app.engine.board(&name).await?, date)?,
+        None => which.period.unwrap_or_else(|| "current".to_owned()),
     };
+    let PeriodReport { board, period, group_sizes, activity, total_groups, periods, jobs } =
+        app.engine.period_report(&name, &label).await?;
+    let (calendar, status) = (board.settings.calendar(), board.status(period.bounds.clone()));
     Ok(render(&BoardPage {
-        players: group_sizes.iter().map(|(players, groups)| players * groups).sum(),
+        state: words::state(&status, app.engine.clock.now()),
+        before: calendar.before(&period.bounds).filter(|before| board.keeps(&before.label)),
+        after: calendar.after(&period.bounds),
+        players: group_sizes.iter().map(|size| size.players * size.groups).sum(),
         events: activity.iter().map(|(_, events)| events).sum(),
-        sizes: Chart::of_group_sizes(&group_sizes),
+        sizes: with_empty_groups(&group_sizes, total_groups),
+        leagues: league_sizes(&period, &group_sizes),
         activity: activity_chart(&board, activity),
+        status,
         periods,
         total_groups,
-        example_user: first_group.and_then(|group| Some(group.ranking().entries.iter().next()?.user_id.to_owned())),
         jobs,
         board,
         period,
     }))
+}
+
+fn label_on(board: &Board, date: NaiveDate) -> Result<String, Error> {
+    let noon = date.and_time(NaiveTime::MIN + chrono::TimeDelta::hours(12));
+    let is_sane = (1990..9999).contains(&chrono::Datelike::year(&date));
+    let instant = is_sane.then(|| board.settings.timezone.instants(noon).earliest()).flatten();
+    instant
+        .map(|instant| board.settings.calendar().at(instant).label)
+        .ok_or_else(|| Error::parameter("date", "is in no period"))
+}
+
+fn with_empty_groups(counts: &[SizeCount], total_groups: u64) -> Vec<(i64, i64)> {
+    let mut sizes = BTreeMap::from([(0, total_groups as i64 - counts.iter().map(|size| size.groups).sum::<i64>())]);
+    counts.iter().for_each(|size| *sizes.entry(size.players).or_default() += size.groups);
+    sizes.into_iter().filter(|(_, groups)| *groups > 0).collect()
+}
+
+fn league_sizes(period: &BoardPeriod, counts: &[SizeCount]) -> Vec<(i16, i64, i64)> {
+    let levels = period.division.as_ref().and_then(|division| division.leagues.as_ref()).map_or(0, Vec::len) as i16;
+    let size = |level| {
+        let own = || counts.iter().filter(move |size| size.level == Some(level));
+        (level, own().map(|size| size.players * size.groups).sum(), own().map(|size| size.groups).sum())
+    };
+    (0..levels).rev().map(size).collect()
 }
 
 fn activity_chart(board: &Board, activity: Vec<(DateTime<Utc>, i64)>) -> Chart {
@@ -95,7 +148,7 @@ fn activity_chart(board: &Board, activity: Vec<(DateTime<Utc>, i64)>) -> Chart {
     let label = |start: DateTime<Utc>| board.settings.timezone.local(start).format(format).to_string();
     Chart::new(
         "Events over time",
-        "events",
+        "event",
         activity.into_iter().map(|(start, events)| (label(start), events)).collect(),
     )
 }

@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::page::thousands;
+use super::words::{count, noun, thousands};
 
 const MAX_SIZE_BARS: i64 = 40;
 
@@ -20,6 +20,7 @@ struct Bar {
     /// In hundredths of the tallest.
     height: f64,
     title: String,
+    is_empty: bool,
 }
 
 impl Chart {
@@ -27,14 +28,15 @@ impl Chart {
     pub fn new(description: &'static str, unit: &str, counts: Vec<(String, i64)>) -> Self {
         let peak = counts.iter().map(|(_, count)| *count).max().unwrap_or_default();
         let label = |bar: Option<&(String, i64)>| bar.map(|(label, _)| label.clone()).unwrap_or_default();
-        let bars = counts.iter().map(|(label, count)| Bar {
-            height: (*count as f64 * 100.0 / peak.max(1) as f64).max(0.6),
-            title: format!("{label}: {} {unit}", thousands(count)),
+        let bars = counts.iter().map(|(label, number)| Bar {
+            height: (*number as f64 * 100.0 / peak.max(1) as f64).max(0.6),
+            title: format!("{label}: {}", count(number, unit)),
+            is_empty: *number == 0,
         });
         Self {
             description,
             bars: bars.collect(),
-            peak: format!("{} {unit}", thousands(peak)),
+            peak: count(peak, unit),
             first: label(counts.first()),
             last: label(counts.last()),
         }
@@ -43,7 +45,7 @@ impl Chart {
     /// A histogram of `(players, groups with that many)`, given smallest first.
     pub fn of_group_sizes(sizes: &[(i64, i64)]) -> Self {
         // Some margin keeps a lone size from filling the whole chart.
-        let smallest = sizes.first().map_or(1, |(players, _)| (players - 4).max(1));
+        let smallest = sizes.first().map_or(0, |(players, _)| (players - 4).max(0));
         let largest = sizes.last().map_or(1, |(players, _)| *players).max(smallest + 4) + 4;
         let width = (largest - smallest) / MAX_SIZE_BARS + 1;
         let counts = (smallest..=largest).step_by(width as usize).map(|low| {
@@ -57,8 +59,8 @@ impl Chart {
             } else {
                 format!("{}–{}", thousands(low), thousands(low + width - 1))
             };
-            (format!("{range} players"), groups)
+            (format!("{range} {}", noun(&range, "player")), groups)
         });
-        Self::new("Groups by number of players", "groups", counts.collect())
+        Self::new("Groups by number of players", "group", counts.collect())
     }
 }

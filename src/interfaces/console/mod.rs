@@ -1,49 +1,68 @@
 //! The operator's console: pages rendered on the server, with every asset in the binary.
 
+mod activity;
 mod boards;
 mod chart;
-mod form;
+mod groups;
+mod guard;
+mod jobs;
 mod page;
 mod rebuilds;
 mod session;
 mod users;
+mod winners;
+mod words;
 
+use askama::Template;
 use axum::{
     Router,
     extract::DefaultBodyLimit,
     http::{HeaderValue, header},
-    middleware::map_response,
+    middleware::{from_fn, from_fn_with_state, map_response},
     response::{Redirect, Response},
-    routing::{get, post},
+    routing::{MethodRouter, get, post},
 };
 
 pub use self::session::sign_in_link;
 use crate::interfaces::http::App;
 
-const FORM_BYTES: usize = 64 << 10;
+#[derive(Template)]
+#[template(path = "welcome.html")]
+struct Welcome;
 
-pub fn router() -> Router<App> {
-    let asset = |content_type: &'static str, text: &'static str| {
-        get(async move || ([(header::CONTENT_TYPE, content_type)], text))
-    };
+pub fn router(app: &App) -> Router<App> {
     Router::new()
         .route("/console", get(boards::overview))
+        .route("/console/boards/{board}", get(boards::board))
+        .route("/console/boards/{board}/groups", get(groups::list))
+        .route("/console/boards/{board}/groups/{id}", get(groups::group))
+        .route("/console/boards/{board}/winners", get(winners::list))
+        .route("/console/boards/{board}/winners.xlsx", get(winners::download))
+        .route("/console/boards/{board}/user", get(users::user).post(users::act))
+        .route("/console/boards/{board}/rebuild", get(rebuilds::form).post(rebuilds::submit))
+        .route("/console/jobs/{id}", get(jobs::job).post(jobs::cancel))
+        .route("/console/webhooks", get(activity::webhooks).post(activity::resend))
+        .route("/console/audit", get(activity::audit))
+        .route("/console/{*rest}", get(page::not_found))
+        .route_layer(from_fn_with_state(app.clone(), guard::signed_in))
+        .route("/", get(async || page::render(&Welcome)))
         .route("/console/", get(async || Redirect::permanent("/console")))
         .route("/console/sign-in", get(session::sign_in_page).post(session::sign_in))
         .route("/console/sign-out", post(session::sign_out))
-        .route("/console/boards/{board}", get(boards::board))
-        .route("/console/boards/{board}/user", get(users::user).post(users::set_hidden))
-        .route("/console/boards/{board}/rebuild", get(rebuilds::form).post(rebuilds::submit))
-        .route("/console/jobs/{id}", get(rebuilds::job))
         .route("/console/console.css", asset("text/css; charset=utf-8", include_str!("assets/console.css")))
         .route("/console/console.js", asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
         .route("/console/icon.svg", asset("image/svg+xml", include_str!("assets/icon.svg")))
-        .layer(DefaultBodyLimit::max(FORM_BYTES))
+        .layer(DefaultBodyLimit::max(guard::FORM_BYTES))
+        .layer(from_fn(guard::forms_and_failures))
         .layer(map_response(lock_down))
 }
 
+pub fn asset(content_type: &'static str, text: &'static str) -> MethodRouter<App> {
+    get(async move || ([(header::CONTENT_TYPE, content_type)], text))
+}
+
 /// Even markup that slipped past escaping could then run no script and load nothing.
-async fn lock_down(mut response: Response) -> Response {
+pub async fn lock_down(mut response: Response) -> Response {
     let headers = [
         (
             header::CONTENT_SECURITY_POLICY,

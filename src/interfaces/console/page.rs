@@ -1,9 +1,14 @@
 //! Turning templates and errors into responses.
 
+use std::ops::Range;
+
 use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
+use serde::Deserialize;
 
 use crate::{error::Error, interfaces::http::status_of};
+
+const ROWS_PER_PAGE: i64 = 100;
 
 pub type Page = Result<Response, Failure>;
 
@@ -11,8 +16,9 @@ pub fn render(template: &impl Template) -> Response {
     Html(template.render().expect("nothing in a template can fail")).into_response()
 }
 
-/// An error, shown as a page.
-pub struct Failure(Error);
+/// An error, on its way to the guard, which knows the way back.
+#[derive(Clone)]
+pub struct Failure(pub Error);
 
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
@@ -20,30 +26,66 @@ impl<E: Into<Error>> From<E> for Failure {
     }
 }
 
-#[derive(Template)]
-#[template(path = "failure.html")]
-struct FailurePage {
-    title: &'static str,
-    detail: String,
-}
-
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let (status, _) = status_of(&self.0);
-        if status.is_server_error() {
-            tracing::warn!(error = self.0.with_cause(), "a console page failed");
-        }
-        (
-            status,
-            render(&FailurePage { title: status.canonical_reason().unwrap_or_default(), detail: self.0.to_string() }),
-        )
-            .into_response()
+        (status_of(&self.0).0, axum::Extension(self)).into_response()
     }
 }
 
-/// `1,234,567`.
-pub fn thousands(number: impl ToString) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct FailurePage<'a> {
+    title: &'static str,
+    detail: String,
+    retry: Option<&'a str>,
+}
+
+pub fn failure_page(error: &Error, retry: Option<&str>) -> Response {
+    let (status, _) = status_of(error);
+    if status.is_server_error() {
+        tracing::warn!(error = error.with_cause(), "a console page failed");
+    }
+    let (title, retry) = (status.canonical_reason().unwrap_or_default(), retry.filter(|_| status.is_server_error()));
+    (status, render(&FailurePage { title, detail: error.to_string(), retry })).into_response()
+}
+
+pub async fn not_found() -> Failure {
+    Error::NotFound("the console has no such page".to_owned()).into()
+}
+
+/// The query of a page that shows a part of one period.
+#[derive(Deserialize)]
+pub struct View {
+    #[serde(default = "current")]
+    pub period: String,
+    /// From 0.
+    #[serde(default)]
+    page: u32,
+}
+
+fn current() -> String {
+    "current".to_owned()
+}
+
+impl View {
+    /// This page's rows and one more, which shows whether there is a next page.
+    pub fn rows(&self) -> Range<i64> {
+        let first = i64::from(self.page) * ROWS_PER_PAGE;
+        first..first + ROWS_PER_PAGE + 1
+    }
+
+    /// Takes that extra row away. `query` is what the links keep, each pair ending in `&`.
+    pub fn pager<T>(&self, rows: &mut Vec<T>, query: &str, label: &str) -> Pager {
+        let has_more = rows.len() > ROWS_PER_PAGE as usize;
+        rows.truncate(ROWS_PER_PAGE as usize);
+        Pager { query: format!("{query}period={label}"), page: self.page.into(), has_more }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "pager.html")]
+pub struct Pager {
+    query: String,
+    page: u64,
+    has_more: bool,
 }

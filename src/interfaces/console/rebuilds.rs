@@ -1,30 +1,35 @@
-//! Previewing a rebuild, starting it and watching it.
+//! Previewing a rebuild, and starting the one that was previewed.
 
 use askama::Template;
 use axum::{
+    Form,
     extract::{Path, Query, State},
     response::{IntoResponse, Redirect},
 };
 use serde::Deserialize;
 
 use super::{
-    form::Form,
-    page::{Page, render, thousands},
-    session::Operator,
+    page::{Page, render},
+    session::random_id,
+    words,
 };
 use crate::{
-    engine::{Actor, Board, Job, JobId, Preview},
+    engine::{Actor, Board, Preview},
     error::{Error, Result},
     interfaces::http::{App, status_of},
     rules::{
         Fault, Number,
         job::{Rebuild, Task},
         policy::Policy,
+        text::check_id,
     },
 };
 
+/// A longer range has to be confirmed, and only so many of its periods are shown.
+const SHOWN_PERIODS: usize = 10;
+
 /// The form's fields as they were typed.
-#[derive(Default, Deserialize)]
+#[derive(Default, Clone, Deserialize)]
 #[serde(default)]
 pub struct Fields {
     from: String,
@@ -32,7 +37,8 @@ pub struct Fields {
     policy: String,
     carry_over: String,
     reopen: bool,
-    start: bool,
+    /// Only the form under a preview has one, and it starts the rebuild once.
+    ticket: String,
 }
 
 impl Fields {
@@ -54,13 +60,53 @@ impl Fields {
     }
 }
 
+struct Previewed {
+    /// With labels for `current` and `previous`, which may mean other periods by the time that it is started.
+    fields: Fields,
+    periods: usize,
+    changed: Vec<Preview>,
+    unseen_kinds: Vec<String>,
+}
+
+impl Previewed {
+    async fn of(app: &App, board: &Board, fields: &Fields) -> Result<Self> {
+        let range = Task::Rebuild(fields.order()?).periods(&board.settings, app.engine.clock.now())?;
+        let (first, last) = (&range[0], &range[range.len() - 1]);
+        let fields =
+            Fields { from: first.label.clone(), to: last.label.clone(), ticket: random_id(), ..fields.clone() };
+        let order = fields.order()?;
+        let kinds = order.policy.iter().flat_map(Policy::kinds).cloned().collect();
+        Ok(Self {
+            changed: app.engine.preview_rebuild(&board.name, &order).await?,
+            unseen_kinds: app.engine.unseen_kinds(kinds, first, last).await?,
+            periods: range.len(),
+            fields,
+        })
+    }
+
+    /// How many scores would change, rise and fall, over all periods.
+    fn totals(&self) -> [i64; 3] {
+        self.changed.iter().fold([0; 3], |[scores, rises, falls], one| {
+            [scores + one.rescored, rises + one.rising, falls + one.falling]
+        })
+    }
+
+    fn latest(&self) -> &[Preview] {
+        &self.changed[self.changed.len().saturating_sub(SHOWN_PERIODS)..]
+    }
+
+    fn needs_confirming(&self) -> bool {
+        self.periods > SHOWN_PERIODS || !self.unseen_kinds.is_empty() || self.fields.reopen
+    }
+}
+
 #[derive(Template)]
 #[template(path = "rebuild.html")]
 struct RebuildPage<'a> {
     board: &'a Board,
     fields: &'a Fields,
     refusal: Option<Error>,
-    previews: Option<Vec<Preview>>,
+    previewed: Option<Previewed>,
 }
 
 impl RebuildPage<'_> {
@@ -69,42 +115,25 @@ impl RebuildPage<'_> {
     }
 }
 
-pub async fn form(
-    _: Operator,
-    State(app): State<App>,
-    Path(board): Path<String>,
-    Query(fields): Query<Fields>,
-) -> Page {
+pub async fn form(State(app): State<App>, Path(board): Path<String>, Query(fields): Query<Fields>) -> Page {
     let board = app.engine.cached_board(&board).await?;
-    Ok(render(&RebuildPage { board: &board, fields: &fields, refusal: None, previews: None }))
+    Ok(render(&RebuildPage { board: &board, fields: &fields, refusal: None, previewed: None }))
 }
 
-pub async fn submit(
-    _: Operator,
-    State(app): State<App>,
-    Path(board): Path<String>,
-    Form(fields): Form<Fields>,
-) -> Page {
+pub async fn submit(State(app): State<App>, Path(board): Path<String>, Form(fields): Form<Fields>) -> Page {
     let board = app.engine.cached_board(&board).await?;
-    let page = |refusal, previews| render(&RebuildPage { board: &board, fields: &fields, refusal, previews });
+    let page = |refusal, previewed| render(&RebuildPage { board: &board, fields: &fields, refusal, previewed });
     let act = async {
-        let order = fields.order()?;
-        if fields.start {
-            let id = app.engine.order_job(Actor::Console, &board.name, &Task::Rebuild(order)).await?;
-            return Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response());
+        if fields.ticket.is_empty() {
+            return Ok(page(None, Some(Previewed::of(&app, &board, &fields).await?)));
         }
-        Ok(page(None, Some(app.engine.preview_rebuild(&board.name, &order).await?)))
+        check_id(&fields.ticket).map_err(|cause| Error::parameter("ticket", cause))?;
+        let id = app
+            .engine
+            .order_job_once(Actor::Console, &board.name, &Task::Rebuild(fields.order()?), &fields.ticket)
+            .await?;
+        Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response())
     };
     // A refusal is shown on the form, so that what was typed is not lost.
     Ok(act.await.unwrap_or_else(|error| (status_of(&error).0, page(Some(error), None)).into_response()))
-}
-
-#[derive(Template)]
-#[template(path = "job.html")]
-struct JobPage {
-    job: Job,
-}
-
-pub async fn job(_: Operator, State(app): State<App>, Path(id): Path<JobId>) -> Page {
-    Ok(render(&JobPage { job: app.engine.job(id).await? }))
 }

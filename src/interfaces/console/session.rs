@@ -1,31 +1,36 @@
 //! Signing in with the admin key.
 //!
-//! A session is a signed cookie, so any instance honours it, and it ends when its key is
-//! withdrawn. The key itself is never stored in the browser.
+//! A session is a signed cookie, so any instance honours it. It ends when its key is withdrawn, or when its id is
+//! spent by signing out. The key itself is never stored in the browser.
 
 use askama::Template;
 use axum::{
-    extract::{FromRequestParts, Query, State},
-    http::{HeaderMap, Method, StatusCode, header, request::Parts},
-    response::{IntoResponse, Redirect, Response},
+    Form,
+    extract::{Query, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{AppendHeaders, IntoResponse, Redirect, Response},
 };
 use chrono::TimeDelta;
 use cookie::{Cookie, SameSite};
 use jsonwebtoken::{DecodingKey, EncodingKey, Header, Validation};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    form::Form,
-    page::{Failure, Page, render},
-};
-use crate::{error::Error, interfaces::http::App};
+use super::page::{Page, render};
+use crate::{error::Result, interfaces::http::App};
 
-const COOKIE: &str = "weekboard_console";
+const SESSION_COOKIE: &str = "weekboard_console";
+const WAY_BACK_COOKIE: &str = "weekboard_way_back";
 const SESSION: TimeDelta = TimeDelta::hours(12);
 
 #[derive(Serialize, Deserialize)]
 struct Ticket {
     exp: i64,
+    jti: String,
+}
+
+pub fn random_id() -> String {
+    format!("{:x}", fastrand::u128(..))
 }
 
 /// Distinct from the key, so that a ticket is never a valid player token or the reverse.
@@ -34,19 +39,45 @@ fn signing_secret(admin_key: &str) -> Vec<u8> {
 }
 
 fn issue(app: &App, admin_key: &str) -> String {
-    let ticket = Ticket { exp: (app.engine.clock.now() + SESSION).timestamp() };
+    let ticket = Ticket { exp: (app.engine.clock.now() + SESSION).timestamp(), jti: random_id() };
     EncodingKey::from_secret(&signing_secret(admin_key))
         .and_then(|key| jsonwebtoken::encode(&Header::default(), &ticket, &key))
         .expect("HS256 signs with any secret that is not empty")
 }
 
-fn is_valid(app: &App, ticket: &str) -> bool {
+/// The session's id, if its ticket is ours and in date.
+fn session_of(app: &App, ticket: &str) -> Option<String> {
     let validation = Validation { validate_exp: false, ..Validation::default() };
-    app.credentials.admin.0.iter().any(|admin_key| {
-        let decoded = DecodingKey::from_secret(&signing_secret(admin_key))
-            .and_then(|key| jsonwebtoken::decode::<Ticket>(ticket, &key, &validation));
-        decoded.is_ok_and(|ticket| ticket.claims.exp > app.engine.clock.now().timestamp())
+    let decode = |admin_key: &String| {
+        jsonwebtoken::decode::<Ticket>(ticket, &DecodingKey::from_secret(&signing_secret(admin_key)).ok()?, &validation)
+            .ok()
+    };
+    let Ticket { exp, jti } = app.credentials.admin.0.iter().find_map(decode)?.claims;
+    (exp > app.engine.clock.now().timestamp()).then_some(jti)
+}
+
+async fn is_open(app: &App, session: Option<String>) -> Result<bool> {
+    Ok(match session {
+        Some(id) => !app.engine.has_session_ended(&id).await?,
+        None => false,
     })
+}
+
+fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item = String> {
+    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
+    lines
+        .flat_map(Cookie::split_parse)
+        .flatten()
+        .filter(move |cookie| cookie.name() == name)
+        .map(|cookie| cookie.value().to_owned())
+}
+
+fn current_session(app: &App, headers: &HeaderMap) -> Option<String> {
+    cookies(headers, SESSION_COOKIE).find_map(|ticket| session_of(app, &ticket))
+}
+
+pub async fn is_signed_in(app: &App, headers: &HeaderMap) -> Result<bool> {
+    is_open(app, current_session(app, headers)).await
 }
 
 /// A path that signs its holder in.
@@ -54,51 +85,21 @@ pub fn sign_in_link(app: &App) -> String {
     format!("/console/sign-in?ticket={}", issue(app, &app.credentials.admin.0[0]))
 }
 
-/// Refuses a post that another site made the browser send. Cookies alone would not do:
-/// SameSite counts every port and subdomain as the same site.
-pub struct SameOrigin;
-
-impl<S: Sync> FromRequestParts<S> for SameOrigin {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Failure> {
-        let header = |name: &str| parts.headers.get(name).and_then(|value| value.to_str().ok());
-        // Browsers send Sec-Fetch-Site only to HTTPS and loopback, and Origin with every post.
-        let same_origin = match header("sec-fetch-site") {
-            Some(site) => site == "same-origin",
-            None => header("origin")
-                .and_then(|origin| origin.split_once("://"))
-                .is_some_and(|(_, host)| Some(host) == header("host")),
-        };
-        match same_origin || [Method::GET, Method::HEAD].contains(&parts.method) {
-            true => Ok(Self),
-            false => Err(Error::Forbidden("this form was not sent from the console".to_owned()).into()),
-        }
-    }
-}
-
-/// Someone who has signed in.
-pub struct Operator;
-
-impl FromRequestParts<App> for Operator {
-    type Rejection = Response;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Response> {
-        SameOrigin::from_request_parts(parts, app).await.map_err(IntoResponse::into_response)?;
-        let cookies =
-            parts.headers.get_all(header::COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
-        let mut cookies = cookies.flat_map(Cookie::split_parse).flatten();
-        match cookies.any(|cookie| cookie.name() == COOKIE && is_valid(app, cookie.value())) {
-            true => Ok(Self),
-            false => Err(Redirect::to("/console/sign-in").into_response()),
-        }
-    }
-}
-
 #[derive(Template)]
 #[template(path = "sign_in.html")]
-struct SignInPage {
+struct SignInPage<'a> {
     refusal: Option<&'static str>,
+    next: &'a str,
+}
+
+/// What was typed into a form may be too long for a cookie, so the sign-in form then holds it itself.
+pub fn ask_to_sign_in(way_back: &str, was_posted: bool, headers: &HeaderMap) -> Response {
+    if was_posted {
+        return refuse("Your session has ended, so nothing was done. Sign in to get back to your form.", way_back);
+    }
+    let value = utf8_percent_encode(way_back, NON_ALPHANUMERIC).to_string();
+    ([set_cookie(WAY_BACK_COOKIE, &value, TimeDelta::hours(1), headers)], Redirect::to("/console/sign-in"))
+        .into_response()
 }
 
 #[derive(Deserialize)]
@@ -106,46 +107,60 @@ pub struct Link {
     ticket: Option<String>,
 }
 
-pub async fn sign_in_page(State(app): State<App>, Query(link): Query<Link>, headers: HeaderMap) -> Response {
-    match link.ticket {
-        Some(ticket) if is_valid(&app, &ticket) => enter(&ticket, SESSION, &headers),
-        Some(_) => refuse("This link has expired."),
-        None => render(&SignInPage { refusal: None }),
-    }
+pub async fn sign_in_page(State(app): State<App>, Query(link): Query<Link>, headers: HeaderMap) -> Page {
+    let way_back = cookies(&headers, WAY_BACK_COOKIE).next().unwrap_or_default();
+    let next = percent_decode_str(&way_back).decode_utf8_lossy();
+    Ok(match link.ticket {
+        Some(ticket) if is_open(&app, session_of(&app, &ticket)).await? => enter(&ticket, SESSION, &next, &headers),
+        Some(_) => refuse("This link has expired, or its session was signed out.", &next),
+        None => render(&SignInPage { refusal: None, next: &next }),
+    })
 }
 
 #[derive(Deserialize)]
 pub struct SignIn {
     key: String,
+    #[serde(default)]
+    next: String,
 }
 
-pub async fn sign_in(_: SameOrigin, State(app): State<App>, headers: HeaderMap, Form(form): Form<SignIn>) -> Page {
-    let key = form.key.trim();
-    Ok(if app.credentials.admin.contain(key) {
-        enter(&issue(&app, key), SESSION, &headers)
-    } else {
-        refuse("That is not the admin key.")
-    })
+pub async fn sign_in(State(app): State<App>, headers: HeaderMap, Form(SignIn { key, next }): Form<SignIn>) -> Response {
+    match app.credentials.admin.contain(key.trim()) {
+        true => enter(&issue(&app, key.trim()), SESSION, &next, &headers),
+        false => refuse("That is not the admin key.", &next),
+    }
 }
 
-pub async fn sign_out(_: SameOrigin, headers: HeaderMap) -> Response {
-    enter("", TimeDelta::zero(), &headers)
+pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Page {
+    if let Some(id) = current_session(&app, &headers) {
+        app.engine.end_session(&id).await?;
+    }
+    Ok(enter("", TimeDelta::zero(), "", &headers))
 }
 
-fn enter(ticket: &str, lifetime: TimeDelta, request: &HeaderMap) -> Response {
+fn enter(ticket: &str, lifetime: TimeDelta, next: &str, request: &HeaderMap) -> Response {
+    let is_ours = next.starts_with("/console/") && next.bytes().all(|byte| byte.is_ascii_graphic());
+    let cookies = [
+        set_cookie(SESSION_COOKIE, ticket, lifetime, request),
+        set_cookie(WAY_BACK_COOKIE, "", TimeDelta::zero(), request),
+    ];
+    (AppendHeaders(cookies), Redirect::to(if is_ours { next } else { "/console" })).into_response()
+}
+
+fn set_cookie(name: &str, value: &str, lifetime: TimeDelta, request: &HeaderMap) -> (header::HeaderName, String) {
     let over_https = ["origin", "x-forwarded-proto"]
         .iter()
         .filter_map(|name| request.get(*name))
         .any(|value| value.as_bytes().starts_with(b"https"));
-    let cookie = Cookie::build((COOKIE, ticket))
+    let cookie = Cookie::build((name, value))
         .path("/console")
         .max_age(cookie::time::Duration::seconds(lifetime.num_seconds()))
         .http_only(true)
         .same_site(SameSite::Lax)
         .secure(over_https);
-    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to("/console")).into_response()
+    (header::SET_COOKIE, cookie.to_string())
 }
 
-fn refuse(why: &'static str) -> Response {
-    (StatusCode::FORBIDDEN, render(&SignInPage { refusal: Some(why) })).into_response()
+fn refuse(why: &'static str, next: &str) -> Response {
+    (StatusCode::FORBIDDEN, render(&SignInPage { refusal: Some(why), next })).into_response()
 }

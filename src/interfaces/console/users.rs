@@ -1,24 +1,30 @@
-//! One user: their group, the events behind their points, and hiding them.
+//! One user: their group, what their points come from, hiding them and voiding an event.
+
+use std::sync::Arc;
 
 use askama::Template;
 use axum::{
+    Form,
     extract::{Path, Query, State},
+    http::Uri,
     response::{IntoResponse, Redirect},
 };
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::{
-    form::Form,
-    page::{Page, render, thousands},
-    session::Operator,
+    groups::Leaderboard,
+    page::{Page, Pager, View, render},
+    words,
 };
 use crate::{
-    engine::{Actor, Ranking, RankingRequest, Subject, UserReport},
+    engine::{Actor, Board, Lookup, Part, RankingRequest, Subject, User, UserReport},
     error::Error,
     interfaces::http::App,
     rules::{
-        ranking::{Entry, Paging},
-        text::check_id,
+        Number,
+        ranking::Paging,
+        text::{check_id, check_kind},
     },
 };
 
@@ -27,64 +33,95 @@ const LISTED_RIVALS: usize = 60;
 #[derive(Deserialize)]
 pub struct Who {
     id: String,
-    #[serde(default = "current")]
-    period: String,
-}
-
-fn current() -> String {
-    "current".to_owned()
-}
-
-impl Who {
-    fn check(&self) -> Result<(), Error> {
-        check_id(&self.id).map_err(|cause| Error::parameter("user id", cause))
-    }
 }
 
 #[derive(Template)]
 #[template(path = "user.html")]
 struct UserPage<'a> {
-    user_id: &'a str,
-    ranking: Ranking<'a>,
+    board: &'a Board,
+    user: &'a User,
+    leaderboard: Leaderboard<'a>,
     report: UserReport,
+    pager: Pager,
 }
 
 impl UserPage<'_> {
-    fn name(&self, entry: &Entry<'_>) -> Option<String> {
-        let profile: serde_json::Value = serde_json::from_str(entry.profile?.get()).ok()?;
-        Some(profile.get("name")?.as_str()?.to_owned())
+    fn carry(&self) -> Option<Number> {
+        Some(Number(self.report.carried_points)).filter(|carry| carry.0 != 0.0)
     }
 
-    /// The entry's points as a share of the most on the page.
-    fn share(&self, entry: &Entry<'_>) -> f64 {
-        let most = self.ranking.entries.iter().map(|entry| entry.points.0).fold(0.0, f64::max);
-        if most > 0.0 { (entry.points.0 / most).max(0.0) } else { 0.0 }
+    fn working(&self, part: &Part) -> String {
+        match &part.term {
+            Some(term) => {
+                format!("{} {}, weight {}{}", words::measure(term), part.value, term.weight, words::half_point(term))
+            }
+            None if self.report.period.policy.is_total() => format!("sum {}", part.value),
+            None => "no term for this kind".to_owned(),
+        }
     }
 }
 
-pub async fn user(_: Operator, State(app): State<App>, Path(board): Path<String>, Query(who): Query<Who>) -> Page {
-    who.check()?;
-    let paging = Paging { limit: LISTED_RIVALS, offset: 0, around: true };
-    let request = RankingRequest { board, period: who.period, subject: Subject::User(who.id.clone()), paging };
+#[derive(Template)]
+#[template(path = "no_user.html")]
+struct NoUserPage<'a> {
+    board: Arc<Board>,
+    period: &'a str,
+    text: &'a str,
+    erased_at: Option<DateTime<Utc>>,
+    namesakes: Vec<(String, String)>,
+}
+
+pub async fn user(
+    State(app): State<App>,
+    Path(board): Path<String>,
+    Query(who): Query<Who>,
+    Query(view): Query<View>,
+) -> Page {
+    let board = app.engine.cached_board(&board).await?;
+    let (erased_at, namesakes) = match app.engine.look_up(&who.id).await? {
+        Lookup::Found(user) => return show(&app, &board, &user, &view).await,
+        Lookup::Erased(erased_at) => (Some(erased_at), Vec::new()),
+        Lookup::Namesakes(namesakes) => (None, namesakes),
+    };
+    Ok(render(&NoUserPage { board, period: &view.period, text: &who.id, erased_at, namesakes }))
+}
+
+async fn show(app: &App, board: &Board, user: &User, view: &View) -> Page {
+    let (subject, paging) =
+        (Subject::User(user.user_id.clone()), Paging { limit: LISTED_RIVALS, offset: 0, around: true });
+    let request = RankingRequest { board: board.name.clone(), period: view.period.clone(), subject, paging };
     let result = app.engine.ranking(&request).await?;
     let ranking = result.ranking();
-    let report = app.engine.user_report(&request.board, &ranking.period.label, &who.id).await?;
-    Ok(render(&UserPage { user_id: &who.id, ranking, report }))
+    let mut report = app.engine.user_report(board, &ranking.period.label, &user.user_id, view.rows()).await?;
+    let id: String = form_urlencoded::byte_serialize(user.user_id.as_bytes()).collect();
+    let pager = view.pager(&mut report.events, &format!("id={id}&"), &ranking.period.label);
+    Ok(render(&UserPage { board, user, leaderboard: Leaderboard::new(ranking, app), report, pager }))
 }
 
+/// Either `hidden`, or the event to void.
 #[derive(Deserialize)]
-pub struct Visibility {
-    hidden: bool,
+pub struct Action {
+    hidden: Option<bool>,
+    event_id: Option<String>,
+    kind: Option<String>,
 }
 
-pub async fn set_hidden(
-    _: Operator,
-    State(app): State<App>,
-    uri: axum::http::Uri,
-    Query(who): Query<Who>,
-    Form(form): Form<Visibility>,
-) -> Page {
-    who.check()?;
-    app.engine.set_hidden(Actor::Console, &who.id, form.hidden).await?;
-    Ok(Redirect::to(&format!("user?{}", uri.query().unwrap_or_default())).into_response())
+pub async fn act(State(app): State<App>, uri: Uri, Query(who): Query<Who>, Form(action): Form<Action>) -> Page {
+    let Lookup::Found(User { user_id, .. }) = app.engine.look_up(&who.id).await? else {
+        return Err(Error::NotFound(format!("there is no user {:?}, so nothing was done", who.id)).into());
+    };
+    match action {
+        Action { hidden: Some(hidden), .. } => app.engine.set_hidden(Actor::Console, &user_id, hidden).await?,
+        Action { event_id: Some(event_id), kind: Some(kind), .. }
+            if check_id(&event_id).and(check_kind(&kind)).is_ok() =>
+        {
+            app.engine.void_event(Actor::Console, &user_id, &event_id, Some(&kind)).await?;
+        }
+        _ => return Err(Error::Malformed("this form does not say what to do".to_owned()).into()),
+    }
+    // Without the fields that the way back from signing in may have left.
+    let kept = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
+        .filter(|(name, _)| ["id", "period", "page"].contains(&&**name));
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish();
+    Ok(Redirect::to(&format!("user?{query}")).into_response())
 }

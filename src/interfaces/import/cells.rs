@@ -3,19 +3,66 @@
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, LocalResult, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
-use crate::rules::{
-    period::{Calendar, Window},
-    text::excerpt,
-    zone::Zone,
+use crate::{
+    interfaces::export::spreadsheet_text,
+    rules::{
+        period::{Calendar, Window},
+        text::excerpt,
+        time_format::place,
+        zone::Zone,
+    },
 };
 
-pub fn id(text: &str) -> Result<Cow<'_, str>, String> {
+/// How databases, data frames and scripts write a value that is not there.
+const MISSING: [&str; 11] = ["NULL", "null", "\\N", "(null)", "NaN", "nan", "None", "undefined", "<NA>", "N/A", "#N/A"];
+const BROKEN: [&str; 6] = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "[object Object]"];
+
+pub fn is_missing(text: &str) -> bool {
+    MISSING.contains(&text)
+}
+
+/// Refuses an id or a kind that a tool on the way has changed.
+pub fn check_name(text: &str) -> Result<(), String> {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     if is_scientific(text) {
-        return Err(format!("{text:?} looks like a long id that a spreadsheet has rounded; save the column as text"));
+        Err(format!("{text:?} looks like a long id that a spreadsheet has rounded; save the column as text"))
+    } else if text
+        .strip_suffix(".0")
+        .or(text.strip_suffix(".00"))
+        .is_some_and(|whole| is_digits(whole.trim_start_matches('-')))
+    {
+        Err(format!(
+            "{text:?} looks like a whole number that was written as a fraction, as data frames do; save the column as text"
+        ))
+    } else if BROKEN.contains(&text) {
+        Err(format!("{text:?} is what a spreadsheet or a script leaves of a value that it has lost"))
+    } else {
+        Ok(())
     }
-    Ok(text.into())
+}
+
+/// Removes the apostrophe with which our own export keeps a spreadsheet from running a cell.
+pub fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| spreadsheet_text(text) == cell).unwrap_or(cell)
+}
+
+/// As [`amount`], where fractions are expected. A lone point is then a decimal mark.
+pub fn fraction(text: &str) -> Result<Cow<'_, str>, String> {
+    match text.rsplit_once(['.', ',']) {
+        Some((whole, decimals)) if !is_scientific(text) => {
+            let mark = &text[whole.len()..][..1];
+            let is_decimal_mark =
+                !whole.contains(mark) && (mark == "." || decimals.len() != 3 || whole == "0" || whole.contains('.'));
+            if is_decimal_mark {
+                let whole = amount(&format!("{whole}{mark}0"))?.into_owned();
+                return Ok(format!("{whole}.{decimals}").into());
+            }
+            amount(text)
+        }
+        _ => amount(text),
+    }
 }
 
 pub fn amount(text: &str) -> Result<Cow<'_, str>, String> {
@@ -34,9 +81,9 @@ pub fn amount(text: &str) -> Result<Cow<'_, str>, String> {
     let in_thousands = number.split(is_separator).skip(1).all(|group| group.len() == 3)
         && separators.windows(2).all(|pair| pair[0] == pair[1]);
     match separators[..] {
-        ["," | "."] if in_thousands && whole.is_none() => {
-            Err(format!("{text:?} could be thousands or a fraction; save amounts without separators"))
-        }
+        ["," | "."] if in_thousands && whole.is_none() => Err(format!(
+            "{text:?} could be thousands or a fraction; save amounts without separators, or keep fractions written with a point by --scale"
+        )),
         _ if in_thousands => Ok(number.replace(is_separator, "").into()),
         _ => Ok(text.into()),
     }
@@ -63,12 +110,12 @@ pub fn time(text: &str, zone: Option<Zone>) -> Result<DateTime<Utc>, String> {
         .filter(|_| year_first)
         .ok_or_else(|| match date.split(['-', '/', '.']).count() == 3 && !year_first {
             true => {
-                format!("{shown:?} is ambiguous in form: without the year first, day and month come either way round; write dates as 2026-04-03")
+                format!("{shown:?} is ambiguous in form: without the year first, day and month come either way round; write dates as 2026-04-03, or give a --time-format like %d/%m/%Y")
             }
-            false => format!("{shown:?} is not a time like 2026-04-03 09:30:00+09:00"),
+            false => format!("{shown:?} is not a time like 2026-04-03 09:30:00+09:00; give its --time-format: epoch, epoch_ms, epoch_us or a strftime pattern"),
         })?;
 
-    let unreadable = || format!("{shown:?} has a time of day that is not like 09:30:00+09:00");
+    let unreadable = || format!("{shown:?} has a time of day that is not like 09:30:00+09:00; give its --time-format");
     let clock_formats = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
     let (clock, offset) = match clock.trim() {
         // Not always midnight, which some zones skip.
@@ -81,10 +128,7 @@ pub fn time(text: &str, zone: Option<Zone>) -> Result<DateTime<Utc>, String> {
     };
     let local = date.and_time(clock);
     match offset.trim() {
-        "" => place(
-            local,
-            zone.ok_or_else(|| format!("{shown:?} has no offset; say which zone it is in, like --timezone UTC"))?,
-        ),
+        "" => place(local, zone, text),
         "UTC" | "GMT" => Ok(local.and_utc()),
         offset => {
             let time = DateTime::parse_from_str(&format!("{local} {offset}"), "%Y-%m-%d %H:%M:%S%.f %#z");
@@ -95,14 +139,4 @@ pub fn time(text: &str, zone: Option<Zone>) -> Result<DateTime<Utc>, String> {
 
 fn start_of_day(date: NaiveDate, zone: Zone) -> Option<DateTime<Utc>> {
     Calendar::usual(Window::Day, zone).parse(&date.to_string()).ok()?.starts_at
-}
-
-fn place(local: NaiveDateTime, zone: Zone) -> Result<DateTime<Utc>, String> {
-    match zone.instants(local) {
-        LocalResult::Single(time) => Ok(time),
-        LocalResult::Ambiguous(..) => {
-            Err(format!("{local} happened twice in {zone}, when the clocks went back; add its offset"))
-        }
-        LocalResult::None => Err(format!("{local} never happened in {zone}, because the clocks went forward")),
-    }
 }

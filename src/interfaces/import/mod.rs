@@ -3,10 +3,14 @@
 
 mod cells;
 mod columns;
+mod json;
 mod repeats;
 mod rows;
+mod scale;
 mod source;
 mod survey;
+mod table;
+mod totals;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -16,7 +20,7 @@ use indicatif::ProgressBar;
 use tokio::{sync::mpsc, task::spawn_blocking};
 
 use self::source::Source;
-pub use self::{rows::Reading, survey::Survey};
+pub use self::{rows::Reading, scale::Scale, survey::Survey};
 use crate::{
     engine::{Board, CHUNK, Engine, Receipt, WRITERS},
     rules::event::Event,
@@ -29,6 +33,8 @@ pub struct Totals {
     pub ignored: usize,
     pub late: usize,
     pub conflicts: usize,
+    /// Undated rows that were added to those of an earlier import.
+    pub additions: usize,
 }
 
 /// The first pass.
@@ -54,7 +60,9 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
     }
 
     // Chunks commit side by side, unless that could change which version of an event comes first.
-    let in_flight = if survey.repeats_an_id { 1 } else { WRITERS + 1 };
+    let in_flight = if survey.repeats_an_id || survey.reading.is_totals { 1 } else { WRITERS + 1 };
+    let Reading { undated, is_totals, now, .. } = &survey.reading;
+    let (undated, is_totals, started) = (undated.clone(), *is_totals, *now);
     let (sender, mut receiver) = mpsc::channel::<Vec<Event>>(1);
     let reader = spawn_blocking(move || {
         let mut chunk = Vec::with_capacity(CHUNK);
@@ -70,8 +78,16 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
 
     let mut totals = Totals::default();
     let chunks = stream::poll_fn(|context| receiver.poll_recv(context));
-    let mut receipts = chunks.map(|chunk| engine.submit_in_parts(Arc::new(chunk))).buffered(in_flight);
-    while let Some(Receipt { accepted, duplicates, ignored, late, conflicts, .. }) = receipts
+    let store_chunk = async |chunk: Vec<Event>| -> crate::error::Result<_> {
+        let additions = match &undated {
+            Some((label, time)) if is_totals => return Ok((totals::replace(engine, chunk, label, *time).await?, 0)),
+            Some((_, time)) => totals::count_additions(engine, &chunk, *time, started).await?,
+            None => 0,
+        };
+        Ok((engine.submit_in_parts(Arc::new(chunk)).await?, additions))
+    };
+    let mut receipts = chunks.map(|chunk| store_chunk(chunk)).buffered(in_flight);
+    while let Some((Receipt { accepted, duplicates, ignored, late, conflicts, .. }, additions)) = receipts
         .try_next()
         .await
         .context("the import stopped; run it again to finish it, and nothing will count twice")?
@@ -80,6 +96,7 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
         totals.duplicates += duplicates;
         totals.ignored += ignored;
         totals.late += late;
+        totals.additions += additions;
         totals.conflicts += conflicts.len();
         progress.inc((accepted + duplicates + ignored) as u64);
     }

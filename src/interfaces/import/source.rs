@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::Context;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -36,6 +37,8 @@ impl Source {
     pub fn text(&self, progress: &ProgressBar) -> io::Result<impl BufRead + use<'_>> {
         (&self.file).rewind()?;
         let bytes = progress.wrap_read((&self.file).take(self.bytes));
+        let bytes: Box<dyn Read> =
+            if self.name.ends_with(".gz") { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
         Ok(BufReader::with_capacity(
             BUFFER_BYTES,
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),

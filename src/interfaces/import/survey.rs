@@ -7,7 +7,7 @@ use std::{
     os::unix::fs::FileExt,
 };
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 
 use super::{
@@ -17,22 +17,30 @@ use super::{
 };
 use crate::{
     engine::{Board, BoardId, Opening},
-    rules::{event::Event, filter::Filter, period::Period},
+    rules::{
+        event::{Event, Field},
+        filter::Filter,
+        period::Period,
+    },
 };
 
+/// Starts the id of a row that came without one.
+pub(super) const DERIVED: &str = "import-";
 /// Marks the tag of a row that came with an id.
 const OWN_ID: u64 = 1 << 63;
 
 pub struct Survey {
     pub rows: u64,
-    pub rows_without_amount: u64,
+    /// For each field that has a default, how many rows lack it where that may be an oversight. Where no row has
+    /// a place for it, that is the files' design.
+    pub gaps: Vec<(Field, u64)>,
     /// Each file's columns that hold no field of an event.
     pub unused_columns: Vec<(String, Vec<String>)>,
     /// By board id: the periods that the rows fall in, and how many users each gets.
     pub openings: BTreeMap<BoardId, Vec<Opening>>,
     pub(super) repeats_an_id: bool,
     sources: Vec<Source>,
-    reading: Reading,
+    pub(super) reading: Reading,
     /// Four bytes a row: how many identical rows come before it in its file.
     twins: File,
 }
@@ -46,19 +54,24 @@ impl Survey {
     ) -> anyhow::Result<Self> {
         progress.set_length(sources.iter().map(|source| source.bytes).sum());
         let (mut identities, mut arrivals) = (Repeats::new()?, Arrivals::new(boards)?);
-        let (mut rows, mut rows_without_amount, mut unused_columns) = (0, 0, Vec::new());
+        let (mut rows, mut unused_columns) = (0, Vec::new());
+        let mut gaps = [Field::Amount, Field::Kind, Field::OccurredAt].map(|field| (field, 0, false));
         for (file_number, source) in sources.iter().enumerate() {
             let file_number = file_number.to_string();
             let mut note = |row: Row| {
                 let Event { user_id, event_id, kind, .. } = &row.event;
-                match row.has_id {
+                match row.has(Field::EventId) {
+                    _ if reading.is_totals => identities.add(repeats::key(&[user_id, kind]), rows)?,
                     true => identities.add(repeats::key(&[user_id, event_id, kind]), OWN_ID)?,
                     false => {
                         identities.add(repeats::key(&[&file_number, &hex::encode(content(&row, &reading))]), rows)?
                     }
                 }
                 rows += 1;
-                rows_without_amount += u64::from(!row.has_amount);
+                for (field, lacking, is_expected) in &mut gaps {
+                    *lacking += u64::from(!row.has(*field));
+                    *is_expected |= row.expects(*field);
+                }
                 arrivals.add(&row.event)
             };
             let unused = reading.read(source, progress, &mut note);
@@ -66,14 +79,23 @@ impl Survey {
                 .push((source.name.clone(), unused.with_context(|| format!("nothing was stored: {}", source.name))?));
         }
 
-        let (twins, mut repeats_an_id) = (tempfile::tempfile()?, false);
+        let (twins, mut repeats_an_id, mut second_total) = (tempfile::tempfile()?, false, None);
         twins.set_len(rows * 4)?;
         identities.count(|tag, before| {
+            second_total = second_total.or((reading.is_totals && before > 0).then_some(tag));
             repeats_an_id |= tag == OWN_ID && before > 0;
             if tag == OWN_ID || before == 0 { Ok(()) } else { twins.write_all_at(&before.to_le_bytes(), tag * 4) }
         })?;
+        if let Some(row) = second_total {
+            bail!(
+                "nothing was stored: with --totals a user has one row for each kind, and row {} is a second one",
+                row + 1
+            );
+        }
+        let gaps = gaps.into_iter().filter(|(_, lacking, is_expected)| *lacking > 0 && *is_expected);
+        let gaps = gaps.map(|(field, lacking, _)| (field, lacking)).collect();
         let openings = arrivals.count()?;
-        Ok(Self { rows, rows_without_amount, unused_columns, openings, repeats_an_id, sources, reading, twins })
+        Ok(Self { rows, gaps, unused_columns, openings, repeats_an_id, sources, reading, twins })
     }
 
     /// Reads the files again. A row without an id gets one from its content and its number among
@@ -83,9 +105,12 @@ impl Survey {
         let mut identify = |mut row: Row| {
             let mut before = [0; 4];
             twins.read_exact(&mut before)?;
-            if !row.has_id {
-                row.event.event_id =
-                    format!("import-{}-{}", hex::encode(content(&row, &self.reading)), u32::from_le_bytes(before) + 1);
+            if !row.has(Field::EventId) {
+                row.event.event_id = format!(
+                    "{DERIVED}{}-{}",
+                    hex::encode(content(&row, &self.reading)),
+                    u32::from_le_bytes(before) + 1
+                );
             }
             sink(row.event)
         };
@@ -100,7 +125,7 @@ impl Survey {
 fn content(row: &Row, reading: &Reading) -> Key {
     let Event { user_id, kind, amount, occurred_at, metadata, .. } = &row.event;
     let when = match &reading.undated {
-        Some((label, _)) if !row.has_time => label.clone(),
+        Some((label, _)) if !row.has(Field::OccurredAt) => label.clone(),
         _ => occurred_at.timestamp_micros().to_string(),
     };
     repeats::key(&[user_id, kind, &amount.to_string(), &when, metadata.as_deref().unwrap_or_default()])

@@ -35,6 +35,7 @@ pub struct Source<'a> {
     pub topics: Vec<&'a str>,
     pub group: &'a str,
     pub renames: Vec<&'a str>,
+    pub time_format: Option<&'a str>,
     pub overrides: &'a str,
 }
 
@@ -54,7 +55,11 @@ struct Records {
 impl Consumer {
     pub fn new(source: Source<'_>, engine: Arc<Engine>) -> anyhow::Result<Self> {
         let renames = source.renames.iter().map(|pair| pair.parse().map_err(anyhow::Error::msg));
-        let mapping = Mapping(renames.collect::<Result<_, _>>().context("WEEKBOARD_KAFKA_MAP is wrong")?);
+        let time_format = source.time_format.map(str::parse).transpose().map_err(anyhow::Error::msg);
+        let mapping = Mapping {
+            renames: renames.collect::<Result<_, _>>().context("WEEKBOARD_KAFKA_MAP is wrong")?,
+            time_format: time_format.context("WEEKBOARD_KAFKA_TIME_FORMAT is wrong")?,
+        };
         Ok(Self { client: Client::start(&source, engine.metrics.clone())?, mapping, engine })
     }
 

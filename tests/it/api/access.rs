@@ -23,6 +23,7 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("GET", "/v1/boards/{board}/history", "", Role::Player),
     ("GET", "/v1/boards/{board}/groups/{id}", "", Role::Server),
     ("GET", "/v1/boards/{board}/standings", "", Role::Server),
+    ("GET", "/v1/boards/{board}/standings.json", "", Role::Server),
     ("PUT", "/v1/users/{id}/profile", "{}", Role::Server),
     ("POST", "/v1/profiles", "[]", Role::Server),
     ("GET", "/v1/users/{id}", "", Role::Server),
@@ -90,6 +91,27 @@ async fn the_openapi_document_changes_only_on_purpose() {
     insta::assert_json_snapshot!("openapi", app.anonymous().get("/openapi.json").await.ok());
     let viewer = app.anonymous().get("/docs/swagger-initializer.js").await.text;
     assert!(viewer.contains(r#""validatorUrl": "none""#) && !viewer.contains("https://"), "{viewer}");
+}
+
+#[tokio::test]
+async fn the_viewers_prefilled_requests_are_accepted() {
+    let (_world, app) = World::start().await;
+    let (document, mut sent) = (app.anonymous().get("/openapi.json").await.ok(), 0);
+    for (pattern, methods) in document["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            let body =
+                operation["requestBody"]["content"].as_object().and_then(|types| types.values().next()?.get("example"));
+            let board = operation["parameters"][0]["example"].as_str().unwrap_or_default();
+            if let Some(body) = body {
+                app.call(&method.to_uppercase(), &pattern.replace("{board}", board).replace("{id}", "42"), body)
+                    .await
+                    .ok();
+                sent += 1;
+            }
+        }
+    }
+    assert_eq!(sent, 7);
+    assert_eq!(app.get("/v1/boards/weekly/standings.json?period=previous").await.text, "[]");
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! The binary, as people run it. It reads the system's clock, so events here are dated in the past.
 
+mod exports;
 mod import;
 mod operations;
 mod reading;

@@ -93,7 +93,7 @@ pub async fn put_board(
 /// to its default. Needs the admin key.
 #[utoipa::path(
     patch, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "weekly")),
-    request_body(content = Object, content_type = "application/merge-patch+json", example = json!({"group_size": 20})),
+    request_body(content = BoardSettings, content_type = "application/merge-patch+json", example = json!({"group_size": 20})),
     responses((status = 200, description = "Changed.", body = SavedBoard)),
 )]
 pub async fn patch_board(

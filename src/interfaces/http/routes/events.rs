@@ -5,12 +5,9 @@ use axum::{
     extract::{Request, State},
     http::StatusCode,
 };
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
-use serde_json::json;
-use utoipa::{
-    IntoParams, PartialSchema, ToSchema,
-    openapi::{RefOr, Schema},
-};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     engine::Receipt,
@@ -48,10 +45,11 @@ enum Extra {
 /// Send events
 ///
 /// All are stored or none, and the answer comes after the commit. An event counts once however
-/// often it is sent, so any request may be retried. Needs the server key.
+/// often it is sent, so any request may be retried. Up to 10,000 at once. The server also takes a single event or NDJSON,
+/// and integers as ids. Needs the server key.
 #[utoipa::path(
     post, path = "/v1/events", tag = "events", params(EventsQuery),
-    request_body(content((Events = "application/json"), (Events = "application/x-ndjson"))),
+    request_body(content = Vec<Event>, example = json!([{"event_id": "attempt-981", "user_id": "42", "amount": 15}])),
     responses((status = 200, description = "Committed.", body = Receipt)),
 )]
 pub async fn post_events(
@@ -101,32 +99,23 @@ pub async fn void_event(
     app.engine.void_event(actor, &user_id, &event_id, kind.as_deref()).await.map(|()| StatusCode::NO_CONTENT)
 }
 
-/// Events are read from their source text rather than by serde, so their schema is written out.
-struct Events;
-
-impl ToSchema for Events {}
-
-impl PartialSchema for Events {
-    fn schema() -> RefOr<Schema> {
-        let printable = r"^[^\x00-\x1f\x7f-\x9f]+$";
-        let id = json!({"oneOf": [{"type": "string", "pattern": printable, "maxLength": 128}, {"type": "integer"}]});
-        let amount =
-            json!({"type": "integer", "minimum": -100_000_000_000_000_i64, "maximum": 100_000_000_000_000_i64});
-        let event = json!({
-            "type": "object",
-            "required": ["event_id", "user_id"],
-            "additionalProperties": false,
-            "properties": {
-                "event_id": id,
-                "user_id": id,
-                "kind": {"type": ["string", "null"], "pattern": printable, "maxLength": 64, "default": "xp"},
-                "amount": {"oneOf": [amount, {"type": "string"}], "default": 1, "description": "A whole number."},
-                "occurred_at": {"type": ["string", "null"], "format": "date-time", "description": "Picks the period. Default: now."},
-                "metadata": {"type": ["object", "null"], "description": "Up to 1 KiB, for a board's `where` and for analysts."},
-            },
-            "examples": [{"event_id": "attempt-981", "user_id": "42", "amount": 15}],
-        });
-        serde_json::from_value(json!({"oneOf": [event, {"type": "array", "items": event, "maxItems": MAX_EVENTS}]}))
-            .expect("the schema is valid")
-    }
+/// Something that a user did. The three of `user_id`, `event_id` and `kind` count once.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "events are read from their source text, so this only describes them")]
+struct Event {
+    #[schema(min_length = 1, max_length = 128)]
+    event_id: String,
+    #[schema(min_length = 1, max_length = 128)]
+    user_id: String,
+    #[schema(required = false, min_length = 1, max_length = 64, default = "xp")]
+    kind: String,
+    /// Within ±10^14.
+    #[schema(required = false, default = 1)]
+    amount: i64,
+    /// Picks the period. Default: now.
+    #[schema(required = false)]
+    occurred_at: DateTime<Utc>,
+    /// Up to 1 KiB, for a board's `where` and for analysts.
+    #[schema(required = false, value_type = Object)]
+    metadata: (),
 }

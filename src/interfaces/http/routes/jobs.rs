@@ -34,7 +34,8 @@ struct Ordered {
 /// Changes the range alone, not the board. Needs the admin key.
 #[utoipa::path(
     post, path = "/v1/boards/{board}/rebuilds", tag = "jobs", params(("board" = String, Path, example = "weekly")),
-    request_body = Rebuild, responses((status = 202, description = "Queued.", body = Ordered)),
+    request_body(content = Rebuild, example = json!({"from": "current", "to": "current"})),
+    responses((status = 202, description = "Queued.", body = Ordered)),
 )]
 pub async fn post_rebuild(
     _: AdminKey,
@@ -51,7 +52,8 @@ pub async fn post_rebuild(
 /// Needs the admin key.
 #[utoipa::path(
     post, path = "/v1/boards/{board}/regroups", tag = "jobs", params(("board" = String, Path, example = "weekly")),
-    request_body = Regroup, responses((status = 202, description = "Queued.", body = Ordered)),
+    request_body(content = Regroup, example = json!({"period": "current", "total_groups": 2})),
+    responses((status = 202, description = "Queued.", body = Ordered)),
 )]
 pub async fn post_regroup(
     _: AdminKey,

@@ -25,6 +25,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(stream::stream_ranking))
         .routes(routes!(history::get_history))
         .routes(routes!(standings::get_standings))
+        .routes(routes!(standings::list_standings))
         .routes(routes!(users::put_profile))
         .routes(routes!(users::hide_user, users::unhide_user))
         .routes(routes!(users::get_user, users::erase_user))

@@ -46,11 +46,11 @@ pub struct StandingsQuery {
 
 /// All groups of a period
 ///
-/// Streamed from one snapshot, in order of group and rank. Needs the server key.
+/// Streamed from one snapshot, in order of group and rank. Generated clients get typed rows from `standings.json`. Needs the server key.
 #[utoipa::path(
     get, path = "/v1/boards/{board}/standings", tag = "rankings",
     params(("board" = String, Path, example = "weekly"), StandingsQuery),
-    responses((status = 200, description = "One line a user.", content((Standing = "application/x-ndjson"), (String = "text/csv")))),
+    responses((status = 200, description = "One line a user.", content((String = "application/x-ndjson"), (String = "text/csv")))),
 )]
 pub async fn get_standings(
     _: ServerKey,
@@ -76,8 +76,32 @@ pub async fn get_standings(
 
     let (chunks, compressed) = (export::encode(rows, format), accept::takes_gzip(&headers));
     let chunks = if compressed { gzip::stream(chunks).boxed() } else { chunks.boxed() };
-    let content_type = if format == Format::Csv { "text/csv; charset=utf-8" } else { "application/x-ndjson" };
+    let content_type = match format {
+        Format::Csv => "text/csv; charset=utf-8",
+        Format::Json => "application/json",
+        Format::Ndjson => "application/x-ndjson",
+    };
     let head = [(header::CONTENT_TYPE, content_type), (header::VARY, "accept, accept-encoding")];
     let encoding = compressed.then_some([(header::CONTENT_ENCODING, "gzip")]);
     Ok((head, encoding, download::respond(chunks, version, seat).await?).into_response())
+}
+
+/// All groups of a period, as one array
+///
+/// The same rows as `standings`, whatever `format` says. With `final`, `max_rank` and `min_points` it is the prize list. Needs the server key.
+#[utoipa::path(
+    get, path = "/v1/boards/{board}/standings.json", tag = "rankings",
+    params(("board" = String, Path, example = "weekly"), StandingsQuery),
+    responses((status = 200, description = "In order of group and rank.", body = Vec<Standing>)),
+)]
+pub async fn list_standings(
+    key: ServerKey,
+    app: State<App>,
+    board: Path<String>,
+    Query(query): Query<StandingsQuery>,
+    version: Version,
+    headers: HeaderMap,
+) -> Result<Response> {
+    get_standings(key, app, board, Query(StandingsQuery { format: Some(Format::Json), ..query }), version, headers)
+        .await
 }

@@ -109,7 +109,8 @@ pub struct StoredProfiles {
 /// Up to 10,000, as an array or NDJSON; all or none. Needs the server key.
 #[utoipa::path(
     post, path = "/v1/profiles", tag = "users",
-    request_body = Vec<UserProfile>, responses((status = 200, description = "Stored.", body = StoredProfiles)),
+    request_body(content = Vec<UserProfile>, example = json!([{"user_id": "42", "profile": {"name": "Owl"}}])),
+    responses((status = 200, description = "Stored.", body = StoredProfiles)),
 )]
 pub async fn post_profiles(
     _: ServerKey,

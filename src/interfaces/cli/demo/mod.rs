@@ -1,9 +1,17 @@
 //! `weekboard demo`: made-up players, nine weeks of history, and activity as you watch.
 
-use std::{io::Write, sync::Arc, time::Duration};
+mod app;
+
+use std::{
+    collections::HashSet,
+    io::Write,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use fastrand::Rng;
+use futures_util::TryStreamExt;
 use serde_json::{json, value::to_raw_value};
 
 use super::{
@@ -12,8 +20,12 @@ use super::{
     serve::{self, shell_word},
 };
 use crate::{
-    engine::{Actor, CHUNK, Engine},
-    interfaces::{console, server::listen, settings::ServeSettings},
+    engine::{Actor, CHUNK, Engine, Standing, StandingsFilter},
+    interfaces::{
+        console,
+        server::listen,
+        settings::{ServeSettings, given},
+    },
     rules::{
         event::Event,
         job::{Rebuild, Task},
@@ -21,19 +33,65 @@ use crate::{
     },
 };
 
-const COLOURS: [&str; 20] = [
-    "Amber", "Azure", "Bronze", "Cobalt", "Copper", "Coral", "Crimson", "Golden", "Hazel", "Indigo", "Ivory", "Jade",
-    "Lilac", "Maroon", "Ochre", "Olive", "Russet", "Scarlet", "Silver", "Teal",
+/// Each with its hue.
+const COLOURS: [(&str, u16); 20] = [
+    ("Amber", 42),
+    ("Azure", 205),
+    ("Berry", 320),
+    ("Cobalt", 222),
+    ("Copper", 24),
+    ("Coral", 10),
+    ("Crimson", 348),
+    ("Golden", 50),
+    ("Hazel", 34),
+    ("Indigo", 250),
+    ("Lime", 90),
+    ("Jade", 152),
+    ("Lilac", 278),
+    ("Maroon", 338),
+    ("Mint", 140),
+    ("Olive", 70),
+    ("Plum", 298),
+    ("Scarlet", 2),
+    ("Sky", 195),
+    ("Teal", 176),
 ];
-const ANIMALS: [&str; 30] = [
-    "Badger", "Bison", "Crane", "Dingo", "Falcon", "Ferret", "Finch", "Gecko", "Heron", "Ibex", "Jackal", "Koala",
-    "Lemur", "Lynx", "Marten", "Moose", "Newt", "Ocelot", "Orca", "Otter", "Owl", "Panda", "Puffin", "Quail", "Raven",
-    "Seal", "Tapir", "Walrus", "Wombat", "Yak",
+const ANIMALS: [(&str, &str); 30] = [
+    ("Badger", "🦡"),
+    ("Bear", "🐻"),
+    ("Camel", "🐫"),
+    ("Crab", "🦀"),
+    ("Deer", "🦌"),
+    ("Dolphin", "🐬"),
+    ("Duck", "🦆"),
+    ("Eagle", "🦅"),
+    ("Flamingo", "🦩"),
+    ("Fox", "🦊"),
+    ("Frog", "🐸"),
+    ("Giraffe", "🦒"),
+    ("Hedgehog", "🦔"),
+    ("Koala", "🐨"),
+    ("Lion", "🦁"),
+    ("Llama", "🦙"),
+    ("Mouse", "🐭"),
+    ("Octopus", "🐙"),
+    ("Otter", "🦦"),
+    ("Owl", "🦉"),
+    ("Panda", "🐼"),
+    ("Parrot", "🦜"),
+    ("Penguin", "🐧"),
+    ("Rabbit", "🐰"),
+    ("Raccoon", "🦝"),
+    ("Sloth", "🦥"),
+    ("Tiger", "🐯"),
+    ("Turtle", "🐢"),
+    ("Whale", "🐳"),
+    ("Wolf", "🐺"),
 ];
 const PLAYERS: usize = COLOURS.len() * ANIMALS.len();
 const PAST_EVENTS: usize = 30_000;
 const HISTORY: TimeDelta = TimeDelta::days(63);
-const LEAGUES: &str = include_str!("../../../examples/boards/leagues.toml");
+const LEAGUES: &str = include_str!("../../../../examples/boards/leagues.toml");
 
 pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> anyhow::Result<()> {
     let data_dir = database.data_dir()?.join("demo");
@@ -44,8 +102,12 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
     let connection = Connection::scratch(&data_dir).await?;
     set_up(&connection.engine()).await?;
 
-    let stop = serve::stop_signal()?;
-    let (server, greeting) = serve::start(listener, &connection, settings).await?;
+    // The example app gives a token to anyone, so a secret from the environment must not be the one that signs.
+    if let Some((postgres, given)) = connection.private.as_ref().zip(given(&settings.tokens.jwt_secret)) {
+        settings.tokens.jwt_secret = Some(format!("{},{given}", postgres.folder.secret(serve::JWT_SECRET_FILE)?));
+    }
+    let (stop, player) = (serve::stop_signal()?, Arc::new(OnceLock::new()));
+    let (server, greeting) = serve::start(listener, &connection, settings, app::router(player.clone())).await?;
     let (engine, mut rng) = (&server.app.engine, Rng::with_seed(52));
     for _ in 0..PAST_EVENTS / CHUNK {
         let events = (0..CHUNK).map(|_| {
@@ -57,12 +119,15 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
     add_leagues(engine).await?;
     server.settle().await?;
 
+    let _ = player.set(choose_player(engine).await?);
+
+    let (address, page) = (server.address(), app::PATH);
     let link = console::sign_in_link(&server.app);
     let folder = shell_word(&data_dir.to_string_lossy());
     write!(
         std::io::stdout(),
-        "{greeting}Other commands reach the demo with --data-dir {folder}\n\nOpen the console: http://{}{link}\n",
-        server.address()
+        "{greeting}Other commands reach the demo with --data-dir {folder}\n\n\
+         Play in a league: http://{address}{page}\nOpen the console: http://{address}{link}\n"
     )?;
     tokio::select! {
         () = stop => {}
@@ -84,8 +149,8 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
         engine.save_board(Actor::Cli, name, |_| Ok(decode(settings)?)).await?;
     }
     let profiles = (0..PLAYERS).map(|player| {
-        let name = format!("{} {}", COLOURS[player % COLOURS.len()], ANIMALS[player / COLOURS.len()]);
-        to_raw_value(&json!({"user_id": player + 1, "profile": {"name": name}}))
+        let ((colour, hue), (animal, avatar)) = (COLOURS[player % COLOURS.len()], ANIMALS[(player / COLOURS.len() + 7 * (player % COLOURS.len())) % ANIMALS.len()]);
+        to_raw_value(&json!({"user_id": player + 1, "profile": {"name": format!("{colour} {animal}"), "avatar": avatar, "hue": hue}}))
     });
     let profiles = profiles.collect::<Result<Vec<_>, _>>()?;
     engine.set_profiles(&Vec::from_iter(profiles.iter().map(Box::as_ref))).await?;
@@ -102,6 +167,20 @@ async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
             .await?;
     }
     Ok(())
+}
+
+/// One who went up last week, and is now just short of going up again.
+async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
+    let standings = async |period| -> anyhow::Result<Vec<Standing>> {
+        let all = StandingsFilter { max_rank: None, min_points: None, must_be_final: false };
+        Ok(engine.standings("league".to_owned(), period, all).await?.rows.try_collect().await?)
+    };
+    let has_risen = |row: &Standing| row.outcome.as_ref().is_some_and(|outcome| outcome.as_deref() == Some("promoted"));
+    let risen: HashSet<String> =
+        standings("previous").await?.into_iter().filter(has_risen).map(|row| row.user_id).collect();
+    let candidates = standings("current").await?.into_iter().filter(|row| risen.contains(&row.user_id));
+    let best = candidates.min_by_key(|row| (has_risen(row), row.rank));
+    Ok(best.map(|row| row.user_id).or(risen.into_iter().min()).unwrap_or_else(|| "1".to_owned()))
 }
 
 async fn play(engine: &Engine, mut rng: Rng) {
