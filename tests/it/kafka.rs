@@ -116,6 +116,17 @@ async fn an_existing_topic_is_read_through_a_mapping_and_through_the_brokers_fau
 }
 
 #[tokio::test]
+async fn a_time_format_reads_a_topics_own_times() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let at = |amount, time: serde_json::Value| with(xp("a", amount), json!({"occurred_at": time}));
+    topic.produce([at(1, json!(1_797_552_000_000_000_i64)), at(2, json!("1797552000000000")), at(4, json!("soon"))]);
+    let app = world.instance(&[&topic.flags()[..], &["--kafka-time-format", "epoch_us"]].concat()).await;
+    eventually("all are committed", async || topic.committed() == 3).await;
+    assert_eq!(app.top("weekly", "2026-W51").await, "1 a 3");
+    assert_eq!(world.sql("SELECT split_part(cause, ':', 1) FROM weekboard.dead_letters").await, "occurred_at");
+}
+
+#[tokio::test]
 async fn a_lost_database_pauses_it_and_no_offset_is_committed_meanwhile() {
     let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
     let (app, proxy) = world.instance_behind_proxy(&topic.flags()).await;

@@ -13,6 +13,7 @@ mod isolation;
 mod kafka;
 mod layers;
 mod league_model;
+mod league_screen;
 mod leagues;
 mod migrations;
 mod outages;

@@ -15,10 +15,6 @@ fn private(data_dir: &Path, arguments: &[&str]) -> Command {
     command
 }
 
-async fn until_postgres_has_stopped(data_dir: &Path) {
-    eventually("PostgreSQL stops", async || !data_dir.join("postgres/cluster/postmaster.pid").exists()).await;
-}
-
 #[tokio::test]
 async fn without_a_database_url_it_runs_its_own_and_comes_back_after_kill_9() {
     let folder = open_folder();

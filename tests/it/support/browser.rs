@@ -38,6 +38,33 @@ impl Browser {
         self.command(&format!("{}/click", self.element(selector).await), json!({})).await;
     }
 
+    /// Presses twice in one place, whatever is there by the second time.
+    pub async fn double_click(&self, selector: &str) {
+        let centre = format!(
+            "(button => (button.scrollIntoView({{block: 'center'}}), button.getBoundingClientRect()))(document.querySelector({}))",
+            json!(selector)
+        );
+        let place = self.evaluate(&centre).await;
+        let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() as i64 + 10);
+        let [down, up] = ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        let moves = json!([{"type": "pointerMove", "x": x, "y": y}, down, up, down, up]);
+        self.command("/actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": moves}]})).await;
+    }
+
+    /// Answers the page's question: `accept` or `dismiss`.
+    pub async fn answer(&self, answer: &str) {
+        self.command(&format!("/alert/{answer}"), json!({})).await;
+    }
+
+    pub async fn act_as_a_phone(&self) {
+        let screen = json!({"width": 390, "height": 844, "deviceScaleFactor": 1, "mobile": false});
+        self.command("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen})).await;
+    }
+
+    pub async fn count(&self, selector: &str) -> Value {
+        self.evaluate(&format!("document.querySelectorAll({}).length", json!(selector))).await
+    }
+
     pub async fn fill(&self, selector: &str, text: &str) {
         self.command(&format!("{}/value", self.element(selector).await), json!({"text": text})).await;
     }
@@ -54,6 +81,11 @@ impl Browser {
         let shown = format!("document.querySelector({}).innerText.replace(/\\s+/g, ' ')", json!(selector));
         let holds = async || self.evaluate(&shown).await.as_str().is_some_and(|shown| shown.contains(text));
         eventually(&format!("{selector} shows {text:?}"), holds).await;
+    }
+
+    /// Waits until a JavaScript expression is true.
+    pub async fn until(&self, condition: &str) {
+        eventually(condition, async || self.evaluate(condition).await == true).await;
     }
 
     async fn element(&self, selector: &str) -> String {

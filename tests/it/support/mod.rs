@@ -20,7 +20,7 @@ pub use self::{
     api::{Api, Reply},
     browser::Browser,
     node::Node,
-    postgres::{Postgres, open_folder},
+    postgres::{Postgres, open_folder, until_postgres_has_stopped},
     process::{Helper, Output, Served, free_port, run, weekboard},
     proxy::{Link, Proxy},
     redis::{RedisServer, redis_cluster},

@@ -90,3 +90,8 @@ pub fn open_folder() -> tempfile::TempDir {
     use std::os::unix::fs::PermissionsExt;
     tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o755)).tempdir().unwrap()
 }
+
+/// For the private PostgreSQL of a binary that has ended.
+pub async fn until_postgres_has_stopped(data_dir: &std::path::Path) {
+    super::eventually("PostgreSQL stops", async || !data_dir.join("postgres/cluster/postmaster.pid").exists()).await;
+}

@@ -3,6 +3,7 @@
 mod app;
 
 use std::{
+    cmp::Reverse,
     collections::HashSet,
     io::Write,
     sync::{Arc, OnceLock},
@@ -169,7 +170,7 @@ async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// One who went up last week, and is now just short of going up again.
+/// One who went up last week, and is now in a full group and just short of going up again.
 async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     let standings = async |period| -> anyhow::Result<Vec<Standing>> {
         let all = StandingsFilter { max_rank: None, min_points: None, must_be_final: false };
@@ -178,9 +179,11 @@ async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     let has_risen = |row: &Standing| row.outcome.as_ref().is_some_and(|outcome| outcome.as_deref() == Some("promoted"));
     let risen: HashSet<String> =
         standings("previous").await?.into_iter().filter(has_risen).map(|row| row.user_id).collect();
-    let candidates = standings("current").await?.into_iter().filter(|row| risen.contains(&row.user_id));
-    let best = candidates.min_by_key(|row| (has_risen(row), row.rank));
-    Ok(best.map(|row| row.user_id).or(risen.into_iter().min()).unwrap_or_else(|| "1".to_owned()))
+    let this_week = standings("current").await?;
+    let size = |group_id| this_week.iter().filter(|row| row.group_id == group_id).count();
+    let candidates = this_week.iter().filter(|row| risen.contains(&row.user_id));
+    let best = candidates.min_by_key(|row| (Reverse(size(row.group_id)), has_risen(row), row.rank));
+    Ok(best.map(|row| row.user_id.clone()).or(risen.into_iter().min()).unwrap_or_else(|| "1".to_owned()))
 }
 
 async fn play(engine: &Engine, mut rng: Rng) {

@@ -39,17 +39,17 @@ pub struct SavedBoard {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Boards {
+pub struct BoardList {
     boards: Vec<Board>,
 }
 
 /// List the boards
 ///
 /// Each has its `name` and every field of `BoardSettings`. Needs the admin key.
-#[utoipa::path(get, path = "/v1/boards", tag = "boards", responses((status = 200, description = "By name.", body = Boards)))]
-pub async fn list_boards(_: AdminKey, State(app): State<App>, _: Query<Nothing>) -> Result<Json<Boards>> {
+#[utoipa::path(get, path = "/v1/boards", tag = "boards", responses((status = 200, description = "By name.", body = BoardList)))]
+pub async fn list_boards(_: AdminKey, State(app): State<App>, _: Query<Nothing>) -> Result<Json<BoardList>> {
     let boards = app.engine.boards().await?;
-    Ok(Json(Boards { boards: boards.into_iter().map(Board::from).collect() }))
+    Ok(Json(BoardList { boards: boards.into_iter().map(Board::from).collect() }))
 }
 
 /// Read a board

@@ -1,68 +1,7 @@
-//! The operator's console, in a real browser.
-
 use axum::{Router, response::Html, routing::get};
-use serde_json::json;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::support::*;
-
-const MARKED_ID: &str = r#"<b class=injected>"a&b"#;
-const MARKED_NAME: &str = "<img class=injected src=x></table>";
-
-async fn signed_in(app: &Api) -> Browser {
-    let browser = Browser::start().await;
-    browser.open(&format!("{}/console", app.base)).await;
-    browser.fill("[name=key]", ADMIN_KEY).await;
-    browser.click("#sign-in").await;
-    browser.sees("h1", "Boards").await;
-    browser
-}
-
-#[tokio::test]
-async fn an_operator_watches_a_group_hides_a_user_and_rebuilds() {
-    let (_world, app) = World::start().await;
-    app.send([event(MARKED_ID, "<i class=injected>", 5), xp("rival", 3)]).await;
-    app.call("PUT", "/v1/users/rival/profile", json!({"name": MARKED_NAME})).await.ok();
-    let browser = signed_in(&app).await;
-    let is_inert = async || assert_eq!(browser.evaluate("document.querySelectorAll('.injected').length").await, 0);
-
-    browser.click("a.card").await;
-    browser.sees(".figures", "2 players").await;
-    browser.fill("[name=id]", MARKED_ID).await;
-    browser.click("#look-up").await;
-    browser.sees("#leaderboard", &format!("1 {MARKED_ID} 5 2 {MARKED_NAME} rival 3")).await;
-    browser.sees("#events", "<i class=injected>").await;
-    app.send([xp("rival", 4)]).await;
-    browser.sees("#leaderboard", &format!("1 {MARKED_NAME} rival 7")).await;
-    is_inert().await;
-    let foreign = "performance.getEntriesByType('resource').filter(({name}) => !name.startsWith(origin)).length";
-    assert_eq!(browser.evaluate(foreign).await, 0);
-
-    browser.click("#visibility").await;
-    browser.sees("h1", "hidden").await;
-    assert_eq!(app.top("weekly", "current").await, "1 rival 7");
-    browser.click("#visibility").await;
-    browser.sees("#visibility", "Hide").await;
-
-    browser.click("nav a[href*=boards]").await;
-    browser.click("#rebuild").await;
-    browser.fill("[name=policy]", r#"{"type": "linear", "terms": [{"kind": "<i class=injected>", "weight": 2}]"#).await;
-    browser.click("#preview").await;
-    browser.sees("[role=alert]", "policy").await;
-    browser.fill("[name=policy]", "}").await;
-    browser.click("#preview").await;
-    browser.sees("#previews", &format!("{MARKED_ID} +1")).await;
-    is_inert().await;
-    assert_eq!(app.top("weekly", "current").await, format!("1 rival 7, 2 {MARKED_ID} 5"));
-    browser.click("#start").await;
-    browser.sees("#job", "done").await;
-    app.settle().await;
-    assert_eq!(app.top("weekly", "current").await, format!("1 {MARKED_ID} 10, 2 rival 0"));
-
-    browser.open(&format!("{}/docs", app.base)).await;
-    browser.sees("body", "My group's ranking").await;
-    assert_eq!(browser.evaluate(foreign).await, 0);
-}
+use super::*;
 
 #[tokio::test]
 async fn a_form_on_another_site_cannot_act_for_the_operator() {
@@ -119,4 +58,56 @@ async fn only_the_admin_key_opens_it_and_a_session_ends() {
     }
     world.set_time("2026-12-26T00:00:00Z");
     assert_eq!(visit("/console", cookie).await.header("location"), "/console/sign-in");
+}
+
+#[tokio::test]
+async fn signing_out_ends_the_link_and_every_copy_of_the_cookie_on_every_instance() {
+    let (world, app) = World::start().await;
+    let (other, cookie, browser) = (world.instance(&[]).await, session_cookie(&app).await, Browser::start().await);
+    let link = format!("/sign-in?ticket={}", cookie.split_once('=').unwrap().1);
+    let visit =
+        async |cookie: &str| Reply::to(other.anonymous().request("GET", "/console").header("cookie", cookie)).await;
+    open(&browser, &app, &link).await;
+    browser.sees("h1", "Boards").await;
+    assert_eq!(visit(&cookie).await.status, 200);
+
+    browser.click("#sign-out").await;
+    browser.sees("h1", "Sign in").await;
+    open(&browser, &app, &link).await;
+    browser.sees("[role=alert]", "signed out").await;
+    assert_eq!(visit(&cookie).await.header("location"), "/console/sign-in");
+    assert_eq!(visit(&session_cookie(&app).await).await.status, 200);
+}
+
+#[tokio::test]
+async fn a_link_or_a_form_outlives_the_session_and_the_database() {
+    let world = World::new().await;
+    let (app, proxy) = world.instance_behind_proxy(&[]).await;
+    app.send([xp("a", 1)]).await;
+    let browser = Browser::start().await;
+    let sign_in = async || {
+        browser.fill("[name=key]", ADMIN_KEY).await;
+        browser.click("#sign-in").await;
+    };
+    let policy = r#"{"type": "linear", "terms": [{"kind": "숙제 & 100%", "weight": 2}]}"#;
+    let holds_the_policy = format!("document.querySelector('textarea').value == {}", json!(policy));
+    open(&browser, &app, "/boards/weekly/rebuild?from=2026-W50&to=current").await;
+    sign_in().await;
+    browser.sees("h1", "Rebuild weekly").await;
+    browser.fill("[name=policy]", policy).await;
+
+    world.set_time("2026-12-26T01:00:00Z");
+    browser.click("#preview").await;
+    browser.sees("[role=alert]", "nothing was done").await;
+    sign_in().await;
+    browser.until(&holds_the_policy).await;
+
+    proxy.set(Link::Down);
+    browser.click("#preview").await;
+    browser.sees("h1", "Service Unavailable").await;
+    proxy.set(Link::Up);
+    eventually("the database is back", async || app.get("/v1/boards").await.status == 200).await;
+    browser.click("#retry").await;
+    browser.until(&holds_the_policy).await;
+    assert_eq!(browser.evaluate("document.querySelector('[name=from]').value").await, "2026-W50");
 }

@@ -1,0 +1,84 @@
+//! The operator's console, in a real browser.
+
+mod boards;
+mod jobs;
+mod sessions;
+mod users;
+
+use serde_json::json;
+
+use crate::support::*;
+
+const MARKED_ID: &str = r#"<b class=injected>"a&b"#;
+const MARKED_NAME: &str = "<img class=injected src=x></table>";
+
+async fn signed_in(app: &Api) -> Browser {
+    let browser = Browser::start().await;
+    browser.open(&format!("{}/console", app.base)).await;
+    browser.fill("[name=key]", ADMIN_KEY).await;
+    browser.click("#sign-in").await;
+    browser.sees("h1", "Boards").await;
+    browser
+}
+
+async fn open(browser: &Browser, app: &Api, page: &str) {
+    browser.open(&format!("{}/console{page}", app.base)).await;
+}
+
+/// A new session's cookie, for requests without a browser.
+async fn session_cookie(app: &Api) -> String {
+    let request = app.anonymous().request("POST", "/console/sign-in").header("origin", &app.base);
+    let request = request.header("content-type", "application/x-www-form-urlencoded").body(format!("key={ADMIN_KEY}"));
+    Reply::to(request).await.header("set-cookie").split(';').next().unwrap().to_owned()
+}
+
+async fn assert_fits_the_screen(browser: &Browser) {
+    let overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
+    assert_eq!(browser.evaluate(overflow).await, 0, "{}", browser.evaluate("location.href").await);
+}
+
+#[tokio::test]
+async fn an_operator_watches_a_group_hides_a_user_and_rebuilds() {
+    let (_world, app) = World::start().await;
+    app.send([event(MARKED_ID, "<i class=injected>", 5), xp("rival", 3)]).await;
+    app.call("PUT", "/v1/users/rival/profile", json!({"name": MARKED_NAME})).await.ok();
+    let browser = signed_in(&app).await;
+    let is_inert = async || assert_eq!(browser.count(".injected").await, 0);
+
+    browser.click("a.card").await;
+    browser.sees(".figures", "2 players").await;
+    browser.fill("[name=id]", MARKED_ID).await;
+    browser.click("#look-up").await;
+    browser.sees("#leaderboard", &format!("1 {MARKED_ID} 5 2 {MARKED_NAME} rival 3")).await;
+    browser.sees("#events", "<i class=injected>").await;
+    app.send([xp("rival", 4)]).await;
+    browser.sees("#leaderboard", &format!("1 {MARKED_NAME} rival 7")).await;
+    is_inert().await;
+    let foreign = "performance.getEntriesByType('resource').filter(({name}) => !name.startsWith(origin)).length";
+    assert_eq!(browser.evaluate(foreign).await, 0);
+
+    browser.click("#visibility").await;
+    browser.sees("h1", "hidden").await;
+    assert_eq!(app.top("weekly", "current").await, "1 rival 7");
+    browser.click("#visibility").await;
+    browser.sees("#visibility", "Hide").await;
+
+    browser.click("nav a[href*=boards]").await;
+    browser.click("#rebuild").await;
+    browser.fill("[name=policy]", r#"{"type": "linear", "terms": [{"kind": "<i class=injected>", "weight": 2}]"#).await;
+    browser.click("#preview").await;
+    browser.sees("[role=alert]", "policy").await;
+    browser.fill("[name=policy]", "}").await;
+    browser.click("#preview").await;
+    browser.sees("#previews", &format!("{MARKED_ID} +1")).await;
+    is_inert().await;
+    assert_eq!(app.top("weekly", "current").await, format!("1 rival 7, 2 {MARKED_ID} 5"));
+    browser.click("#start").await;
+    browser.sees("#job", "done").await;
+    app.settle().await;
+    assert_eq!(app.top("weekly", "current").await, format!("1 {MARKED_ID} 10, 2 rival 0"));
+
+    browser.open(&format!("{}/docs", app.base)).await;
+    browser.sees("body", "My group's ranking").await;
+    assert_eq!(browser.evaluate(foreign).await, 0);
+}
