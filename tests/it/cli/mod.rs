@@ -1,6 +1,7 @@
 //! The binary, as people run it. It reads the system's clock, so events here are dated in the past.
 
 mod exports;
+mod guide;
 mod import;
 mod operations;
 mod reading;

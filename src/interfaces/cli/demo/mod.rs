@@ -120,7 +120,8 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
     add_leagues(engine).await?;
     server.settle().await?;
 
-    let _ = player.set(choose_player(engine).await?);
+    let visitor = choose_player(engine).await?;
+    let _ = player.set(visitor.clone());
 
     let (address, page) = (server.address(), app::PATH);
     let link = console::sign_in_link(&server.app);
@@ -132,7 +133,7 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
     )?;
     tokio::select! {
         () = stop => {}
-        () = play(engine, rng) => {}
+        () = play(engine, rng, &visitor) => {}
     }
     server.stop().await;
     Ok(())
@@ -186,10 +187,14 @@ async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     Ok(best.map(|row| row.user_id.clone()).or(risen.into_iter().min()).unwrap_or_else(|| "1".to_owned()))
 }
 
-async fn play(engine: &Engine, mut rng: Rng) {
+/// Everyone but the visitor, whose points should move only when they press the button.
+async fn play(engine: &Engine, mut rng: Rng, visitor: &str) {
     loop {
         tokio::time::sleep(Duration::from_millis(rng.u64(50..250))).await;
-        if let Err(error) = engine.submit(Arc::new(vec![lesson(&mut rng, Utc::now())])).await {
+        let event = lesson(&mut rng, Utc::now());
+        if event.user_id != visitor
+            && let Err(error) = engine.submit(Arc::new(vec![event])).await
+        {
             tracing::warn!(error = error.with_cause(), "a made-up event was not stored");
         }
     }

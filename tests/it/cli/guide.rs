@@ -1,0 +1,34 @@
+use std::path::Path;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn the_guide_works_as_written_outside_the_checkout() {
+    let (folder, address) = (open_folder(), format!("127.0.0.1:{}", free_port()));
+    let blocks = include_str!("../../../docs/guide.md").split("```sh\n").skip(1);
+    let commands = String::from_iter(blocks.map(|rest| rest.split_once("```").unwrap().0));
+    // Without a grace, so that last week is final even in Monday's first minutes.
+    let commands = commands.replace("close_after = 600", "close_after = 0");
+    // The server must end even if a command fails.
+    let script =
+        format!("trap 'kill $! 2>/dev/null || true; wait' EXIT\n{}wait", commands.replace("127.0.0.1:8080", &address));
+    let binaries = Path::new(env!("CARGO_BIN_EXE_weekboard")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let mut shell = std::process::Command::new("bash");
+    shell.args(["-ec", &script]).current_dir(&folder).env_clear();
+    shell.env("PATH", path).env("TMPDIR", folder.path()).env("WEEKBOARD_LISTEN", address);
+    let printed = run(&mut shell, b"").ok();
+
+    for expected in
+        [r#""passed":[{"rank":2,"user_id":"8","points":10"#, r#""league":{"name":"silver""#, r#""outcome":"promoted""#]
+    {
+        assert!(printed.contains(expected), "no {expected} in {printed}");
+    }
+    assert_eq!(
+        printed.matches(r#"{"board":"weekly","period":"20"#).count(),
+        9,
+        "three winners in each of three groups"
+    );
+    let data_dir = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).find(|path| path.is_dir());
+    until_postgres_has_stopped(&data_dir.unwrap()).await;
+}
