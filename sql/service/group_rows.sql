@@ -21,7 +21,7 @@ FROM (
 -- By key, however many rows the planner expects, and not at all in an app without profiles.
 LEFT JOIN LATERAL (
     SELECT profile, hidden FROM weekboard.users
-    WHERE user_id = s.user_id AND (SELECT min(user_id) IS NOT NULL FROM weekboard.users) OFFSET 0
+    WHERE user_id = s.user_id AND (SELECT min(anyone.user_id) IS NOT NULL FROM weekboard.users anyone) OFFSET 0
 ) u ON true
 UNION ALL
 SELECT coalesce(sort_id, ''), points, NULL, false, true, reached_at

@@ -17,8 +17,8 @@ paired AS (
 compared AS (
     SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
            first_group, league, placed_version,
-           (old_tally, old_own, old_carry, old_label, old_groups, was_excluded, old_time) IS DISTINCT FROM
-               (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at) AS differs
+           ((old_tally, old_own, old_carry, old_label, old_groups, was_excluded, old_time) IS DISTINCT FROM
+               (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at)) AS differs
     FROM paired
 ),
 to_write AS MATERIALIZED (SELECT * FROM compared WHERE differs OR :target_id <> :period_id),

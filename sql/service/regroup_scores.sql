@@ -7,7 +7,7 @@ SELECT :target_id, CASE WHEN moves THEN :new_groups ELSE total_groups END,
        CASE WHEN moves THEN :new_first_group ELSE first_group END, user_id, label, league, placed_version,
        tally, own_points, carried_points, reached_at, excluded
 FROM (
-    SELECT *, first_group IS NOT DISTINCT FROM :first_group AS moves
+    SELECT *, (first_group IS NOT DISTINCT FROM :first_group) AS moves
     FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}
 ) chosen
 WHERE moves OR :target_id <> :period_id
