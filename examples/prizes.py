@@ -15,7 +15,6 @@ from urllib.request import Request, urlopen
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
-BOARD = "weekly"
 COINS_BY_RANK = {1: 100, 2: 50, 3: 25}
 MAX_BODY_BYTES = 64 * 1024
 TIMEOUT_SECONDS = 10
@@ -25,15 +24,18 @@ SERVER_KEY = os.environ["WEEKBOARD_SERVER_KEY"]
 WEBHOOK = Webhook(os.environ["WEEKBOARD_WEBHOOK_SECRET"])
 
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS paid_periods (period TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS paid_periods (
+    board TEXT, period TEXT,
+    PRIMARY KEY (board, period)
+);
 CREATE TABLE IF NOT EXISTS payouts (
-    period TEXT, user_id TEXT, rank INTEGER, coins INTEGER,
-    PRIMARY KEY (period, user_id)
+    board TEXT, period TEXT, user_id TEXT, rank INTEGER, coins INTEGER,
+    PRIMARY KEY (board, period, user_id)
 );
 """
 
 
-def winners(period: str) -> list[tuple[str, int]]:
+def winners(board: str, period: str) -> list[tuple[str, int]]:
     """Fetch each winner's id and rank."""
     query = urlencode(
         {
@@ -44,7 +46,7 @@ def winners(period: str) -> list[tuple[str, int]]:
         }
     )
     request = Request(
-        f"{WEEKBOARD_URL}/v1/boards/{BOARD}/standings?{query}",
+        f"{WEEKBOARD_URL}/v1/boards/{board}/standings?{query}",
         headers={"Authorization": f"Bearer {SERVER_KEY}"},
     )
     with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
@@ -53,16 +55,16 @@ def winners(period: str) -> list[tuple[str, int]]:
     return [(row["user_id"], row["rank"]) for row in rows]
 
 
-def pay(period: str) -> bool:
+def pay(board: str, period: str) -> bool:
     """Pay a period in one transaction. Return False if it was paid before."""
     with closing(sqlite3.connect("prizes.db")) as db, db:
         db.executescript(SCHEMA)
-        claim = db.execute("INSERT OR IGNORE INTO paid_periods VALUES (?)", [period])
+        claim = db.execute("INSERT OR IGNORE INTO paid_periods VALUES (?, ?)", [board, period])
         if claim.rowcount == 0:
             return False
         db.executemany(
-            "INSERT INTO payouts VALUES (?, ?, ?, ?)",
-            [(period, user, n, COINS_BY_RANK[n]) for user, n in winners(period)],
+            "INSERT INTO payouts VALUES (?, ?, ?, ?, ?)",
+            [(board, period, user, n, COINS_BY_RANK[n]) for user, n in winners(board, period)],
         )
         return True
 
@@ -84,17 +86,18 @@ class Handler(BaseHTTPRequestHandler):
             message = WEBHOOK.verify(self.rfile.read(int(length)), dict(self.headers))
         except WebhookVerificationError:
             return HTTPStatus.UNAUTHORIZED
-        if message["type"] != "period.closed" or message["data"]["board"] != BOARD:
+        if message["type"] != "period.closed":
             return HTTPStatus.NO_CONTENT
 
+        board = message["data"]["board"]
         period = message["data"]["period"]["label"]
         version = message["data"]["results_version"]
         try:
-            outcome = "paid" if pay(period) else "already paid"
+            outcome = "paid" if pay(board, period) else "already paid"
         except (OSError, HTTPException, sqlite3.Error) as error:
-            self.log_error("%s is not paid yet: %s", period, error)
+            self.log_error("%s %s is not paid yet: %s", board, period, error)
             return HTTPStatus.SERVICE_UNAVAILABLE
-        self.log_message("%s, version %d: %s", period, version, outcome)
+        self.log_message("%s %s, version %d: %s", board, period, version, outcome)
         return HTTPStatus.NO_CONTENT
 
 

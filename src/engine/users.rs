@@ -44,8 +44,14 @@ impl Engine {
         Ok(EventPage { events, next })
     }
 
-    pub async fn events_at(&self, user_ids: &[&str], occurred_at: DateTime<Utc>) -> Result<Vec<StoredEvent>> {
-        self.pools.bulk.run(async |conn| ledger::at(conn, user_ids, occurred_at).await).await
+    /// These users' events that have this time, or an id that starts with `id_prefix`.
+    pub async fn events_at_or_named(
+        &self,
+        user_ids: &[&str],
+        occurred_at: DateTime<Utc>,
+        id_prefix: &str,
+    ) -> Result<Vec<StoredEvent>> {
+        self.pools.bulk.run(async |conn| ledger::at_or_named(conn, user_ids, occurred_at, id_prefix).await).await
     }
 
     pub async fn set_profile(&self, user_id: &str, json: &str) -> Result<()> {

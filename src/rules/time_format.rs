@@ -26,7 +26,8 @@ impl FromStr for TimeFormat {
             ("epoch_us", _) => Ok(Self::Epoch(0)),
             // chrono would pass over a zone's name, and leave the time in the wrong one.
             _ if text.contains("%Z") => {
-                Err("%Z cannot be read; use %z, or write the zone's name into the pattern".to_owned())
+                Err("%Z cannot be read; use %z, or write the zone's name into the pattern and give it as --timezone"
+                    .to_owned())
             }
             (_, Ok(items)) if text.contains('%') => Ok(Self::Pattern(text.to_owned(), items)),
             _ => Err("must be epoch, epoch_ms, epoch_us, or a strftime pattern like %d/%m/%Y %H:%M".to_owned()),
@@ -52,8 +53,16 @@ impl TimeFormat {
             return parsed.to_datetime().map(|time| time.to_utc()).map_err(misfit);
         }
         let clock = if parsed.hour_mod_12().is_some() { parsed.to_naive_time() } else { Ok(NaiveTime::MIN) };
+        let zone = if says_utc(items) { Some(Zone::UTC) } else { zone };
         place(parsed.to_naive_date().map_err(misfit)?.and_time(clock.map_err(misfit)?), zone, text)
     }
+}
+
+/// Whether a pattern spells the zone out, as `%H:%M:%SZ` does.
+fn says_utc(items: &[Item<'_>]) -> bool {
+    let is_utc =
+        |text: &str| ["Z", "UTC", "GMT", "+00", "+0000", "+00:00"].contains(&text.trim_matches(['(', ')', ',']));
+    items.iter().any(|item| matches!(item, Item::OwnedLiteral(text) if is_utc(text)))
 }
 
 fn since_1970(text: &str, power: u32) -> Option<DateTime<Utc>> {

@@ -55,12 +55,18 @@ pub async fn of_user(
     query.bind("kind", kind).bind("limit", limit as i64).rows(conn).await
 }
 
-/// These users' events of one instant.
-pub async fn at(conn: &mut PgConnection, user_ids: &[&str], occurred_at: DateTime<Utc>) -> Result<Vec<StoredEvent>> {
+pub async fn at_or_named(
+    conn: &mut PgConnection,
+    user_ids: &[&str],
+    occurred_at: DateTime<Utc>,
+    id_prefix: &str,
+) -> Result<Vec<StoredEvent>> {
     // The sum keeps the planner off the index by time, under which this instant may be a whole import.
     let query = "SELECT event_id, user_id, kind, amount, occurred_at, received_at, metadata, voided_at \
-                 FROM weekboard.events WHERE user_id = ANY (:user_ids) AND occurred_at + interval '0' = :occurred_at";
-    Sql::new(query).bind("user_ids", user_ids).bind("occurred_at", occurred_at).planned_each_time().rows(conn).await
+                 FROM weekboard.events WHERE user_id = ANY (:user_ids) \
+                   AND (occurred_at + interval '0' = :occurred_at OR starts_with(event_id, :id_prefix))";
+    let query = Sql::new(query).bind("user_ids", user_ids).bind("occurred_at", occurred_at);
+    query.bind("id_prefix", id_prefix).planned_each_time().rows(conn).await
 }
 
 /// The amounts that the ledger holds under these events' keys. A statement of its own, because

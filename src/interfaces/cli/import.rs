@@ -134,7 +134,8 @@ impl Import {
         if additions > 0 {
             eprintln!(
                 "warning: {} added to what an earlier import gave the same user in this period; if the rows are totals, \
-                 void the extra events and use --totals, which replaces one total by the next",
+                 void all of those users' events whose ids start with \"import-\", and import with --totals, which \
+                 replaces only what --totals gave",
                 if additions == 1 { "1 row was".to_owned() } else { format!("{additions} rows were") }
             );
         }

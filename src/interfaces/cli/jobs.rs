@@ -106,7 +106,8 @@ fn print_previews(previews: &[Preview]) -> anyhow::Result<()> {
             writeln!(stdout())?;
         }
     }
-    Ok(writeln!(stdout(), "Points would change in {}. Nothing was stored.", count(previews.len(), "period"))?)
+    let what = if previews.iter().all(|preview| preview.rescored > 0) { "Points" } else { "Results" };
+    Ok(writeln!(stdout(), "{what} would change in {}. Nothing was stored.", count(previews.len(), "period"))?)
 }
 
 #[derive(Args)]

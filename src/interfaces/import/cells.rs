@@ -23,6 +23,11 @@ pub fn is_missing(text: &str) -> bool {
     MISSING.contains(&text)
 }
 
+/// Whether a user's id is the label of a table's last row.
+pub fn is_footer(text: &str) -> bool {
+    ["total", "totals", "grand total"].iter().any(|label| text.trim_end_matches(':').eq_ignore_ascii_case(label))
+}
+
 /// Refuses an id or a kind that a tool on the way has changed.
 pub fn check_name(text: &str) -> Result<(), String> {
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
@@ -63,6 +68,13 @@ pub fn fraction(text: &str) -> Result<Cow<'_, str>, String> {
         }
         _ => amount(text),
     }
+}
+
+/// Whether it has the form of `1.200`.
+pub fn is_thousands(text: &str) -> bool {
+    text.trim_start_matches('-').split_once('.').is_some_and(|(whole, rest)| {
+        whole.parse::<u16>().is_ok_and(|whole| (1..1000).contains(&whole)) && rest.len() == 3
+    })
 }
 
 pub fn amount(text: &str) -> Result<Cow<'_, str>, String> {

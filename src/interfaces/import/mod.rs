@@ -19,8 +19,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use tokio::{sync::mpsc, task::spawn_blocking};
 
-use self::source::Source;
 pub use self::{rows::Reading, scale::Scale, survey::Survey};
+use self::{source::Source, totals::Earlier};
 use crate::{
     engine::{Board, CHUNK, Engine, Receipt, WRITERS},
     rules::event::Event,
@@ -80,8 +80,13 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
     let chunks = stream::poll_fn(|context| receiver.poll_recv(context));
     let store_chunk = async |chunk: Vec<Event>| -> crate::error::Result<_> {
         let additions = match &undated {
-            Some((label, time)) if is_totals => return Ok((totals::replace(engine, chunk, label, *time).await?, 0)),
-            Some((_, time)) => totals::count_additions(engine, &chunk, *time, started).await?,
+            Some((label, time)) => {
+                let earlier = Earlier::of(engine, &chunk, label, *time).await?;
+                if is_totals {
+                    return earlier.replace_with(engine, chunk).await;
+                }
+                earlier.count_additions(&chunk, started)
+            }
             None => 0,
         };
         Ok((engine.submit_in_parts(Arc::new(chunk)).await?, additions))

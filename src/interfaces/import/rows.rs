@@ -93,6 +93,12 @@ impl Reading {
                 _ => {}
             }
         }
+        // A dated file's footer stops it already, by having no time.
+        if let Some(user_id) = draft.get(Field::UserId).filter(|user_id| cells::is_footer(user_id))
+            && draft.get(Field::OccurredAt).is_none()
+        {
+            bail!(Field::UserId.fault(format!("{user_id:?} looks like the sum of the rows above; remove that row")))
+        }
         self.fixed.iter().for_each(|(field, value)| draft.set(*field, value.clone()));
         let given = Field::ALL.map(|field| draft.get(field).is_some());
         if draft.get(Field::EventId).is_none() {

@@ -37,8 +37,11 @@ impl Source {
     pub fn text(&self, progress: &ProgressBar) -> io::Result<impl BufRead + use<'_>> {
         (&self.file).rewind()?;
         let bytes = progress.wrap_read((&self.file).take(self.bytes));
-        let bytes: Box<dyn Read> =
-            if self.name.ends_with(".gz") { Box::new(MultiGzDecoder::new(bytes)) } else { Box::new(bytes) };
+        let bytes: Box<dyn Read> = if self.name.to_lowercase().ends_with(".gz") {
+            Box::new(MultiGzDecoder::new(bytes))
+        } else {
+            Box::new(bytes)
+        };
         Ok(BufReader::with_capacity(
             BUFFER_BYTES,
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),

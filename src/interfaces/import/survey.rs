@@ -32,7 +32,7 @@ const OWN_ID: u64 = 1 << 63;
 pub struct Survey {
     pub rows: u64,
     /// For each field that has a default, how many rows lack it where that may be an oversight. Where no row has
-    /// a place for it, that is the files' design.
+    /// a place for it and no column is left over, that is the files' design.
     pub gaps: Vec<(Field, u64)>,
     /// Each file's columns that hold no field of an event.
     pub unused_columns: Vec<(String, Vec<String>)>,
@@ -75,8 +75,12 @@ impl Survey {
                 arrivals.add(&row.event)
             };
             let unused = reading.read(source, progress, &mut note);
-            unused_columns
-                .push((source.name.clone(), unused.with_context(|| format!("nothing was stored: {}", source.name))?));
+            let unused = unused.with_context(|| format!("nothing was stored: {}", source.name))?;
+            // Under a name that no guard knows, the amount or the time may be among them.
+            for (field, _, is_expected) in &mut gaps {
+                *is_expected |= *field != Field::Kind && !unused.is_empty() && reading.mapping.source(*field).is_none();
+            }
+            unused_columns.push((source.name.clone(), unused));
         }
 
         let (twins, mut repeats_an_id, mut second_total) = (tempfile::tempfile()?, false, None);

@@ -69,6 +69,10 @@ impl Reading {
             let text = match field {
                 _ if cell.is_empty() => continue,
                 Field::EventId | Field::UserId | Field::Kind => Ok(cells::unguarded(cell).into()),
+                // Where cells end in semicolons, the decimal mark is usually a comma.
+                Field::Amount if self.scale.is_some() && columns.delimiter == b';' && cells::is_thousands(cell) => {
+                    Err(format!("{cell:?} could be thousands or a fraction; save amounts without separators"))
+                }
                 Field::Amount if self.scale.is_some() => cells::fraction(cell),
                 Field::Amount => cells::amount(cell),
                 Field::OccurredAt | Field::Metadata => Ok(cell.into()),

@@ -7,69 +7,74 @@ use std::{collections::HashMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
-use super::survey::DERIVED;
+use super::{repeats, survey::DERIVED};
 use crate::{
     engine::{Actor, Engine, Receipt, StoredEvent},
     error::Result,
     rules::event::Event,
 };
 
-const TOTAL: &str = "total-";
-
-type ByUserAndKind = HashMap<(String, String), Vec<StoredEvent>>;
-
-async fn stored_at(engine: &Engine, events: &[Event], time: DateTime<Utc>) -> Result<ByUserAndKind> {
-    let mut stored = ByUserAndKind::new();
-    for event in engine.events_at(&Vec::from_iter(events.iter().map(|event| event.user_id.as_str())), time).await? {
-        stored.entry((event.user_id.clone(), event.kind.clone())).or_default().push(event);
-    }
-    Ok(stored)
-}
-
-fn own<'a>(stored: &'a ByUserAndKind, event: &Event) -> &'a [StoredEvent] {
-    stored.get(&(event.user_id.clone(), event.kind.clone())).map_or(&[], Vec::as_slice)
-}
-
-/// A total that has not changed counts as a duplicate.
-pub async fn replace(engine: &Engine, mut totals: Vec<Event>, label: &str, time: DateTime<Utc>) -> Result<Receipt> {
-    let (stored, prefix) = (stored_at(engine, &totals, time).await?, format!("{TOTAL}{label}-"));
-    let mut outdated = Vec::new();
-    for total in &mut totals {
-        let number = |old: &StoredEvent| old.event_id.strip_prefix(&prefix)?.parse::<u64>().ok();
-        let earlier = Vec::from_iter(own(&stored, total).iter().filter_map(|old| Some((number(old)?, old))));
-        let number = match earlier.iter().max_by_key(|(number, _)| number) {
-            Some((number, last)) if last.voided_at.is_none() && last.amount == total.amount => *number,
-            last => last.map_or(1, |(number, _)| number + 1),
-        };
-        total.event_id = format!("{prefix}{number}");
-        outdated.extend(
-            earlier.into_iter().filter(|(older, old)| *older < number && old.voided_at.is_none()).map(|(_, old)| old),
-        );
-    }
-    let receipt = engine.submit_in_parts(Arc::new(totals)).await?;
-    engine.void_all(Actor::Cli, &outdated).await.map(|()| receipt)
-}
-
-/// How many of these rows are about to be added to an undated one of an import that began before `started`.
-pub async fn count_additions(
-    engine: &Engine,
-    events: &[Event],
+/// What imports have given some users for one period.
+pub struct Earlier {
+    by_user_and_kind: HashMap<(String, String), Vec<StoredEvent>>,
+    /// How the id of a total for this period starts.
+    prefix: String,
     time: DateTime<Utc>,
-    started: DateTime<Utc>,
-) -> Result<usize> {
-    let is_undated = |event: &&Event| event.occurred_at == time && event.event_id.starts_with(DERIVED);
-    if !events.iter().any(|event| is_undated(&event)) {
-        return Ok(0);
+}
+
+impl Earlier {
+    /// Totals are found by their label, since boards in other zones start it at other times.
+    pub async fn of(engine: &Engine, rows: &[Event], label: &str, time: DateTime<Utc>) -> Result<Self> {
+        let (prefix, mut by_user_and_kind) = (format!("total:{label}:"), HashMap::<_, Vec<_>>::new());
+        let user_ids =
+            Vec::from_iter(rows.iter().filter(|row| row.occurred_at == time).map(|row| row.user_id.as_str()));
+        for event in engine.events_at_or_named(&user_ids, time, &prefix).await? {
+            if event.event_id.starts_with(DERIVED) || event.event_id.starts_with(&prefix) {
+                by_user_and_kind.entry((event.user_id.clone(), event.kind.clone())).or_default().push(event);
+            }
+        }
+        Ok(Self { by_user_and_kind, prefix, time })
     }
-    let stored = stored_at(engine, events, time).await?;
-    let is_earlier_import = |old: &StoredEvent| {
-        old.received_at < started
-            && old.voided_at.is_none()
-            && [DERIVED, TOTAL].iter().any(|start| old.event_id.starts_with(start))
-    };
-    let adds = |event: &&Event| {
-        own(&stored, event).iter().all(|old| old.event_id != event.event_id)
-            && own(&stored, event).iter().any(is_earlier_import)
-    };
-    Ok(events.iter().filter(is_undated).filter(adds).count())
+
+    fn beside(&self, row: &Event) -> impl Iterator<Item = &StoredEvent> {
+        self.by_user_and_kind.get(&(row.user_id.clone(), row.kind.clone())).into_iter().flatten()
+    }
+
+    /// Stores the totals, of which one that has not changed counts as a duplicate. Also returns how many were
+    /// added to rows that were imported as no total.
+    pub async fn replace_with(&self, engine: &Engine, mut totals: Vec<Event>) -> Result<(Receipt, usize)> {
+        let (mut outdated, mut additions) = (Vec::new(), 0);
+        for total in &mut totals {
+            total.event_id = self.id_for(total);
+            let others = self.beside(total).filter(|old| old.voided_at.is_none() && old.event_id != total.event_id);
+            let (older, plain): (Vec<_>, Vec<_>) = others.partition(|old| old.event_id.starts_with(&self.prefix));
+            outdated.extend(older);
+            additions += usize::from(!plain.is_empty());
+        }
+        let receipt = engine.submit_in_parts(Arc::new(totals)).await?;
+        engine.void_all(Actor::Cli, &outdated).await.map(|()| (receipt, additions))
+    }
+
+    /// It differs from user to user, or merging two would take their totals for one event.
+    fn id_for(&self, total: &Event) -> String {
+        let stem = format!("{}{}:", self.prefix, hex::encode(&repeats::key(&[&total.user_id])[..6]));
+        let numbered =
+            self.beside(total).filter_map(|old| Some((old.event_id.strip_prefix(&stem)?.parse::<u64>().ok()?, old)));
+        let holds = |last: &StoredEvent| {
+            last.voided_at.is_none() && (last.amount, last.occurred_at) == (total.amount, total.occurred_at)
+        };
+        let last = numbered.max_by_key(|(number, _)| *number);
+        format!("{stem}{}", last.map_or(1, |(number, last)| number + u64::from(!holds(last))))
+    }
+
+    /// How many of these rows are about to be added to an undated one of an import that began before `started`.
+    pub fn count_additions(&self, rows: &[Event], started: DateTime<Utc>) -> usize {
+        let adds = |row: &&Event| {
+            row.occurred_at == self.time
+                && row.event_id.starts_with(DERIVED)
+                && self.beside(row).all(|old| old.event_id != row.event_id)
+                && self.beside(row).any(|old| old.received_at < started && old.voided_at.is_none())
+        };
+        rows.iter().filter(adds).count()
+    }
 }

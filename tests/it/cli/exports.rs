@@ -37,6 +37,8 @@ async fn what_looks_missing_or_mangled_stops_it_and_names_the_cure() {
         ("", "user_id,amount\na,3.68", "--scale"),
         ("--scale 10", "user_id,amount\na,3.68", "not whole even after --scale"),
         ("--scale 1000", "user_id,amount\na,\"1,234\"", "thousands or a fraction"),
+        ("--scale 100", "user_id;amount\na;12,50\nb;1.200", "line 3: amount: \"1.200\" could be thousands"),
+        ("--totals", "user_id,amount\na,5\nb,1\nTotal,6", "line 4: user_id: \"Total\" looks like the sum"),
         ("", "amount\n5", "--set user_id=ID"),
         ("--set kind=a --map kind=b", "", "kind is given twice"),
         ("--totals", "user_id,amount\na,5\nb,1\na,6", "row 3 is a second one"),
@@ -76,7 +78,7 @@ async fn times_amounts_and_records_are_read_as_the_flags_say() {
 
 #[tokio::test]
 async fn a_gz_file_is_read_as_the_plain_one() {
-    let (world, file) = (World::new().await, tempfile::Builder::new().suffix(".csv.gz").tempfile().unwrap());
+    let (world, file) = (World::new().await, tempfile::Builder::new().suffix(".CSV.GZ").tempfile().unwrap());
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(b"user_id,amount\na,5\n").unwrap();
     let packed = gzip.finish().unwrap();
@@ -109,6 +111,8 @@ async fn totals_without_the_flag_add_up_with_a_warning() {
         let output = import(&world, &flags("--period 2025-W10"), format!("user_id,amount\na,{total}")).await;
         assert_eq!(output.stderr.contains("--totals"), warns, "{output:?}");
     }
+    let output = import(&world, &flags("--period 2025-W10 --totals"), "user_id,amount\na,5300").await;
+    assert!(output.stderr.contains("1 row was added to what an earlier import gave"), "{output:?}");
 }
 
 #[tokio::test]
@@ -118,4 +122,45 @@ async fn our_own_export_comes_back_as_the_same_users() {
     let export = app.get("/v1/boards/weekly/standings?period=2025-W10&format=csv").await.text;
     import(&world, &flags("--period 2025-W10 --map amount=points"), export).await.ok();
     assert_eq!(world.sql(POINTS).await, "'b 10, -7 10, =a 10, c;d 10");
+}
+
+#[tokio::test]
+async fn a_total_replaces_one_from_another_zone_and_survives_a_merge() {
+    let (world, app) = World::start().await;
+    app.put_board("seoul", serde_json::json!({"timezone": "Asia/Seoul"})).await;
+    let seoul = "SELECT user_id, points FROM weekboard.standings WHERE board = 'seoul' ORDER BY 1";
+    let totals = async |board, rows| {
+        import(&world, &["--period", "2025-W10", "--totals", "--board", board], format!("user_id,amount\n{rows}"))
+            .await
+            .ok()
+    };
+    totals("weekly", "a,70\nguest,100").await;
+    totals("seoul", "a,80").await;
+    assert_eq!(world.sql(seoul).await, "a 80, guest 100");
+    world.cli(&["users", "merge", "a", "--from", "guest"]).await.ok();
+    assert_eq!(world.sql(seoul).await, "a 180");
+    totals("seoul", "a,190").await;
+    assert_eq!(world.sql(seoul).await, "a 190");
+    world.verify().await;
+}
+
+#[tokio::test]
+async fn a_pattern_that_spells_out_utc_is_read_in_utc() {
+    let world = World::new().await;
+    for (format, time) in
+        [("%Y-%m-%dT%H:%M:%SZ", "2025-03-09T23:30:00Z"), ("%d.%m.%Y %H:%M UTC", "09.03.2025 23:30 UTC")]
+    {
+        let file = format!("user_id,occurred_at\na,{time}");
+        import(&world, &["--time-format", format, "--timezone", "Asia/Seoul"], file).await.ok();
+    }
+    assert_eq!(world.sql("SELECT occurred_at = '2025-03-09T23:30Z' FROM weekboard.activity").await, "t");
+}
+
+#[tokio::test]
+async fn a_default_is_pointed_out_where_a_column_is_left_over() {
+    let world = World::new().await;
+    let output = import(&world, &flags("--period 2025-W10"), "user_id,Activity Date,Steps\na,2020-01-01,9000").await;
+    for note in ["the amount is missing in 1 row, and counts as 1", "the time is missing in 1 row"] {
+        assert!(output.stderr.contains(note), "{output:?}");
+    }
 }
