@@ -91,7 +91,7 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
         };
         Ok((engine.submit_in_parts(Arc::new(chunk)).await?, additions))
     };
-    let mut receipts = chunks.map(|chunk| store_chunk(chunk)).buffered(in_flight);
+    let mut receipts = chunks.map(store_chunk).buffered(in_flight);
     while let Some((Receipt { accepted, duplicates, ignored, late, conflicts, .. }, additions)) = receipts
         .try_next()
         .await
