@@ -20,7 +20,7 @@ use crate::{
 /// To size a new period, an earlier one with up to so many groups is counted exactly.
 const EXACT_UP_TO: u32 = 4_096;
 /// Of a larger one, only so many are: the first request of the new period waits for this.
-const SIZING_SAMPLE: u32 = 512;
+const SIZING_SAMPLE: u32 = 128;
 
 /// The period as it is, or as it would be if it opened now.
 pub async fn existing_or_sized(conn: &mut PgConnection, board: &Board, bounds: &Period) -> Result<BoardPeriod> {

@@ -23,6 +23,19 @@ async fn a_period_is_sized_when_it_opens_by_the_three_before_it() {
 }
 
 #[tokio::test]
+async fn a_period_with_too_many_groups_to_count_is_estimated() {
+    let (world, app) = World::start().await;
+    app.put_board("weekly", json!({"total_groups": 5_000})).await;
+    for first in [0, 10_000, 20_000] {
+        app.send((first..first + 10_000).map(|user| xp(user, 1))).await;
+    }
+    app.put_board("weekly", json!({"group_size": 30})).await;
+    world.set_time("2026-12-28T00:00:00Z");
+    let total_groups = groups(&app, "weekly", "current").await;
+    assert!((900..=1_100).contains(&total_groups), "{total_groups} groups");
+}
+
+#[tokio::test]
 async fn instances_that_race_to_open_a_period_agree() {
     let (world, one) = World::start().await;
     let two = world.instance(&[]).await;
