@@ -20,7 +20,7 @@ use indicatif::ProgressBar;
 use tokio::{sync::mpsc, task::spawn_blocking};
 
 pub use self::{rows::Reading, scale::Scale, survey::Survey};
-use self::{source::Source, totals::Earlier};
+use self::{source::Source, survey::DERIVED, totals::Earlier};
 use crate::{
     engine::{Board, CHUNK, Engine, Receipt, WRITERS},
     rules::event::Event,
@@ -80,14 +80,14 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
     let chunks = stream::poll_fn(|context| receiver.poll_recv(context));
     let store_chunk = async |chunk: Vec<Event>| -> crate::error::Result<_> {
         let additions = match &undated {
-            Some((label, time)) => {
-                let earlier = Earlier::of(engine, &chunk, label, *time).await?;
-                if is_totals {
-                    return earlier.replace_with(engine, chunk).await;
-                }
-                earlier.count_additions(&chunk, started)
+            Some((label, time)) if is_totals => {
+                return Earlier::of(engine, &chunk, label, *time).await?.replace_with(engine, chunk).await;
             }
-            None => 0,
+            // Rows with ids of their own are no totals, and asking the ledger would slow their import by a third.
+            Some((label, time)) if chunk.iter().any(|row| row.event_id.starts_with(DERIVED)) => {
+                Earlier::of(engine, &chunk, label, *time).await?.count_additions(&chunk, started)
+            }
+            _ => 0,
         };
         Ok((engine.submit_in_parts(Arc::new(chunk)).await?, additions))
     };
