@@ -9,6 +9,7 @@ import subprocess
 import threading
 import time
 import uuid
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -25,42 +26,47 @@ from .stack import Server, Stack, output_of, require, wait_until
 # More than 1,000, so that the ungrouped board is served from Redis.
 USERS = 1_200
 BATCH = 20
+# In each batch, so that places are given out all through the upgrade.
+NEWCOMERS = 2
 CARRY_OVER = 0.5
 BOARDS = {
     "weekly": {"total_groups": 8},
     "daily": {"window": "day", "total_groups": 2, "carry_over": CARRY_OVER},
     "ever": {"window": "all", "group_size": None},
 }
+GROUP_SIZE = 30
+LEAGUE = {
+    "group_size": GROUP_SIZE,
+    "groups_per_wave": 1,
+    # On a Monday, yesterday's events must still be in time for their week.
+    "close_after": 2 * 24 * 3600,
+    "leagues": [{"name": "bronze", "promote": 10}, {"name": "silver", "demote": 5}],
+}
+SCHEMA_WITHOUT_LEAGUES = 2
 
 # All in seconds.
 PHASE = 6
 LONGEST_FAILURE = 2
-# One broken connection in a pool fails only some requests, so a success between close failures ends no stretch.
-RECOVERY = 0.5
 PAUSE = 0.02
 REQUEST_LIMIT = 5
 SETTLING_LIMIT = 15
 RUN_LIMIT = 120
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Call:
+    instance: str
     started: float
     ended: float
     failure: str | None
 
 
 def longest_stretch(calls: list[Call]) -> float:
-    """The longest wait for one answer, or from a failure until answers were good again."""
-    longest, failing_since, last_failed, answered = 0.0, 0.0, float("-inf"), True
-    for call in sorted(calls):
-        if call.failure:
-            if answered and call.started - last_failed > RECOVERY:
-                failing_since = call.started
-            last_failed = max(last_failed, call.ended)
-        longest = max(longest, call.ended - (failing_since if call.failure or not answered else call.started))
-        answered = not call.failure
-    return longest
+    """The longest time from one of these calls until any instance answered any of them."""
+    answers = sorted(call.ended for call in calls if not call.failure)
+    # Failures that no answer followed last until the clients stopped.
+    answers.append(max(call.ended for call in calls))
+    return max(answers[bisect_left(answers, call.started)] - call.started for call in calls)
 
 
 class Traffic:
@@ -69,7 +75,7 @@ class Traffic:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self.places: dict[int, tuple[str, Server]] = {}
-        self.calls: defaultdict[tuple[str, str], list[Call]] = defaultdict(list)
+        self.calls: defaultdict[str, list[Call]] = defaultdict(list)
         self.lock = threading.Lock()
         self.stopping = threading.Event()
         # Events carry these dates, so that a run across midnight expects the same.
@@ -77,6 +83,8 @@ class Traffic:
         self.yesterday = self.today - timedelta(days=1)
         self.points: dict[datetime, Counter[str]] = {self.today: Counter(), self.yesterday: Counter()}
         self.events = 0
+        self.last_user = USERS
+        self.has_leagues = False
         self.job = 0
 
     def start(self, place: int, age: str, binary: Path) -> None:
@@ -91,8 +99,8 @@ class Traffic:
             predecessor.process.terminate()
             require(predecessor.process.wait() == 0, f"{name} did not stop cleanly")
 
-    def ask(self, place: int, kind: str, path: str, body: object = None, method: str | None = None) -> Any:
-        """The answer, or None after a failure that a client would retry."""
+    def ask_one(self, place: int, kind: str, path: str, body: object = None, method: str | None = None) -> Any:
+        """One instance's answer, or None after a failure that a client would retry."""
         name, server = self.places[place]
         started, answer, failure = time.monotonic(), None, None
         try:
@@ -103,13 +111,26 @@ class Traffic:
         except (OSError, HTTPException) as error:
             failure = str(error)
         with self.lock:
-            self.calls[name, kind].append(Call(started, time.monotonic(), failure))
+            self.calls[kind].append(Call(name, started, time.monotonic(), failure))
         return None if answer is None else json.loads(answer or "{}")
+
+    def ask(self, place: int, kind: str, path: str, body: object = None, method: str | None = None) -> Any:
+        """Falls back on the other place. A failing instance keeps its traffic, since it must do no harm with it."""
+        for candidate in sorted(self.places, key=lambda other: other != place):
+            if (answer := self.ask_one(candidate, kind, path, body, method)) is not None:
+                return answer
+        return None
+
+    def inspect(self, place: int, path: str) -> Any:
+        """For the final checks, in which one instance must not cover for the other."""
+        answer = self.ask_one(place, "checks", path)
+        require(answer is not None, f"{self.places[place][0]} failed {path}")
+        return answer
 
     def insist(self, place: int, kind: str, path: str, body: object = None, method: str | None = None) -> Any:
         deadline = time.monotonic() + SETTLING_LIMIT
         while (answer := self.ask(place, kind, path, body, method)) is None:
-            require(time.monotonic() < deadline, f"{self.places[place][0]} keeps failing {kind}")
+            require(time.monotonic() < deadline, f"every instance keeps failing {kind}")
             time.sleep(PAUSE)
         return answer
 
@@ -124,8 +145,12 @@ class Traffic:
             self.events += len(batch)
 
     def write(self, place: int) -> None:
+        with self.lock:
+            known = self.last_user
+            self.last_user += NEWCOMERS
+        users = [*random.sample(range(1, known + 1), BATCH - NEWCOMERS), *range(known + 1, known + NEWCOMERS + 1)]
         # Yesterday's events keep carry-over at work.
-        self.send(place, random.sample(range(1, USERS + 1), BATCH), random.choice([self.today, self.yesterday]))
+        self.send(place, users, random.choice([self.today, self.yesterday]))
 
     def browse(self, place: int) -> None:
         user, board = random.randint(1, USERS), random.choice(list(BOARDS))
@@ -136,6 +161,24 @@ class Traffic:
         self.ask(place, "a board", f"/v1/boards/{board}")
         self.ask(place, "jobs", f"/v1/jobs/{self.job}")
         self.ask(place, "profiles", f"/v1/users/{user}/profile", {"name": uuid.uuid4().hex}, "PUT")
+        if self.has_leagues:
+            self.browse_league(place, user)
+
+    def browse_league(self, place: int, player: int) -> None:
+        path = f"/v1/boards/league/ranking?period={self.today:%G-W%V}&user_id="
+        if ranking := self.ask(place, "players' leagues", f"{path}{player}"):
+            require(ranking["me"]["rank"] is not None, f"user {player} has scored, and has no rank in a league")
+        if ranking := self.ask(place, "onlookers' leagues", f"{path}onlooker-{player}"):
+            require(ranking["group"] is None, f"onlooker-{player} has not scored, and has a group in a league")
+        # Their first event may be in flight, so either answer is right.
+        self.ask(place, "newcomers' leagues", f"{path}{self.last_user}")
+
+    def add_league(self, place: int) -> None:
+        self.insist(place, "changes to boards", "/v1/boards/league", LEAGUE, "PUT")
+        # So that waves fill in both leagues. Those of the newcomers are still pending when the schema changes.
+        placements = [{"user_id": str(user), "league": "silver"} for user in range(1, 4 * USERS, 3)]
+        self.insist(place, "placements", "/v1/boards/league/placements", placements)
+        self.has_leagues = True
 
     def order_rebuild(self, place: int) -> None:
         days = {"from": f"{self.yesterday:%F}", "to": f"{self.today:%F}"}
@@ -170,7 +213,7 @@ class Traffic:
         group, offset, total_groups = 0, 0, 1
         while group < total_groups:
             path = f"/v1/boards/{board}/groups/{group}?period={period}&limit=1000&offset={offset}"
-            page = self.insist(place, "groups", path)
+            page = self.inspect(place, path)
             points |= {entry["user_id"]: entry["points"] for entry in page["entries"]}
             total_groups = page["group"]["total_groups"]
             group, offset = (group, offset + 1_000) if len(page["entries"]) == 1_000 else (group + 1, 0)
@@ -179,6 +222,22 @@ class Traffic:
     def check_board(self, place: int, board: str, period: str, expected: Mapping[str, float]) -> None:
         settles(lambda: self.shown(place, board, period) == expected)
         require_equal(self.shown(place, board, period), expected, f"{board} {period} on {self.places[place][0]}")
+
+    def check_league(self, place: int, week: str, expected: Mapping[str, float]) -> None:
+        where = f"league {week} on {self.places[place][0]}"
+        # The ids of waves need not be dense, so the export names them.
+        rows = self.inspect(place, f"/v1/boards/league/standings.json?period={week}")
+        require_equal({row["user_id"]: row["points"] for row in rows}, expected, f"the export of {where}")
+        require(len(rows) == len(expected), f"{where} has a user in more than one group")
+        groups: defaultdict[int, dict[str, float]] = defaultdict(dict)
+        for row in rows:
+            groups[row["group_id"]][row["user_id"]] = row["points"]
+        for group, members in groups.items():
+            require(len(members) <= GROUP_SIZE, f"group {group} of {where} has {len(members)} players")
+            entries = self.inspect(place, f"/v1/boards/league/groups/{group}?period={week}")["entries"]
+            require_equal(
+                {entry["user_id"]: entry["points"] for entry in entries}, members, f"group {group} of {where}"
+            )
 
     def check_totals(self) -> None:
         today, yesterday = self.points[self.today], self.points[self.yesterday]
@@ -198,14 +257,18 @@ class Traffic:
             self.check_board(place, "daily", f"{self.today:%F}", carried)
             for week, points in weeks.items():
                 self.check_board(place, "weekly", week, points)
+                if self.has_leagues:
+                    self.check_league(place, week, points)
 
     def check_availability(self) -> None:
-        for (name, kind), calls in sorted(self.calls.items()):
-            for failure, count in Counter(call.failure for call in calls if call.failure).items():
-                print(f"{name}, {kind}: {count:,} of {len(calls):,} requests failed ({failure}).")
-        seconds, (name, kind) = max((longest_stretch(calls), key) for key, calls in self.calls.items())
-        print(f"The longest stretch of failing or waiting was {seconds:.2f} s ({name}, {kind}).")
-        require(seconds <= LONGEST_FAILURE, f"{name} was failing for more than {LONGEST_FAILURE} s")
+        for kind, calls in sorted(self.calls.items()):
+            totals = Counter(call.instance for call in calls)
+            failures = Counter((call.instance, call.failure) for call in calls if call.failure)
+            for (name, failure), count in sorted(failures.items()):
+                print(f"{name}, {kind}: {count:,} of {totals[name]:,} requests failed ({failure}).")
+        seconds, kind = max((longest_stretch(calls), kind) for kind, calls in self.calls.items())
+        print(f"The longest stretch without an answer from any instance was {seconds:.2f} s ({kind}).")
+        require(seconds <= LONGEST_FAILURE, f"no instance answered {kind} for more than {LONGEST_FAILURE} s")
 
 
 def is_ready(server: Server) -> bool:
@@ -239,10 +302,12 @@ def upgrade(old: Path, new: Path) -> None:
         traffic.start(0, "old", old)
         for board, settings in BOARDS.items():
             traffic.insist(0, "changes to boards", f"/v1/boards/{board}", settings, "PUT")
+        if int(stack.sql("SELECT max(version) FROM weekboard.migrations")[0]) > SCHEMA_WITHOUT_LEAGUES:
+            traffic.add_league(0)
         traffic.start(1, "old", old)
         for place, day in enumerate([traffic.yesterday, traffic.today]):
             traffic.send(place, list(range(1, USERS + 1)), day)
-        # Ordered here too, so that the one in mid-upgrade meets statements prepared on the old schema.
+        # So that the clients have a job to read, which the old binary made.
         traffic.order_rebuild(1)
         traffic.await_rebuild(1)
 
@@ -252,15 +317,16 @@ def upgrade(old: Path, new: Path) -> None:
             traffic.start(0, "new", new)
             print("One old and one new.", flush=True)
             time.sleep(PHASE / 2)
-            traffic.order_rebuild(1)
+            # Only the new instance can take the order now. The old one is still running, and must not spoil the job.
+            traffic.order_rebuild(0)
             time.sleep(PHASE)
+            traffic.await_rebuild(0)
             traffic.start(1, "new", new)
             print("Two new instances.", flush=True)
             time.sleep(PHASE)
 
-        print(f"{traffic.events:,} events were acknowledged.")
+        print(f"{traffic.events:,} events were acknowledged, from {traffic.last_user:,} users.")
         traffic.check_availability()
-        traffic.await_rebuild(0)
         traffic.check_totals()
         require(subprocess.run([*stack.command, "verify"], check=False).returncode == 0, "verify found differences")
         print("Both new instances show every user's acknowledged points.")
