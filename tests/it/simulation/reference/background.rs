@@ -1,0 +1,85 @@
+//! What happens by itself as time passes: carry opens periods, and they close and are dropped.
+
+use bigdecimal::Zero;
+
+use super::{NEVER, Reference, Results, carries, leagues::top_level, ledger::Ledger};
+
+impl Reference {
+    /// Whether a period takes no more events.
+    pub(super) fn is_due(&self, number: i64, now: i64) -> bool {
+        let grace = self.settings["close_after"].as_i64();
+        number < self.first_open || grace.is_some_and(|grace| self.calendar().end(number) + grace <= now)
+    }
+
+    /// Takes the next step of background work. Returns false if there is none.
+    pub fn work(&mut self, now: i64) -> bool {
+        if let Some(grace) = self.settings["close_after"].as_i64().filter(|_| self.first_open == NEVER) {
+            self.first_open = self.periods.keys().copied().fold(self.calendar().at(now - grace), i64::min);
+        }
+        if let Some(next) = self.awaits_carry(now) {
+            self.open(next);
+        } else if std::mem::take(&mut self.is_unsettled) {
+            self.move_early_players(self.first_open);
+        } else if self.first_open > NEVER && self.is_due(self.first_open, now) {
+            self.close_next();
+        } else if let Some(first_kept) = self.newly_oldest(now) {
+            self.drop_before(first_kept);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn awaits_carry(&self, now: i64) -> Option<i64> {
+        let mut sources = self.periods.iter().filter(|(number, period)| {
+            carries(&self.settings)
+                && !period.predates_carry
+                && !self.periods.contains_key(&(*number + 1))
+                && self.calendar().end(**number) <= now + 600
+                && !self.handed_on(**number).is_empty()
+        });
+        sources.next().map(|(number, _)| number + 1)
+    }
+
+    fn close_next(&mut self) {
+        let (number, calendar) = (self.first_open, self.calendar());
+        if self.closes_since.is_some_and(|since| since < calendar.end(number)) && calendar.runs_in(number) {
+            self.announced.insert(number);
+        }
+        self.close(number, &self.ledger.clone(), 1);
+        (self.first_open, self.is_unsettled) = (number + 1, true);
+    }
+
+    /// Makes a period final, for the first time or again.
+    pub(super) fn close(&mut self, number: i64, ledger: &Ledger, version: u32) {
+        if self.announced.contains(&number) {
+            self.webhooks.push((self.calendar().label(number), version));
+        }
+        if self.periods.contains_key(&number) {
+            let scores = self.scores_from(number, ledger);
+            let handed_on = scores.iter().map(|score| (score.user.clone(), score.points())).collect();
+            self.open(number).results = Some(Results { version, scores, handed_on });
+        }
+    }
+
+    fn newly_oldest(&self, now: i64) -> Option<i64> {
+        let oldest = self.calendar().ago(self.settings["keep_periods"].as_i64()? - 1, now);
+        let oldest = oldest.min(self.calendar().at(now - 60));
+        Some(self.closes_since.map_or(oldest, |_| oldest.min(self.first_open)))
+            .filter(|oldest| *oldest > self.first_kept)
+    }
+
+    fn drop_before(&mut self, first_kept: i64) {
+        let with_leagues = self.periods.range(..first_kept).filter(|(_, period)| top_level(&period.rules) > 0);
+        let users = Vec::from_iter(with_leagues.flat_map(|(_, period)| period.seats.keys().cloned()));
+        for user in users {
+            self.retained.insert(user.clone(), self.earned(first_kept, &user));
+        }
+        if self.periods.contains_key(&first_kept) {
+            let carried =
+                self.scores(first_kept).into_iter().filter(|score| !score.is_erased && !score.carried.is_zero());
+            self.open(first_kept).kept_carry = carried.map(|score| (score.user, score.carried)).collect();
+        }
+        (self.periods, self.first_kept) = (self.periods.split_off(&first_kept), first_kept);
+    }
+}

@@ -1,0 +1,158 @@
+//! What each operation does, and what it answers.
+
+use std::collections::BTreeMap;
+
+use bigdecimal::Zero;
+use serde_json::{Value, json};
+
+use super::{Points, Reference, carries, leagues::Placement, ledger::Event, scoring::takes};
+use crate::simulation::operation::{Job, Operation};
+
+fn transfer(points: &mut Points, user: &str, guest: &str) {
+    if let Some(guests) = points.remove(guest) {
+        *points.entry(user.to_owned()).or_default() += guests;
+        points.retain(|_, points| !points.is_zero());
+    }
+}
+
+impl Reference {
+    /// Returns the fields that the answer must have. A job may have been refused or cancelled, which `served` tells.
+    pub fn apply(&mut self, operation: &Operation, served: &Value, now: i64) -> Value {
+        match operation {
+            Operation::Send(events) => return self.send(events, now),
+            Operation::Void { user, id, kind } if !self.ledger.void(user, id, *kind) => return json!({"status": 404}),
+            Operation::Merge { user, guest } => return self.merge(user, guest),
+            Operation::Hide(user) => _ = self.ledger.hidden.insert(user.clone()),
+            Operation::Unhide(user) => _ = self.ledger.hidden.remove(user),
+            Operation::Name { user, name } => _ = self.ledger.names.insert(user.clone(), name.clone()),
+            Operation::Erase(user) => self.ledger.with_guests(user).iter().for_each(|user| self.erase(user, now)),
+            Operation::Place { board, user, level } if *board == self.name => {
+                self.placements.insert(user.clone(), Placement::ByHand(*level));
+            }
+            Operation::Save { board, settings } if *board == self.name => self.change(settings, now),
+            Operation::Order(job) if job.board == self.name && served["status"] == 409 => {
+                let is_unopened = |number| self.is_due(number, now) && !self.periods.contains_key(&number);
+                return json!({"status": if !job.reopens() && job.periods.clone().any(is_unopened) { 409 } else { 202 }});
+            }
+            Operation::Order(job) if job.board == self.name && job.reopens() => {
+                let ledger = self.ledger.clone();
+                for (_, period) in self.periods.range_mut(job.periods.clone()) {
+                    period.reopening = Some(ledger.clone());
+                }
+            }
+            Operation::Order(_) => return json!({}),
+            Operation::Finish(job) if job.board == self.name => {
+                let done = served["periods_done"].as_u64().unwrap_or(0) as usize;
+                job.periods.clone().take(done).for_each(|number| self.work_on(job, number));
+                self.periods.values_mut().for_each(|period| period.reopening = None);
+                let is_whole =
+                    served["cancelled"] == true || served["status"] == 409 || done == job.periods.clone().count();
+                return if is_whole { json!({}) } else { json!({"state": "done"}) };
+            }
+            Operation::Finish(_) => return json!({}),
+            _ => {}
+        }
+        json!({"is_success": true})
+    }
+
+    fn send(&mut self, events: &[Event], now: i64) -> Value {
+        let (mut accepted, mut ignored, mut by_period) = (0, 0, BTreeMap::<i64, Vec<Event>>::new());
+        for event in events {
+            if self.ledger.ignores(event) {
+                ignored += 1;
+            } else if !self.ledger.events.contains_key(&event.key()) {
+                let number = self.calendar().at(event.at);
+                let is_taken = self.calendar().runs_at(event.at) && takes(self.rules(number), event);
+                let is_late = is_taken && self.is_due(number, now);
+                self.missed.extend(is_late.then(|| event.key()));
+                if is_taken && !is_late && number >= self.first_kept {
+                    self.open(number);
+                    by_period.entry(number).or_default().push(event.clone());
+                }
+                self.ledger.store(event, now, is_late);
+                accepted += 1;
+            }
+        }
+        by_period.into_iter().for_each(|(number, events)| self.seat_newcomers(number, events));
+        json!({"accepted": accepted, "ignored": ignored, "duplicates": events.len() - accepted - ignored})
+    }
+
+    fn merge(&mut self, user: &str, guest: &str) -> Value {
+        if self.ledger.with_guests(guest).contains(user) {
+            return json!({"status": 409});
+        }
+        let league = self.league_of_guest(guest);
+        let (moved, duplicates) = self.ledger.merge(user, guest);
+        self.merge_seats(user, guest, league);
+        for (number, period) in self.periods.range_mut(self.first_open - 1..) {
+            match &mut period.results {
+                Some(results) => transfer(&mut results.handed_on, user, guest),
+                None if *number == self.first_kept => transfer(&mut period.kept_carry, user, guest),
+                None => {}
+            }
+        }
+        json!({"moved": moved, "duplicates": duplicates})
+    }
+
+    fn erase(&mut self, user: &str, now: i64) {
+        self.ledger.erase(user, now);
+        self.placements.remove(user);
+        self.retained.remove(user);
+        for period in self.periods.values_mut() {
+            period.seats.remove(user);
+            period.kept_carry.remove(user);
+            period.reopening.iter_mut().for_each(|ledger| ledger.erase(user, now));
+            for results in period.results.iter_mut() {
+                results.handed_on.remove(user);
+                for score in results.scores.iter_mut().filter(|score| score.user == user) {
+                    score.is_erased = true;
+                    self.happened.insert("an erasure leaves a gap");
+                }
+            }
+        }
+    }
+
+    fn change(&mut self, settings: &Value, now: i64) {
+        let is_refiltered = ["kinds", "where"].iter().any(|name| settings[name] != self.settings[name]);
+        if is_refiltered && self.periods.keys().all(|number| self.scores(*number).iter().all(|score| score.is_erased)) {
+            let Self { placements, retained, webhooks, happened, .. } = self.clone();
+            let afresh = Self::new(&self.name, settings.clone(), self.ledger.clone(), now);
+            return *self = Self { placements, retained, webhooks, happened, ..afresh };
+        } else if is_refiltered {
+            self.counts_from = now;
+        }
+        if !carries(&self.settings) {
+            let previous = self.calendar().at(now) - 1;
+            self.periods.range_mut(..previous).for_each(|(_, period)| period.predates_carry = true);
+        }
+        self.closes_since = settings["close_after"].as_i64().map(|_| self.closes_since.unwrap_or(now));
+        self.settings = settings.clone();
+    }
+
+    fn work_on(&mut self, job: &Job, number: i64) {
+        let (calendar, is_final) = (self.calendar(), number < self.first_open);
+        let rules = crate::support::with(self.rules(number).clone(), job.rules.clone());
+        let mut events = self.ledger.events.values().map(|stored| &stored.event);
+        let has_events =
+            events.any(|event| calendar.at(event.at) == number && calendar.runs_at(event.at) && takes(&rules, event));
+        if number < self.first_kept || is_final && !job.reopens() || !has_events && !self.periods.contains_key(&number)
+        {
+            return;
+        }
+        let ledger = self.ledger.clone();
+        let period = self.open(number);
+        (period.rules, period.counts_from) =
+            (rules, job.total_groups.filter(|_| !is_final).map_or(0, |_| period.counts_from));
+        job.total_groups.inspect(|total_groups| period.ranges[0].total_groups = *total_groups);
+        if !carries(&period.rules) {
+            period.kept_carry.clear();
+        }
+        let (ledger, results) =
+            (period.reopening.take().filter(|_| is_final).unwrap_or(ledger), period.results.clone());
+        self.seat_newcomers(number, self.counted(number, &ledger).into_iter().cloned().collect());
+        if let Some(results) = results {
+            self.close(number, &ledger, results.version + 1);
+            self.happened.insert("a period is reopened");
+        }
+    }
+}
