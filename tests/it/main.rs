@@ -12,13 +12,13 @@ mod isolation;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod layers;
-mod league_model;
 mod league_screen;
 mod leagues;
 mod migrations;
 mod outages;
 mod pooler;
 mod redis;
+mod simulation;
 mod sql;
 mod support;
 mod upgrade;

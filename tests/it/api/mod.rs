@@ -10,7 +10,6 @@ mod grouping;
 mod jobs;
 mod limits;
 mod logins;
-mod model;
 mod periods;
 mod policies;
 mod rankings;

@@ -3,7 +3,6 @@
 mod api {
     mod calendars;
     mod filters;
-    mod model;
     mod orders;
     mod standings;
 }

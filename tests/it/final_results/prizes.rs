@@ -50,7 +50,8 @@ async fn every_remaining_winner_keeps_the_rank_that_was_paid() {
         for row in &paid[2..] {
             let history =
                 app.get(&format!("/v1/boards/weekly/history?user_id={}", row["user_id"].as_str().unwrap())).await.ok();
-            assert_eq!(reference::place(&history["periods"][0]["me"]), reference::place(row));
+            let place = |entry: &Value| ["rank", "user_id", "points"].map(|field| entry[field].clone());
+            assert_eq!(place(&history["periods"][0]["me"]), place(row));
         }
     }
     assert_eq!(world.sql("SELECT count(*) FROM weekboard.webhook_deliveries").await, "1");

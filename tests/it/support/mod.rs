@@ -8,7 +8,6 @@ mod process;
 mod proxy;
 pub mod receiver;
 mod redis;
-pub mod reference;
 mod world;
 
 use std::time::{Duration, Instant};

@@ -3,7 +3,6 @@
 mod carry_over;
 mod closing;
 mod gaps;
-mod model;
 mod reopening;
 mod settings;
 mod voiding;
