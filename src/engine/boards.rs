@@ -11,9 +11,12 @@ use crate::{
     rules::{Fault, board::BoardSettings, closing::PeriodStatus, period::Window, text::check_board_name},
     store::{
         Transaction,
-        audit::{Actor, Audit, Subject},
-        boards::{self, Board},
-        carry, closing, filters, leagues, locks, periods,
+        boards::{self, Board, filters, periods},
+        connection::locks,
+        grouping::leagues,
+        results::closing,
+        scores::carry,
+        users::{Actor, Audit, Subject},
     },
 };
 

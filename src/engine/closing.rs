@@ -8,9 +8,8 @@ use crate::{
     rules::{Fault, job::Task, period::Period},
     store::{
         RulesVersion,
-        boards::Board,
-        ledger,
-        periods::{self, BoardPeriod},
+        boards::{Board, BoardPeriod, periods},
+        events::ledger,
     },
 };
 

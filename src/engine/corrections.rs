@@ -8,14 +8,14 @@ use crate::{
     rules::Fault,
     store::{
         Transaction,
-        audit::{Actor, Subject},
-        boards::{self, Board},
-        carry,
-        ledger::StoredEvent,
-        locks,
-        merges::{self, Merge, Merged},
-        periods::{self, BoardPeriod},
-        voids,
+        boards::{self, Board, BoardPeriod, periods},
+        connection::locks,
+        events::{ledger::StoredEvent, voids},
+        scores::carry,
+        users::{
+            Actor, Subject,
+            merges::{self, Merge, Merged},
+        },
     },
 };
 

@@ -6,8 +6,8 @@ use anyhow::{Context, bail};
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
 use crate::store::{
-    Connector, Db, Timeline, citus, indexes, migrations,
-    schema::{self, Schema},
+    Connector, Db, Timeline,
+    schema::{self, Schema, citus, indexes, migrations},
 };
 
 /// What Weekboard depends on, whatever the role's and the database's defaults. They are asked for as a

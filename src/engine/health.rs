@@ -9,7 +9,13 @@ use sqlx::PgConnection;
 use super::Engine;
 use crate::{
     error::{Error, Result, within},
-    store::{boards, carry, periods, schema, sizing, webhooks},
+    store::{
+        boards::{self, periods},
+        grouping::sizing,
+        results::webhooks,
+        schema,
+        scores::carry,
+    },
 };
 
 /// Probes and scrapes must be answered before their own deadlines.

@@ -14,16 +14,14 @@ use crate::{
     },
     store::{
         JobId, RulesVersion, Transaction,
-        audit::{Actor, Subject},
-        boards::{self, Board},
-        jobs::{self, Job},
-        ledger,
-        periods::{self, BoardPeriod},
-        recompute::{
-            as_ordered,
+        boards::{self, Board, BoardPeriod, Job, jobs, periods},
+        console::nonces,
+        events::ledger,
+        scores::{
             preview::{Preview, preview},
+            rebuild::as_ordered,
         },
-        tickets,
+        users::{Actor, Subject},
     },
 };
 
@@ -35,13 +33,13 @@ impl Engine {
     /// Every later order with the same ticket gets the first one's job.
     pub async fn order_job_once(&self, actor: Actor, board: &str, task: &Task, ticket: &str) -> Result<JobId> {
         self.write(&self.pools.admin, async |tx| {
-            if !tickets::spend(tx, ticket, self.clock.now()).await?
-                && let Some(Some(id)) = tickets::spent_on(tx, ticket).await?
+            if !nonces::spend(tx, ticket, self.clock.now()).await?
+                && let Some(Some(id)) = nonces::spent_on(tx, ticket).await?
             {
                 return Ok(id);
             }
             let id = self.order(tx, actor, board, task).await?;
-            tickets::link(tx, ticket, id).await.map(|()| id)
+            nonces::link(tx, ticket, id).await.map(|()| id)
         })
         .await
     }

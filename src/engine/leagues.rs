@@ -7,8 +7,9 @@ use crate::{
     error::{Error, Result},
     rules::placement,
     store::{
-        audit::{Actor, Subject},
-        boards, leagues,
+        boards,
+        grouping::leagues,
+        users::{Actor, Subject},
     },
 };
 

@@ -4,20 +4,18 @@
 mod background;
 mod boards;
 mod closing;
+mod console;
 mod corrections;
 mod database;
 mod events;
 mod health;
 mod history;
-mod insights;
 mod jobs;
 mod leagues;
 mod periods;
 mod rankings;
-mod sessions;
 mod standings;
 mod supervisor;
-mod support;
 mod users;
 mod verify;
 mod webhooks;
@@ -28,42 +26,41 @@ use anyhow::Context;
 
 pub use self::{
     boards::SavedBoard,
+    console::{
+        insights::{Overview, PeriodReport},
+        support::{Lookup, UserReport},
+    },
     database::Database,
     events::{CHUNK, Receipt, WRITERS},
     history::History,
-    insights::{Overview, PeriodReport},
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
     standings::{Standings, StandingsFilter},
     supervisor::Supervisor,
-    support::{Lookup, UserReport},
     users::EventPage,
     webhooks::Receiver,
 };
 use self::{events::Queue, health::Health, rankings::Rankings};
 #[cfg(feature = "kafka")]
-pub use crate::store::dead_letters::DeadLetter;
+pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
     BoardId, JobId,
-    audit::{Actor, AuditEntry},
-    boards::Board,
-    insights::{GroupSummary, SizeCount, Winner},
-    jobs::{Job, JobState},
-    ledger::StoredEvent,
-    merges::Merged,
-    periods::BoardPeriod,
-    recompute::preview::Preview,
-    standings::Standing,
-    support::Part,
-    users::User,
-    webhooks::Delivery,
+    boards::{Board, BoardPeriod, Job, JobState},
+    console::{
+        insights::{GroupSummary, SizeCount, Winner},
+        support::Part,
+    },
+    events::ledger::StoredEvent,
+    results::{standings::Standing, webhooks::Delivery},
+    scores::preview::Preview,
+    users::{Actor, User, audit::AuditEntry, merges::Merged},
 };
 use crate::{
     clock::Clock,
     error::Result,
     metrics::Metrics,
     projection::{self, Redis},
-    store::{Connector, Db, Transaction, audit::Audit, schema},
+    store::{Connector, Db, Transaction, schema, users::Audit},
 };
 
 /// What the process is, which decides how long it may wait and whether it may write.

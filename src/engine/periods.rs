@@ -11,10 +11,11 @@ use crate::{
     rules::{group, period::Period},
     store::{
         BoardId, Db, Transaction,
-        boards::{self, Board},
-        carry, closing, divisions, locks,
-        periods::{self, BoardPeriod},
-        sizing,
+        boards::{self, Board, BoardPeriod, periods},
+        connection::locks,
+        grouping::{divisions, sizing},
+        results::closing,
+        scores::carry,
     },
 };
 

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream::BoxStream};
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    store::standings::{self, Selection, Standing},
+    store::results::standings::{self, Selection, Standing},
 };
 
 /// Which of a period's rows are wanted, and on what condition.

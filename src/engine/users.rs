@@ -12,10 +12,9 @@ use crate::{
     error::{Error, Result},
     rules::{event::EARLIEST, profile, text::check_id},
     store::{
-        audit::{Actor, Subject},
-        ledger::{self, EventPosition, StoredEvent},
-        locks, merges,
-        users::{self, User},
+        connection::locks,
+        events::ledger::{self, EventPosition, StoredEvent},
+        users::{self, Actor, Subject, User, merges},
     },
 };
 

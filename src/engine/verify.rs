@@ -9,10 +9,9 @@ use crate::{
     error::Result,
     store::{
         BoardId, Transaction,
-        boards::{self, Board},
-        locks,
-        periods::{self, BoardPeriod},
-        recompute::verify::{self, Difference},
+        boards::{self, Board, BoardPeriod, periods},
+        connection::locks,
+        scores::verify::{self, Difference},
     },
 };
 

@@ -14,7 +14,7 @@ use crate::{
     rules::text::check_id,
     store::{
         Transaction,
-        webhooks::{self, Delivery, Message},
+        results::webhooks::{self, Delivery, Message},
     },
 };
 

@@ -13,7 +13,7 @@
 
 use crate::{
     rules::order::{Direction, Order, Score, Ties},
-    store::periods::GroupKey,
+    store::boards::GroupKey,
 };
 
 /// A group that nobody has read for this many seconds expires.

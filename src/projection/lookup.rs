@@ -15,7 +15,7 @@ use crate::{
         ranking::{Excerpt, Paging},
         table::Rows,
     },
-    store::{changes::Snapshot, periods::GroupKey},
+    store::{boards::GroupKey, changes::Snapshot},
 };
 
 static WHOLE_GROUP: LazyLock<Script> =

@@ -21,8 +21,8 @@ use crate::{
     rules::{order::Score, table::Rows},
     store::{
         Connector, Db, PeriodId,
+        boards::{GroupKey, periods},
         changes::{self, Change, Position, ScoreKey, is_alias},
-        periods::{self, GroupKey},
         scores,
     },
 };

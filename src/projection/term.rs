@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     rules::order::{Score, Ties},
-    store::{changes::Snapshot, periods::GroupKey},
+    store::{boards::GroupKey, changes::Snapshot},
 };
 
 const LEASE: Duration = Duration::from_secs(3);

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use super::{
     Fault, Number,
+    calendar_settings::{self, TimeOfDay, Weekday},
     closing::MAX_CLOSE_AFTER,
     division::{Division, GroupRange, MAX_GROUPS_PER_WAVE},
     event::MAX_LEAD,
@@ -19,7 +20,6 @@ use super::{
     period::{Calendar, Window},
     policy::Policy,
     scoring::Scoring,
-    turn::{self, TimeOfDay, Weekday},
     zone::Zone,
 };
 
@@ -77,10 +77,10 @@ pub struct BoardSettings {
     #[schema(value_type = String, example = "04:00")]
     pub day_starts: TimeOfDay,
     /// Only events from then on count. With the window `all`, it starts a season.
-    #[serde(deserialize_with = "turn::bound")]
+    #[serde(deserialize_with = "calendar_settings::bound")]
     pub starts_at: Option<DateTime<Utc>>,
     /// Only events before then count. With the window `all`, it ends a season.
-    #[serde(deserialize_with = "turn::bound")]
+    #[serde(deserialize_with = "calendar_settings::bound")]
     pub ends_at: Option<DateTime<Utc>>,
     #[serde(rename = "where")]
     pub conditions: Option<Conditions>,

@@ -1,6 +1,7 @@
 //! The rules of the game. Nothing here does I/O or reads a clock.
 
 pub mod board;
+pub mod calendar_settings;
 pub mod closing;
 pub mod division;
 pub mod event;
@@ -24,7 +25,6 @@ pub mod table;
 pub mod tally;
 pub mod text;
 pub mod time_format;
-pub mod turn;
 pub mod zone;
 
 pub use fault::Fault;

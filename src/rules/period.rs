@@ -4,7 +4,7 @@ use chrono::{DateTime, Datelike, Days, Months, NaiveDate, NaiveTime, TimeDelta, 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{text::excerpt, turn, zone::Zone};
+use super::{calendar_settings, text::excerpt, zone::Zone};
 
 /// How often a board resets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -70,7 +70,7 @@ impl Period {
 pub struct Calendar {
     pub window: Window,
     pub zone: Zone,
-    pub week_starts: turn::Weekday,
+    pub week_starts: calendar_settings::Weekday,
     pub day_starts: NaiveTime,
     /// The bounds of the one period of [`Window::All`].
     pub season: (Option<DateTime<Utc>>, Option<DateTime<Utc>>),
@@ -79,7 +79,13 @@ pub struct Calendar {
 impl Calendar {
     /// Weeks from Monday, days from midnight, and no season.
     pub fn usual(window: Window, zone: Zone) -> Self {
-        Self { window, zone, week_starts: turn::Weekday::Monday, day_starts: NaiveTime::MIN, season: (None, None) }
+        Self {
+            window,
+            zone,
+            week_starts: calendar_settings::Weekday::Monday,
+            day_starts: NaiveTime::MIN,
+            season: (None, None),
+        }
     }
 
     /// The period that holds `instant`, or the season whether or not it does.
@@ -250,8 +256,11 @@ mod tests {
             named("Pacific/Apia"),
         ];
         for zone in zones {
-            let turns =
-                [("00:00", turn::Weekday::Monday), ("02:15", turn::Weekday::Sunday), ("23:30", turn::Weekday::Friday)];
+            let turns = [
+                ("00:00", calendar_settings::Weekday::Monday),
+                ("02:15", calendar_settings::Weekday::Sunday),
+                ("23:30", calendar_settings::Weekday::Friday),
+            ];
             let calendars = [Window::Day, Window::Week, Window::Month].into_iter().flat_map(|window| {
                 turns.map(|(day_starts, week_starts)| Calendar {
                     day_starts: day_starts.parse().unwrap(),

@@ -7,7 +7,7 @@ use sqlx::PgConnection;
 
 use super::{
     PeriodId, RulesVersion,
-    sql::{Sql, sql_file},
+    connection::{Sql, sql_file},
 };
 use crate::error::{Error, Result};
 
@@ -168,7 +168,7 @@ pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[
         Option<Vec<Option<i32>>>,
     );
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
-    let query = sql_file!("follow_changes")
+    let query = sql_file!("changes/follow_changes")
         .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
         .bind("running_xids", running.collect::<Vec<_>>())
         .bind("applied_xids", applied);

@@ -66,9 +66,9 @@ async fn reading_one_group_of_a_league_uses_the_index() {
 
 /// The service's own query, with numbered parameters.
 fn load_group() -> String {
-    let named = include_str!("../../sql/service/load_groups.sql");
+    let named = include_str!("../../sql/service/scores/load_groups.sql");
     [
-        ("{{group_rows}}", include_str!("../../sql/service/group_rows.sql")),
+        ("{{group_rows}}", include_str!("../../sql/service/scores/group_rows.sql")),
         (":period_ids", "ARRAY[$1::integer]"),
         (":group_ids", "ARRAY[$2::integer]"),
         (":limit", "$3::bigint"),

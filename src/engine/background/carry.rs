@@ -8,9 +8,8 @@ use crate::{
     engine::{Engine, periods::open_one},
     error::Result,
     store::{
-        boards::{self, Board},
-        carry,
-        periods::{self, BoardPeriod},
+        boards::{self, Board, BoardPeriod, periods},
+        scores::carry,
     },
 };
 

@@ -11,10 +11,11 @@ use crate::{
     rules::period::Period,
     store::{
         PeriodId, Transaction,
-        boards::{self, Board},
-        carry, closing, jobs, leagues, locks,
-        periods::{self, BoardPeriod},
-        webhooks,
+        boards::{self, Board, BoardPeriod, jobs, periods},
+        connection::locks,
+        grouping::leagues,
+        results::{closing, webhooks},
+        scores::carry,
     },
 };
 

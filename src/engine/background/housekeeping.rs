@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::backoff;
 use crate::{
     engine::Engine,
-    store::{changes, indexes},
+    store::{changes, schema::indexes},
 };
 
 const EVERY: Duration = Duration::from_secs(1);

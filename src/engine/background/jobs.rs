@@ -12,11 +12,10 @@ use crate::{
     rules::job::{Rebuild, Task},
     store::{
         Db, RulesVersion, Transaction,
-        boards::{self, Board},
-        closing, filters,
-        jobs::{self, Job, JobState},
-        periods::{self, BoardPeriod},
-        recompute, retention, sizing, webhooks,
+        boards::{self, Board, BoardPeriod, Job, JobState, filters, jobs, periods, retention},
+        grouping::sizing,
+        results::{closing, webhooks},
+        scores::rebuild,
     },
 };
 
@@ -56,7 +55,7 @@ impl Engine {
         }
         // In a transaction of its own, so that writers can find the period and wait for it.
         let opening = async |conn: &mut sqlx::PgConnection| match &job.task {
-            Task::Rebuild(order) if !recompute::needs_rebuild(conn, &board, &bounds, order, now).await? => Ok(false),
+            Task::Rebuild(order) if !rebuild::needs_rebuild(conn, &board, &bounds, order, now).await? => Ok(false),
             _ => open_one(conn, &board, &bounds).await.map(|_| true),
         };
         let mut reopened_at = None;
@@ -141,17 +140,17 @@ async fn work_on_period(
     }
     let old_filter = period.filter.clone();
     let period = match &job.task {
-        Task::Rebuild(order) => recompute::as_ordered(period, order, reopened_at),
+        Task::Rebuild(order) => rebuild::as_ordered(period, order, reopened_at),
         Task::Regroup(order) if let (Some(range), None) = (period.whole_range(), reopened_at) => {
             return sizing::regroup(tx, db, period, range, order.total_groups).await;
         }
         Task::Regroup(order) => BoardPeriod {
             total_groups: order.total_groups,
-            ..recompute::as_ordered(period, &Rebuild::default(), reopened_at)
+            ..rebuild::as_ordered(period, &Rebuild::default(), reopened_at)
         },
     };
     // A draft learns of new events from the change log, which has none that only the new filter takes.
-    let period = recompute::rebuild(tx, (period.filter == old_filter).then_some(db), board, period).await?;
+    let period = rebuild::rebuild(tx, (period.filter == old_filter).then_some(db), board, period).await?;
     filters::update(tx, &period).await?;
     let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
         return periods::revise(tx, &period).await;

@@ -24,7 +24,7 @@ use crate::{
     store::{
         BoardId, Transaction,
         boards::{self, Board},
-        locks,
+        connection::locks,
     },
 };
 

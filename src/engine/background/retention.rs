@@ -8,8 +8,9 @@ use crate::{
     error::Result,
     store::{
         BoardId, PeriodId,
-        boards::{self, Board},
-        carry, locks, retention,
+        boards::{self, Board, retention},
+        connection::locks,
+        scores::carry,
     },
 };
 

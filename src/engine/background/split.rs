@@ -11,10 +11,8 @@ use crate::{
     error::Result,
     rules::{division::GroupRange, group},
     store::{
-        boards::{self, Board},
-        divisions,
-        periods::{self, BoardPeriod},
-        sizing,
+        boards::{self, Board, BoardPeriod, periods},
+        grouping::{divisions, sizing},
     },
 };
 

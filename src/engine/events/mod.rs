@@ -109,7 +109,7 @@ impl Engine {
     /// Keeps Kafka records that were not valid events.
     #[cfg(feature = "kafka")]
     pub async fn keep_dead_letters(&self, letters: &[super::DeadLetter]) -> Result<()> {
-        use crate::store::dead_letters;
+        use crate::store::events::dead_letters;
         self.write(&self.pools.admin, async |tx| dead_letters::keep(tx, letters, self.clock.now()).await).await?;
         self.metrics.dead_letters.inc_by(letters.len() as u64);
         Ok(())

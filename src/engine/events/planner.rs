@@ -11,10 +11,8 @@ use crate::{
     error::Result,
     rules::{Fault, event::Event, filter::Filter, period::Period},
     store::{
-        batch::{Basis, Batch},
-        boards::{self, Board},
-        filters,
-        periods::{BoardPeriod, by_labels},
+        boards::{self, Board, BoardPeriod, filters, periods::by_labels},
+        events::batch::{Basis, Batch},
     },
 };
 

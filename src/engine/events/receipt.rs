@@ -8,7 +8,7 @@ use crate::{
     engine::rankings::Overtaking,
     error::Result,
     rules::event::Event,
-    store::{batch::Batch, ledger},
+    store::events::{batch::Batch, ledger},
 };
 
 /// What became of a request's events.

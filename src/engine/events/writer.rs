@@ -23,8 +23,8 @@ use crate::{
     rules::event::Event,
     store::{
         Session,
-        batch::{self, Batch, NewScore, Recorded},
         changes::ScoreKey,
+        events::batch::{self, Batch, NewScore, Recorded},
     },
 };
 

@@ -7,8 +7,10 @@ use tokio::sync::watch;
 
 use super::{
     RankingRequest, RankingResult, Rankings, Subject,
-    cached_period::{CachedPeriod, Topic},
-    groups::SMALL,
+    cache::{
+        groups::SMALL,
+        period::{CachedPeriod, Topic},
+    },
     request::Scores,
 };
 use crate::{
@@ -21,7 +23,12 @@ use crate::{
         period::Period,
         table::{Rows, Table},
     },
-    store::{boards::Board, changes::Change, divisions, leagues, periods::BoardPeriod, scores},
+    store::{
+        boards::{Board, BoardPeriod},
+        changes::Change,
+        grouping::{divisions, leagues},
+        scores,
+    },
 };
 
 /// Where to put subscriptions. Each is made before its read, so that no change can fall in between.

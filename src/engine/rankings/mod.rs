@@ -1,36 +1,31 @@
 //! Rankings, with the caches that keep them fast and the log that keeps those fresh.
 
-mod board_cache;
-mod cached_period;
-mod catalog;
-mod follower;
-mod freshness;
-mod group_cache;
-mod groups;
-mod hints;
-mod large_groups;
+mod cache;
 mod live;
-mod loader;
 mod lookup;
 mod overtaking;
-mod period_cache;
-mod profiles;
 mod request;
-mod tick;
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::sync::Notify;
 
-use self::{
-    catalog::Catalog, follower::Follower, group_cache::GroupCache, groups::Groups, hints::Hints,
-    large_groups::LargeGroups, loader::Loader, profiles::Profiles,
+use self::cache::{
+    catalog::Catalog,
+    follower::Follower,
+    freshness::MAX_LAG,
+    groups::{Groups, SMALL},
+    hints::Hints,
+    large_groups::LargeGroups,
+    loader::Loader,
+    profiles::Profiles,
+    small_groups::GroupCache,
 };
 pub use self::{
+    cache::tick::Tick,
     live::LiveRanking,
     overtaking::{Move, Overtaking},
     request::{Group, Ranking, RankingRequest, RankingResult, Subject},
-    tick::Tick,
 };
 use super::{Engine, Role};
 use crate::{
@@ -40,10 +35,9 @@ use crate::{
     projection::Redis,
     store::{
         Connector, Db,
-        batch::NewScore,
-        boards::Board,
+        boards::{Board, BoardPeriod},
         changes::{Change, ScoreKey, Xid},
-        periods::BoardPeriod,
+        events::batch::NewScore,
     },
 };
 
@@ -82,7 +76,7 @@ impl Rankings {
         let catalog = Arc::new(Catalog::new(db));
         let follower = Arc::new(Follower::new(database.pool(1, TIME_LIMIT / 2), catalog.clone()));
         let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
-        let loader = Loader::new(db.clone(), groups::SMALL + 1);
+        let loader = Loader::new(db.clone(), SMALL + 1);
         let groups = Groups {
             db: db.clone(),
             follower,
@@ -173,7 +167,7 @@ impl Rankings {
 
     /// Whether the change log is being followed, which also shows that PostgreSQL answers.
     pub fn is_following(&self) -> bool {
-        self.catalog.freshness.lag() < freshness::MAX_LAG
+        self.catalog.freshness.lag() < MAX_LAG
     }
 
     /// Brings up to date the metrics that are read rather than counted.

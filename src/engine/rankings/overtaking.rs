@@ -8,7 +8,7 @@ use super::{RankingRequest, Rankings, Subject, TIME_LIMIT, request::Scores};
 use crate::{
     error::{Error, Result, within},
     rules::{Number, order::Score, ranking::Paging},
-    store::batch::NewScore,
+    store::events::batch::NewScore,
 };
 
 const MAX_PASSED: usize = 100;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::profiles::Profile;
+use super::cache::profiles::Profile;
 use crate::{
     rules::{
         Number,

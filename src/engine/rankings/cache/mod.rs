@@ -1,0 +1,15 @@
+//! This instance's copies of what is being read, and the log that keeps them fresh.
+
+mod boards;
+pub mod catalog;
+pub mod follower;
+pub mod freshness;
+pub mod groups;
+pub mod hints;
+pub mod large_groups;
+pub mod loader;
+pub mod period;
+mod periods;
+pub mod profiles;
+pub mod small_groups;
+pub mod tick;

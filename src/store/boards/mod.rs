@@ -1,0 +1,163 @@
+//! The rows of boards.
+
+pub mod filters;
+pub mod jobs;
+pub mod periods;
+pub mod retention;
+
+use chrono::{DateTime, Utc};
+use sqlx::{PgConnection, types::Json};
+
+pub use self::{
+    jobs::{Job, JobState},
+    periods::{BoardPeriod, GroupKey, Results},
+};
+use super::{
+    BoardId, RulesVersion, Transaction,
+    changes::{self, Change},
+    connection::Sql,
+    schema,
+};
+use crate::{
+    error::{Error, Result},
+    rules::{
+        board::BoardSettings,
+        closing::{PeriodStatus, Schedule},
+        period::Period,
+        text::check_board_name,
+    },
+};
+
+#[derive(Debug, Clone)]
+pub struct Board {
+    pub id: BoardId,
+    pub name: String,
+    pub settings: BoardSettings,
+    /// Events that were stored under an earlier version predate the board, and count only after a rebuild.
+    pub first_version: RulesVersion,
+    pub kept_from: String,
+    pub schedule: Schedule,
+    /// The label of the last final period, or empty.
+    pub final_through: String,
+}
+
+impl Board {
+    pub fn keeps(&self, label: &str) -> bool {
+        label >= self.kept_from.as_str()
+    }
+
+    pub fn is_final(&self, label: &str) -> bool {
+        label <= self.final_through.as_str()
+    }
+
+    pub fn last_final(&self) -> Option<Period> {
+        self.settings.calendar().parse(&self.final_through).ok()
+    }
+
+    /// The last period that takes no more events, whether or not it is final yet.
+    pub fn last_shut(&self, now: DateTime<Utc>) -> Option<Period> {
+        let due = self.schedule.last_due(self.settings.calendar(), now);
+        due.filter(|due| !self.is_final(&due.label)).or_else(|| self.last_final())
+    }
+
+    pub fn status(&self, period: Period) -> PeriodStatus {
+        let is_final = self.is_final(&period.label);
+        PeriodStatus::new(period, &self.schedule, is_final)
+    }
+
+    /// Reads `current`, `previous` or a label, and refuses a period that has been dropped.
+    pub fn period(&self, name: &str, now: DateTime<Utc>) -> Result<Period> {
+        let period = self.settings.calendar().resolve(name, now).map_err(|cause| Error::parameter("period", cause))?;
+        if self.keeps(&period.label) { Ok(period) } else { Err(Error::Dropped(period.label)) }
+    }
+}
+
+impl Sql {
+    pub fn board(self, board: &Board) -> Self {
+        self.bind("board_id", board.id)
+            .bind("kept_from", &board.kept_from)
+            .bind("carries_over", board.settings.carry_over.0 > 0.0)
+    }
+}
+
+macro_rules! select_boards {
+    ($rest:literal) => {
+        Sql::new(concat!(
+            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through \
+ FROM weekboard._boards ",
+            $rest
+        ))
+    };
+}
+
+async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<Board>> {
+    let decode =
+        |(id, name, settings, first_version, kept_from, Json(schedule), final_through): (_, String, _, _, _, _, _)| {
+            let settings = schema::decode(settings, format_args!("the board {name}"))?;
+            Ok(Board { id, name, settings, first_version, kept_from, schedule, final_through })
+        };
+    query.rows(conn).await?.into_iter().map(decode).collect()
+}
+
+pub async fn all(conn: &mut PgConnection) -> Result<Vec<Board>> {
+    fetch(conn, select_boards!("ORDER BY name")).await
+}
+
+pub async fn by_id(conn: &mut PgConnection, id: BoardId) -> Result<Option<Board>> {
+    Ok(fetch(conn, select_boards!("WHERE id = :board_id").bind("board_id", id)).await?.pop())
+}
+
+pub async fn find(conn: &mut PgConnection, name: &str) -> Result<Option<Board>> {
+    if check_board_name(name).is_err() {
+        return Ok(None);
+    }
+    Ok(fetch(conn, select_boards!("WHERE name = :board").bind("board", name)).await?.pop())
+}
+
+pub async fn named(conn: &mut PgConnection, name: &str) -> Result<Board> {
+    find(conn, name).await?.ok_or_else(|| Error::no_board(name))
+}
+
+pub async fn count(conn: &mut PgConnection) -> Result<i64> {
+    Sql::new("SELECT count(*) FROM weekboard._boards").value(conn).await
+}
+
+pub async fn has_scores(conn: &mut PgConnection, board: &Board) -> Result<bool> {
+    let query = "SELECT EXISTS (SELECT FROM weekboard.board_periods p WHERE p.board_id = :board_id AND \
+                     (SELECT true FROM weekboard.scores WHERE period_id = p.id AND {{whole_period}} \
+                      ORDER BY group_id LIMIT 1))";
+    Sql::new(query).board(board).value(conn).await
+}
+
+pub async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, kept_from: &str) -> Result<()> {
+    let insert = "INSERT INTO weekboard.boards (name, settings, hears_from, kept_from) \
+                  VALUES (:board, :settings, :first_version, :kept_from)";
+    let insert =
+        Sql::new(insert).bind("board", name).bind("settings", settings.to_stored()).bind("kept_from", kept_from);
+    insert.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
+}
+
+/// Stores the board's settings and what it keeps.
+pub async fn update(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
+    let update = "UPDATE weekboard.boards SET settings = :settings, kept_from = :kept_from WHERE id = :board_id";
+    Sql::new(update).board(board).bind("settings", board.settings.to_stored()).execute(tx).await?;
+    announce(tx).await.map(drop)
+}
+
+/// From now on, the periods that open count only the events that arrive later, as those of a new board do.
+pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
+    let update = Sql::new("UPDATE weekboard.boards SET hears_from = :first_version WHERE id = :board_id").board(board);
+    update.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
+}
+
+/// Frees the name at once. The scores are swept away in the background, and the ledger stays.
+pub async fn retire(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
+    Sql::new("UPDATE weekboard.boards SET name = NULL WHERE id = :board_id").board(board).execute(tx).await?;
+    announce(tx).await.map(drop)
+}
+
+/// Tells writers and caches that the boards have changed.
+pub(in crate::store) async fn announce(tx: &mut Transaction<'_>) -> Result<RulesVersion> {
+    tx.log(Change::Boards).await?;
+    changes::bump_rules_version(tx).await
+}

@@ -1,0 +1,302 @@
+//! The periods that boards have opened, each with the rules that it keeps.
+
+use std::num::NonZeroU32;
+
+use sqlx::{FromRow, PgConnection, types::Json};
+
+use super::Board;
+use crate::{
+    error::Result,
+    rules::{
+        Number,
+        division::{Division, GroupRange},
+        filter::Filter,
+        league::Quota,
+        order::{Order, Ties},
+        period::Period,
+        policy::Policy,
+        scoring::Scoring,
+    },
+    store::{
+        BoardId, PeriodId, RulesVersion, Transaction,
+        changes::{self, Change},
+        connection::Sql,
+        schema,
+    },
+};
+
+#[derive(Debug, Clone)]
+pub struct BoardPeriod {
+    pub id: PeriodId,
+    pub bounds: Period,
+    pub total_groups: NonZeroU32,
+    pub split_size: Option<NonZeroU32>,
+    pub policy: Policy,
+    pub carry_over: Number,
+    pub filter: Filter,
+    pub order: Order,
+    /// The board's, or before all once the period has been rebuilt from the whole ledger.
+    pub first_version: RulesVersion,
+    pub revision: i32,
+    pub feeds_next: bool,
+    pub backlog_queued: bool,
+    /// `None` without waves and leagues. With them, `total_groups` means nothing: each range has its own.
+    pub division: Option<Division>,
+    /// `None` until it is final.
+    pub results: Option<Results>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Results {
+    /// Events and voids from this version on came after the close.
+    pub closed_version: RulesVersion,
+    /// 1, and one more for each reopening.
+    pub version: i32,
+}
+
+/// Names one group's scores under one set of rules.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct GroupKey {
+    pub period_id: PeriodId,
+    pub revision: i32,
+    pub group_id: u32,
+    pub order: Order,
+}
+
+impl BoardPeriod {
+    /// The period as `board` would open it for so many players in each league.
+    pub fn unopened(board: &Board, bounds: Period, players: &[u64]) -> Self {
+        let settings = &board.settings;
+        let previous_is_final = settings.calendar().before(&bounds).is_some_and(|before| board.is_final(&before.label));
+        Self {
+            id: PeriodId::UNOPENED,
+            bounds,
+            total_groups: settings.groups_for(players.first().copied().unwrap_or_default()),
+            division: settings.division(previous_is_final),
+            split_size: settings.target_size().filter(|_| settings.auto_split && settings.groups_per_wave.is_none()),
+            policy: settings.policy.clone(),
+            carry_over: settings.carry_over,
+            filter: settings.filter(),
+            order: settings.order(),
+            first_version: board.first_version,
+            revision: 0,
+            feeds_next: false,
+            backlog_queued: false,
+            results: None,
+        }
+    }
+
+    pub fn label(&self) -> &str {
+        &self.bounds.label
+    }
+
+    /// All its groups, unless it has waves or leagues.
+    pub fn whole_range(&self) -> Option<GroupRange> {
+        self.division.is_none().then_some(GroupRange { first_group: 0, total_groups: self.total_groups, level: 0 })
+    }
+
+    /// The group of a score that has changed, where that can be told.
+    pub fn group_of(&self, user_id: &str, named: Option<i32>) -> Option<u32> {
+        named.map(|id| id as u32).or_else(|| Some(self.whole_range()?.group_of(user_id, self.label())))
+    }
+
+    pub fn key(&self, group_id: u32) -> GroupKey {
+        GroupKey { period_id: self.id, revision: self.revision, group_id, order: self.order }
+    }
+
+    pub fn scoring(&self) -> Scoring<'_> {
+        Scoring { policy: &self.policy, order: self.order }
+    }
+
+    pub fn quota(&self, level: usize) -> Option<Quota> {
+        self.division.as_ref()?.quota(level, self.order.direction)
+    }
+
+    /// When a user with only a carry reached their points, where that matters.
+    pub(in crate::store) fn start_for_ties(&self) -> Option<i64> {
+        (self.order.ties == Ties::Earliest).then(|| self.bounds.starts_at.map_or(0, |start| start.timestamp_micros()))
+    }
+}
+
+impl Sql {
+    pub fn bounds(self, period: &Period) -> Self {
+        self.bind("label", &period.label).bind("starts_at", period.starts_at).bind("ends_at", period.ends_at)
+    }
+
+    pub fn period(self, period: &BoardPeriod) -> Self {
+        self.bounds(&period.bounds)
+            .bind("period_id", period.id)
+            .bind("total_groups", period.total_groups.get() as i32)
+            .bind("carry_over", period.carry_over.to_string())
+            .bind("first_version", period.first_version)
+            .bind("period_start", period.start_for_ties())
+            .bind("feeds_next", period.feeds_next)
+            .bind("is_divided", period.division.is_some())
+            .bind("closed_version", period.results.map_or(RulesVersion::AFTER_ALL, |results| results.closed_version))
+            .bind("results_version", period.results.map_or(0, |results| results.version))
+    }
+}
+
+#[derive(FromRow)]
+struct Row {
+    id: PeriodId,
+    #[sqlx(flatten)]
+    bounds: Period,
+    total_groups: i32,
+    split_size: Option<i32>,
+    policy: Json<serde_json::Value>,
+    carry_over: f64,
+    hears_from: RulesVersion,
+    revision: i32,
+    feeds_next: bool,
+    backlog_queued: bool,
+    closed_version: Option<RulesVersion>,
+    results_version: Option<i32>,
+    division: Option<Json<serde_json::Value>>,
+    filter: Json<serde_json::Value>,
+    ordering: Json<serde_json::Value>,
+}
+
+macro_rules! select_periods {
+    ($rest:literal) => {
+        Sql::new(concat!(
+            "SELECT id, label, starts_at, ends_at, total_groups, split_size, policy, carry_over::double precision, \
+                    hears_from, revision, feeds_next, backlog_queued, closed_version, results_version, \
+                    (SELECT to_jsonb(d) FROM weekboard.period_divisions d WHERE d.period_id = id) AS division, \
+                    coalesce((SELECT filter FROM weekboard.period_filters f WHERE f.period_id = id), \
+                             {{filter_of_board}}) AS filter, \
+                    (SELECT jsonb_strip_nulls(jsonb_build_object('direction', settings -> 'order', 'ties', settings -> 'ties')) \
+                     FROM weekboard.boards b WHERE b.id = board_id) AS ordering \
+             FROM weekboard.board_periods LEFT JOIN weekboard.period_results ON period_id = id ",
+            $rest
+        ))
+    };
+}
+
+async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> {
+    let decode = |row: Row| {
+        Ok(BoardPeriod {
+            id: row.id,
+            total_groups: NonZeroU32::new(row.total_groups as u32).unwrap_or(NonZeroU32::MIN),
+            split_size: row.split_size.and_then(|size| NonZeroU32::new(size as u32)),
+            policy: schema::decode(row.policy, format_args!("the period {}", row.bounds.label))?,
+            division: row.division.map(|division| schema::decode(division, &row.bounds.label)).transpose()?,
+            filter: schema::decode(row.filter, &row.bounds.label)?,
+            order: schema::decode(row.ordering, &row.bounds.label)?,
+            bounds: row.bounds,
+            carry_over: Number(row.carry_over),
+            first_version: row.hears_from,
+            revision: row.revision,
+            feeds_next: row.feeds_next,
+            backlog_queued: row.backlog_queued,
+            results: row
+                .closed_version
+                .zip(row.results_version)
+                .map(|(closed_version, version)| Results { closed_version, version }),
+        })
+    };
+    query.rows(conn).await?.into_iter().map(decode).collect()
+}
+
+pub async fn find(conn: &mut PgConnection, board_id: BoardId, label: &str) -> Result<Option<BoardPeriod>> {
+    let query = select_periods!("WHERE board_id = :board_id AND label = :label");
+    Ok(fetch(conn, query.bind("board_id", board_id).bind("label", label)).await?.pop())
+}
+
+pub async fn by_labels(conn: &mut PgConnection, board_id: BoardId, labels: &[String]) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!("WHERE board_id = :board_id AND label = ANY (:labels)");
+    fetch(conn, query.bind("board_id", board_id).bind("labels", labels)).await
+}
+
+pub async fn by_ids(conn: &mut PgConnection, ids: &[PeriodId]) -> Result<Vec<BoardPeriod>> {
+    fetch(conn, select_periods!("WHERE id = ANY (:period_ids)").bind("period_ids", ids)).await
+}
+
+/// The board's periods that are open and kept, from a label on, oldest first.
+pub async fn since(conn: &mut PgConnection, board: &Board, label: &str) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE board_id = :board_id AND label >= greatest(:label, :kept_from COLLATE \"C\") ORDER BY label"
+    );
+    fetch(conn, query.board(board).bind("label", label)).await
+}
+
+/// The first so many of the kept periods that are labelled after `after`, up to `through`.
+pub async fn between(
+    conn: &mut PgConnection,
+    board: &Board,
+    after: &str,
+    through: &str,
+    limit: usize,
+) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE board_id = :board_id AND label > :after AND label >= :kept_from AND label <= :label \
+         ORDER BY label LIMIT :limit"
+    );
+    fetch(conn, query.board(board).bind("after", after).bind("label", through).bind("limit", limit as i64)).await
+}
+
+/// The board's periods that are not final and in which the user has a score, oldest first.
+pub async fn open_for(conn: &mut PgConnection, board: &Board, user_id: &str) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE id = ANY (ARRAY(SELECT s.period_id FROM weekboard.scores s WHERE user_id = :user_id)) \
+           AND board_id = :board_id AND results_version IS NULL ORDER BY label"
+    );
+    fetch(conn, query.board(board).bind("user_id", user_id)).await
+}
+
+/// The board's first period whose leagues are provisional.
+pub async fn first_provisional(conn: &mut PgConnection, board: &Board) -> Result<Option<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE id = ANY (ARRAY(SELECT d.period_id FROM weekboard.period_divisions d WHERE is_provisional)) \
+           AND board_id = :board_id ORDER BY label LIMIT 1"
+    );
+    Ok(fetch(conn, query.board(board)).await?.pop())
+}
+
+/// Each board's latest period.
+pub async fn latest(conn: &mut PgConnection) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE id = ANY (ARRAY(SELECT (SELECT id FROM weekboard.board_periods WHERE board_id = b.id \
+                                       ORDER BY label DESC LIMIT 1) FROM weekboard._boards b))"
+    );
+    fetch(conn, query).await
+}
+
+/// When instances race, the first insert fixes the rules and gets the id. Its bounds meet those of its neighbours, which may
+/// have opened under other time zone rules.
+pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Option<PeriodId>> {
+    let calendar = board.settings.calendar();
+    Sql::new(
+        "INSERT INTO weekboard.board_periods (board_id, label, previous_label, next_label, starts_at, ends_at, \
+             total_groups, split_size, policy, carry_over, hears_from) \
+         VALUES (:board_id, :label, :previous_label, :next_label, \
+             coalesce((SELECT ends_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :previous_label), \
+                      :starts_at), \
+             coalesce((SELECT starts_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :next_label), \
+                      :ends_at), \
+             :total_groups, :split_size, :policy, :carry_over::numeric, :first_version) \
+         ON CONFLICT DO NOTHING RETURNING id",
+    )
+    .board(board)
+    .period(period)
+    .bind("previous_label", calendar.before(&period.bounds).map(|before| before.label))
+    .bind("next_label", calendar.after(&period.bounds).map(|after| after.label))
+    .bind("split_size", period.split_size.map(|size| size.get() as i32))
+    .bind("policy", Json(&period.policy))
+    .column(tx)
+    .await
+    .map(|mut ids| ids.pop())
+}
+
+/// Stores a period's changed rules, and tells writers and caches.
+pub async fn revise(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
+    let update = Sql::new(
+        "UPDATE weekboard.board_periods SET total_groups = :total_groups, policy = :policy, \
+             carry_over = :carry_over::numeric, hears_from = :first_version, ends_at = :ends_at, \
+             revision = revision + 1 \
+         WHERE id = :period_id",
+    );
+    update.period(period).bind("policy", Json(&period.policy)).execute(tx).await?;
+    tx.log(Change::Periods(vec![period.id])).await?;
+    changes::bump_rules_version(tx).await.map(drop)
+}

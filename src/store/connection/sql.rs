@@ -1,0 +1,182 @@
+//! Statements with `:named` parameters and `{{slots}}` for SQL that is made at run time.
+//! `sql/service/README.md` says what each name means.
+
+use std::{fmt::Write, ops::Range};
+
+use sqlx::{
+    Arguments, AssertSqlSafe, Encode, FromRow, PgConnection, Postgres, Type,
+    error::BoxDynError,
+    postgres::{PgArguments, PgRow},
+    query::Query,
+};
+
+use crate::error::Result;
+
+/// The text of a file in `sql/service`.
+macro_rules! sql_text {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/sql/service/", $name, ".sql"))
+    };
+}
+
+/// A statement from `sql/service`.
+macro_rules! sql_file {
+    ($name:literal) => {
+        $crate::store::connection::Sql::new($crate::store::connection::sql_text!($name))
+    };
+}
+pub(in crate::store) use {sql_file, sql_text};
+
+/// Slots that are always filled with the same SQL, which may have parameters and slots of its own.
+const FRAGMENTS: &[(&str, &str)] = &[
+    ("expected_scores", sql_text!("scores/expected_scores")),
+    ("next_takes_carry", sql_text!("scores/next_takes_carry")),
+    ("counted", sql_text!("events/counted")),
+    ("group_rows", sql_text!("scores/group_rows")),
+    (
+        "of_board",
+        "(:kinds IS NULL OR kind = ANY (:kinds)) AND {{conditions}} \
+         AND occurred_at >= coalesce(:season_start, '-infinity') AND occurred_at < coalesce(:season_end, 'infinity')",
+    ),
+    ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
+    (
+        "filter_of_board",
+        "(SELECT jsonb_build_object('kinds', settings -> 'kinds', 'where', settings -> 'where') \
+          FROM weekboard.boards b WHERE b.id = board_id)",
+    ),
+    // As the index of rows in waves and leagues has it.
+    ("placed_group", "first_group + coalesce(group_id, 0)"),
+    // The index by group is partial, so that the planner cannot use it to find one user. A statement that
+    // wants a whole period repeats its predicate, which is always true.
+    ("whole_period", "group_id IS NOT NULL"),
+    // For statements that are planned each time, so that only one branch is left.
+    ("chosen_users", "CASE WHEN :user_ids IS NULL THEN true ELSE user_id = ANY (:user_ids) END"),
+    ("chosen_scores", "CASE WHEN :user_ids IS NULL THEN {{whole_period}} ELSE user_id = ANY (:user_ids) END"),
+];
+
+#[must_use]
+pub struct Sql {
+    template: &'static str,
+    slots: Vec<(&'static str, String)>,
+    parts: Vec<(&'static str, &'static str)>,
+    names: Vec<&'static str>,
+    arguments: Result<PgArguments, BoxDynError>,
+    reuse_plan: bool,
+}
+
+impl Sql {
+    pub fn new(template: &'static str) -> Self {
+        Self {
+            template,
+            slots: Vec::new(),
+            parts: Vec::new(),
+            names: Vec::new(),
+            arguments: Ok(PgArguments::default()),
+            reuse_plan: true,
+        }
+    }
+
+    /// The statement need not use every name that is bound.
+    pub fn bind<'t>(mut self, name: &'static str, value: impl Encode<'t, Postgres> + Type<Postgres>) -> Self {
+        self.names.push(name);
+        self.arguments = self.arguments.and_then(|mut arguments| arguments.add(value).map(|()| arguments));
+        self
+    }
+
+    /// `sql` goes in as it is, so that colons and braces in a policy's kinds stay text.
+    pub fn fill(mut self, slot: &'static str, sql: impl Into<String>) -> Self {
+        self.slots.push((slot, sql.into()));
+        self
+    }
+
+    /// Fills a slot with SQL of our own, which may have parameters and slots.
+    pub fn include(mut self, slot: &'static str, template: &'static str) -> Self {
+        self.parts.push((slot, template));
+        self
+    }
+
+    /// Binds `:offset` and `:limit`.
+    pub fn window(self, rows: Range<i64>) -> Self {
+        self.bind("offset", rows.start).bind("limit", rows.end - rows.start)
+    }
+
+    /// For a statement whose best plan depends on its values.
+    pub fn planned_each_time(self) -> Self {
+        Self { reuse_plan: false, ..self }
+    }
+
+    pub fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
+        let mut text = String::with_capacity(self.template.len());
+        self.render(self.template, &mut text);
+        let arguments = self.arguments.map_err(sqlx::Error::Encode)?;
+        Ok(sqlx::query_with(AssertSqlSafe(text), arguments).persistent(self.reuse_plan))
+    }
+
+    /// Returns the number of rows affected.
+    pub async fn execute(self, conn: &mut PgConnection) -> Result<u64> {
+        Ok(self.query()?.execute(conn).await?.rows_affected())
+    }
+
+    pub async fn rows<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<Vec<T>> {
+        Ok(self.query()?.fetch_all(conn).await?.iter().map(T::from_row).collect::<sqlx::Result<_>>()?)
+    }
+
+    /// Reads to the end even so, where a failed commit would be reported.
+    pub async fn optional<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<Option<T>> {
+        Ok(self.rows(conn).await?.pop())
+    }
+
+    pub async fn one<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<T> {
+        Ok(self.optional(conn).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    pub async fn column<T>(self, conn: &mut PgConnection) -> Result<Vec<T>>
+    where
+        (T,): for<'r> FromRow<'r, PgRow>,
+    {
+        Ok(self.rows::<(T,)>(conn).await?.into_iter().map(|(value,)| value).collect())
+    }
+
+    pub async fn value<T>(self, conn: &mut PgConnection) -> Result<T>
+    where
+        (T,): for<'r> FromRow<'r, PgRow>,
+    {
+        Ok(self.one::<(T,)>(conn).await?.0)
+    }
+
+    fn render(&self, template: &str, text: &mut String) {
+        let mut rest = template;
+        while let Some(start) = rest.find([':', '{', '-', '\'']) {
+            text.push_str(&rest[..start]);
+            rest = self.render_token(&rest[start..], text);
+        }
+        text.push_str(rest);
+    }
+
+    /// Writes what `source` starts with, and returns the rest.
+    fn render_token<'s>(&self, source: &'s str, text: &mut String) -> &'s str {
+        let verbatim = match source.as_bytes() {
+            [b'-', b'-', ..] => return source.find('\n').map_or("", |end| &source[end..]),
+            [b'{', b'{', ..] => {
+                let (name, rest) = source[2..].split_once("}}").expect("a slot is closed");
+                match FRAGMENTS.iter().chain(&self.parts).find(|(fragment, _)| *fragment == name) {
+                    Some((_, fragment)) => self.render(fragment, text),
+                    None => text.push_str(&self.slots.iter().find(|slot| slot.0 == name).expect("a slot is filled").1),
+                }
+                return rest;
+            }
+            [b':', b'a'..=b'z', ..] => {
+                let end = source[1..].find(|c: char| !c.is_ascii_lowercase() && c != '_');
+                let (name, rest) = source[1..].split_at(end.unwrap_or(source.len() - 1));
+                let place = self.names.iter().position(|bound| *bound == name);
+                let _ = write!(text, "${}", place.unwrap_or_else(|| panic!(":{name} is not bound")) + 1);
+                return rest;
+            }
+            [b':', b':', ..] => 2,
+            [b'\'', ..] => source[1..].find('\'').expect("a string is closed") + 2,
+            _ => 1,
+        };
+        text.push_str(&source[..verbatim]);
+        &source[verbatim..]
+    }
+}

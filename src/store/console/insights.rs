@@ -1,0 +1,116 @@
+//! Figures for the console.
+
+use std::ops::Range;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use sqlx::{FromRow, PgConnection};
+
+use crate::{
+    error::Result,
+    rules::{order::Direction, period::Period},
+    store::{
+        boards::{Board, BoardPeriod},
+        connection::Sql,
+    },
+};
+
+/// A period's groups that have a player, each with the `level` of its league.
+const GROUPS: &str = "SELECT group_id, players, top_points, \
+                             (SELECT league FROM weekboard.group_ranges WHERE period_id = :period_id AND first_group <= group_id \
+                              ORDER BY first_group DESC LIMIT 1) AS level \
+                      FROM weekboard.group_stats WHERE board = :board AND period = :label";
+
+fn over_groups(query: &'static str, board: &Board, period: &BoardPeriod) -> Sql {
+    Sql::new(query).include("groups", GROUPS).bind("board", &board.name).period(period)
+}
+
+/// How many groups of one league have one size.
+#[derive(FromRow)]
+pub struct SizeCount {
+    pub level: Option<i16>,
+    pub players: i64,
+    pub groups: i64,
+}
+
+/// Smallest first.
+pub async fn group_sizes(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Vec<SizeCount>> {
+    let query = "SELECT level, players, count(*) AS groups FROM ({{groups}}) g GROUP BY 1, 2 ORDER BY 2";
+    over_groups(query, board, period).rows(conn).await
+}
+
+#[derive(FromRow)]
+pub struct GroupSummary {
+    pub group_id: i32,
+    pub level: Option<i16>,
+    pub players: i64,
+    pub top_points: Option<f64>,
+}
+
+/// Of one league or of all, by id.
+pub async fn groups(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    level: Option<i16>,
+    rows: Range<i64>,
+) -> Result<Vec<GroupSummary>> {
+    let query = "SELECT * FROM ({{groups}}) g WHERE :level IS NULL OR level = :level ORDER BY group_id OFFSET :offset LIMIT :limit";
+    over_groups(query, board, period).bind("level", level).window(rows).rows(conn).await
+}
+
+#[derive(FromRow)]
+pub struct Winner {
+    pub group_id: i32,
+    pub league: Option<String>,
+    pub rank: i64,
+    pub user_id: String,
+    pub name: Option<String>,
+    pub points: f64,
+}
+
+/// The top three of each group. Nobody wins for not playing.
+pub async fn winners(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    rows: Range<i64>,
+) -> Result<Vec<Winner>> {
+    let query = "SELECT group_id, league, rank, user_id, points, \
+                        (SELECT profile ->> 'name' FROM weekboard.users u WHERE u.user_id = s.user_id) AS name \
+                 FROM weekboard.standings s \
+                 WHERE board = :board AND period = :label AND rank <= 3 AND (points > 0 OR :lowest_wins) \
+                 ORDER BY group_id, rank, user_id OFFSET :offset LIMIT :limit";
+    let query = Sql::new(query).bind("board", &board.name).period(period).window(rows);
+    query.bind("lowest_wins", period.order.direction == Direction::Asc).rows(conn).await
+}
+
+/// Those of these kinds that no event between two instants has.
+pub async fn unseen_kinds(
+    conn: &mut PgConnection,
+    mut kinds: Vec<String>,
+    first: &Period,
+    last: &Period,
+) -> Result<Vec<String>> {
+    let query = Sql::new("SELECT DISTINCT kind FROM weekboard.events WHERE {{in_period}} AND kind = ANY (:kinds)");
+    let query = query.bind("starts_at", first.starts_at).bind("ends_at", last.ends_at).bind("kinds", &kinds);
+    let seen: Vec<String> = query.planned_each_time().column(conn).await?;
+    kinds.retain(|kind| !seen.contains(kind));
+    Ok(kinds)
+}
+
+/// How many events of the board's kinds fell in each of `steps` steps from `start`.
+pub async fn activity(
+    conn: &mut PgConnection,
+    board: &Board,
+    start: DateTime<Utc>,
+    step: TimeDelta,
+    steps: usize,
+) -> Result<Vec<i64>> {
+    let query = "SELECT floor(date_part('epoch', occurred_at - :starts_at) / :seconds)::integer, count(*) \
+                 FROM weekboard.events WHERE {{in_period}} AND {{of_board}} GROUP BY 1";
+    let query =
+        Sql::new(query).board_filter(board).bind("starts_at", start).bind("ends_at", start + step * steps as i32);
+    let counted: Vec<(i32, i64)> = query.bind("seconds", step.as_seconds_f64()).rows(conn).await?;
+    let count = |index| counted.iter().find(|(step, _)| *step as usize == index).map_or(0, |(_, events)| *events);
+    Ok((0..steps).map(count).collect())
+}

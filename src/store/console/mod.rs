@@ -1,0 +1,5 @@
+//! What only the console asks.
+
+pub mod insights;
+pub mod nonces;
+pub mod support;

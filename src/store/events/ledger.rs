@@ -1,0 +1,121 @@
+//! Reading the ledger.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use sqlx::{FromRow, PgConnection};
+use utoipa::ToSchema;
+
+use crate::{
+    error::Result,
+    rules::{event::Event, filter::Filter, period::Period},
+    store::{
+        RulesVersion,
+        boards::Board,
+        connection::{Sql, sql_file},
+    },
+};
+
+/// An event as the ledger has it.
+#[derive(Serialize, ToSchema, FromRow)]
+pub struct StoredEvent {
+    pub event_id: String,
+    pub user_id: String,
+    pub kind: String,
+    pub amount: i64,
+    pub occurred_at: DateTime<Utc>,
+    pub received_at: DateTime<Utc>,
+    #[sqlx(json(nullable))]
+    #[schema(value_type = Option<Object>, required)]
+    pub metadata: Option<Box<RawValue>>,
+    /// When it was voided, or its user merged into another.
+    #[schema(required)]
+    pub voided_at: Option<DateTime<Utc>>,
+}
+
+/// An event's time, id and kind, by which a user's events are ordered.
+pub type EventPosition = (DateTime<Utc>, String, String);
+
+/// Newest first.
+pub async fn of_user(
+    conn: &mut PgConnection,
+    user_id: &str,
+    before: Option<EventPosition>,
+    limit: usize,
+) -> Result<Vec<StoredEvent>> {
+    let (occurred_at, event_id, kind) =
+        before.map_or((None, None, None), |(at, id, kind)| (Some(at), Some(id), Some(kind)));
+    let query = "SELECT event_id, user_id, kind, amount, occurred_at, received_at, metadata, voided_at \
+                 FROM weekboard.events WHERE user_id = :user_id \
+                   AND (:occurred_at IS NULL OR (occurred_at, event_id, kind) < (:occurred_at, :event_id, :kind)) \
+                 ORDER BY occurred_at DESC, event_id DESC, kind DESC LIMIT :limit";
+    let query = Sql::new(query).bind("user_id", user_id).bind("occurred_at", occurred_at).bind("event_id", event_id);
+    query.bind("kind", kind).bind("limit", limit as i64).rows(conn).await
+}
+
+pub async fn at_or_named(
+    conn: &mut PgConnection,
+    user_ids: &[&str],
+    occurred_at: DateTime<Utc>,
+    id_prefix: &str,
+) -> Result<Vec<StoredEvent>> {
+    // The sum keeps the planner off the index by time, under which this instant may be a whole import.
+    let query = "SELECT event_id, user_id, kind, amount, occurred_at, received_at, metadata, voided_at \
+                 FROM weekboard.events WHERE user_id = ANY (:user_ids) \
+                   AND (occurred_at + interval '0' = :occurred_at OR starts_with(event_id, :id_prefix))";
+    let query = Sql::new(query).bind("user_ids", user_ids).bind("occurred_at", occurred_at);
+    query.bind("id_prefix", id_prefix).planned_each_time().rows(conn).await
+}
+
+/// The amounts that the ledger holds under these events' keys. A statement of its own, because
+/// the one that met a concurrent duplicate cannot see it.
+pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Result<Vec<Option<i64>>> {
+    let stored: Vec<(String, String, String, i64)> =
+        sql_file!("events/stored_amounts").event_keys(events).rows(conn).await?;
+    let by_key: HashMap<_, _> =
+        stored.iter().map(|(user_id, event_id, kind, amount)| ((&**user_id, &**event_id, &**kind), *amount)).collect();
+    Ok(events.iter().map(|event| by_key.get(&event.key()).copied()).collect())
+}
+
+/// When the first event of the board's kinds occurred.
+pub async fn earliest(conn: &mut PgConnection, board: &Board) -> Result<Option<DateTime<Utc>>> {
+    Sql::new("SELECT min(occurred_at) FROM weekboard.events WHERE {{of_board}}").board_filter(board).value(conn).await
+}
+
+/// Also serves to ask whether there are any: with EXISTS, the planner would hope for an early hit and read the ledger
+/// from its start.
+pub async fn count(conn: &mut PgConnection, board: &Board, filter: &Filter, period: &Period) -> Result<u64> {
+    let query = Sql::new("SELECT count(*) FROM weekboard.events WHERE {{in_period}} AND {{of_board}}");
+    Ok(query.filter(board, filter).bounds(period).planned_each_time().value::<i64>(conn).await? as u64)
+}
+
+/// The time and user of an event from each stretch, within these bounds, for which the board has no period.
+pub async fn unscored(
+    conn: &mut PgConnection,
+    board: &Board,
+    first_version: RulesVersion,
+    starts_at: Option<DateTime<Utc>>,
+    ends_at: Option<DateTime<Utc>>,
+) -> Result<Vec<(DateTime<Utc>, String)>> {
+    let mut unscored = Vec::new();
+    // Gap by gap, since Citus cannot join the gaps to the ledger.
+    for (starts_at, ends_at) in gaps(conn, board, starts_at, ends_at).await? {
+        let query = sql_file!("events/first_unscored").board_filter(board).bind("first_version", first_version);
+        let first = query.bind("starts_at", starts_at).bind("ends_at", ends_at).optional(conn).await?;
+        let Some((occurred_at, user_id)) = first else { continue };
+        // It may have come, and opened its period, since the gaps were read.
+        let instant_after = occurred_at + TimeDelta::microseconds(1);
+        if !gaps(conn, board, Some(occurred_at), Some(instant_after)).await?.is_empty() {
+            unscored.push((occurred_at, user_id));
+        }
+    }
+    Ok(unscored)
+}
+
+type Bound = Option<DateTime<Utc>>;
+
+async fn gaps(conn: &mut PgConnection, board: &Board, starts_at: Bound, ends_at: Bound) -> Result<Vec<(Bound, Bound)>> {
+    sql_file!("events/period_gaps").board(board).bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await
+}

@@ -1,0 +1,5 @@
+//! Who meets whom.
+
+pub mod divisions;
+pub mod leagues;
+pub mod sizing;

@@ -1,0 +1,77 @@
+//! Making periods final. Nothing is written for a user but for one who is hidden.
+
+use chrono::{DateTime, Utc};
+use sqlx::{PgConnection, types::Json};
+
+use crate::{
+    error::Result,
+    store::{
+        PeriodId, RulesVersion, Transaction,
+        boards::{self, Board, BoardPeriod, periods},
+        changes::{self, Change},
+        connection::{Sql, locks},
+    },
+};
+
+pub async fn save_schedule(tx: &mut PgConnection, board: &Board) -> Result<()> {
+    let upsert = "INSERT INTO weekboard.board_closings (board_id, schedule) VALUES (:board_id, :schedule) \
+                  ON CONFLICT (board_id) DO UPDATE SET schedule = excluded.schedule";
+    Sql::new(upsert).board(board).bind("schedule", Json(&board.schedule)).execute(tx).await.map(drop)
+}
+
+/// Keeps those who are hidden now out of these periods for good.
+pub async fn exclude_hidden(tx: &mut PgConnection, period_ids: &[PeriodId]) -> Result<()> {
+    let exclude = "UPDATE weekboard.scores SET excluded = true \
+                   WHERE user_id = ANY (ARRAY(SELECT user_id FROM weekboard.users WHERE hidden)) \
+                     AND period_id = ANY (:period_ids)";
+    Sql::new(exclude).bind("period_ids", period_ids).execute(tx).await.map(drop)
+}
+
+/// Makes every period up to `label` final; `period_ids` are those that have opened. The caller holds the intake.
+pub async fn close_through(
+    tx: &mut Transaction<'_>,
+    board: &Board,
+    label: &str,
+    period_ids: Vec<PeriodId>,
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let advance = "WITH revised AS (UPDATE weekboard.board_periods SET revision = revision + 1 WHERE id = ANY (:period_ids)) \
+                   UPDATE weekboard.board_closings SET final_through = :label WHERE board_id = :board_id";
+    Sql::new(advance).board(board).bind("label", label).bind("period_ids", &period_ids).execute(tx).await?;
+    boards::announce(tx).await?;
+    record_first_results(tx, &period_ids, now).await?;
+    tx.log(Change::Periods(period_ids)).await
+}
+
+/// Also for periods that were final before they opened.
+pub async fn record_first_results(tx: &mut PgConnection, period_ids: &[PeriodId], now: DateTime<Utc>) -> Result<()> {
+    let insert = "INSERT INTO weekboard.period_results (period_id, closed_at, closed_version, results_version) \
+                  SELECT unnest(:period_ids), :now, rules_version, 1 FROM weekboard.installation ON CONFLICT DO NOTHING";
+    Sql::new(insert).bind("period_ids", period_ids).bind("now", now).execute(tx).await.map(drop)
+}
+
+/// A version under which no event has been stored yet, while all under earlier ones have committed.
+pub async fn draw_line(tx: &mut PgConnection) -> Result<RulesVersion> {
+    locks::intake(tx).await?;
+    changes::bump_rules_version(tx).await
+}
+
+/// Stores the new results of a period that has been reopened, without gaps and without who is hidden now.
+pub async fn close_again(tx: &mut Transaction<'_>, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
+    let reset = "WITH filled AS (DELETE FROM weekboard.vacated_places WHERE period_id = :period_id), \
+                 merged AS (DELETE FROM weekboard.carry_transfers WHERE period_id = :period_id RETURNING user_id), \
+                 queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
+                            SELECT :period_id, user_id FROM merged WHERE :feeds_next), \
+                 included AS (UPDATE weekboard.scores SET excluded = false \
+                              WHERE period_id = :period_id AND {{whole_period}} AND excluded \
+                                AND (tally <> '{}' OR carried_points <> 0)) \
+                 UPDATE weekboard.period_results \
+                 SET closed_at = :now, closed_version = :closed_version, results_version = :results_version \
+                 WHERE period_id = :period_id";
+    Sql::new(reset).period(period).bind("now", now).execute(tx).await?;
+    exclude_hidden(tx, &[period.id]).await?;
+    periods::revise(tx, period).await?;
+    let stamp = "UPDATE weekboard.period_results SET reopened_version = (SELECT rules_version FROM weekboard.installation) \
+                 WHERE period_id = :period_id";
+    Sql::new(stamp).period(period).execute(tx).await.map(drop)
+}

@@ -1,0 +1,70 @@
+//! Every group of a period, streamed from the same view that analysts read.
+
+use futures_util::{Stream, TryStreamExt};
+use sea_query::{Expr, ExprTrait, Order, PostgresQueryBuilder, Query};
+use sea_query_sqlx::SqlxBinder;
+use serde::Serialize;
+use sqlx::AssertSqlSafe;
+use utoipa::ToSchema;
+
+use crate::{
+    error::Result,
+    rules::{Number, league::Outcome},
+    store::{Db, Transaction},
+};
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Standing {
+    pub board: String,
+    pub period: String,
+    pub group_id: i32,
+    pub rank: i64,
+    pub user_id: String,
+    pub points: Number,
+    /// Only on a board with leagues, and there null in a period without them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub league: Option<Option<String>>,
+    /// Present where `league` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Outcome>)]
+    pub outcome: Option<Option<String>>,
+}
+
+pub struct Selection {
+    pub board: String,
+    pub label: String,
+    pub max_rank: Option<u32>,
+    pub min_points: Option<f64>,
+    pub has_leagues: bool,
+}
+
+/// Rows in order of group, rank and user id, from one snapshot.
+pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standing>> + Send {
+    let Selection { board, label, max_rank, min_points, has_leagues } = selection;
+    let (sql, values) = Query::select()
+        .columns(["group_id", "rank", "user_id", "points"])
+        .exprs(
+            ["league", "outcome"].map(|column| if has_leagues { Expr::col(column) } else { Expr::cust("NULL::text") }),
+        )
+        .from(("weekboard", "standings"))
+        .and_where(Expr::col("board").eq(&board))
+        .and_where(Expr::col("period").eq(&label))
+        .and_where_option(max_rank.map(|rank| Expr::col("rank").lte(i64::from(rank))))
+        .and_where_option(min_points.map(|points| Expr::col("points").gte(points)))
+        .order_by_columns(["group_id", "rank", "user_id"].map(|column| (column, Order::Asc)))
+        .build_sqlx(PostgresQueryBuilder);
+    async_stream::try_stream! {
+        let mut conn = db.lease().await?;
+        let mut tx = Transaction::read_only(&mut conn).await?;
+        let mut rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch(&mut *tx);
+        while let Some((group_id, rank, user_id, points, league, outcome)) = rows.try_next().await? {
+            let [league, outcome] = [league, outcome].map(|text| has_leagues.then_some(text));
+            let (board, period, points) = (board.clone(), label.clone(), Number(points));
+            yield Standing { board, period, group_id, rank, user_id, points, league, outcome };
+        }
+        drop(rows);
+        tx.rollback().await?;
+        conn.finish();
+    }
+}

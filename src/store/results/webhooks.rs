@@ -1,0 +1,101 @@
+//! The outbox of webhook messages.
+
+use chrono::{DateTime, SubsecRound, Utc};
+use serde_json::json;
+use sqlx::{FromRow, PgConnection};
+
+use crate::{
+    error::Result,
+    rules::{closing::PeriodStatus, period::Period},
+    store::{boards::Board, connection::Sql},
+};
+
+/// A message that this instance is to send.
+#[derive(FromRow)]
+pub struct Message {
+    pub id: String,
+    pub payload: String,
+    /// This one included.
+    pub attempts: i32,
+    pub retry_until: DateTime<Utc>,
+}
+
+#[derive(FromRow)]
+pub struct Delivery {
+    pub webhook_id: String,
+    pub board: String,
+    pub period: String,
+    pub results_version: i32,
+    pub state: String,
+    pub attempts: i32,
+    pub last_error: Option<String>,
+}
+
+/// Its id follows from what it announces, so a close that a failover undoes gets the same one again.
+pub async fn announce_close(
+    tx: &mut PgConnection,
+    board: &Board,
+    period: &Period,
+    results_version: i32,
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let status = PeriodStatus::new(period.clone(), &board.schedule, true);
+    let data = json!({"board": board.name, "period": status, "results_version": results_version});
+    let payload = json!({"type": "period.closed", "timestamp": now.trunc_subsecs(0), "data": data});
+    let insert = "INSERT INTO weekboard.webhook_messages (id, payload, created_at, next_attempt_at) \
+                  SELECT 'msg_' || md5(concat_ws(' ', id, :board_id, :label, :results_version)), :payload::json, :now, :now \
+                  FROM weekboard.installation";
+    let insert = Sql::new(insert).board(board).bounds(period).bind("results_version", results_version);
+    insert.bind("payload", payload.to_string()).bind("now", now).execute(tx).await.map(drop)
+}
+
+/// Takes messages that are due, oldest first. No other instance takes them before `claimed_until`.
+pub async fn claim(
+    tx: &mut PgConnection,
+    limit: usize,
+    now: DateTime<Utc>,
+    claimed_until: DateTime<Utc>,
+    retry_until: DateTime<Utc>,
+) -> Result<Vec<Message>> {
+    let claim = "UPDATE weekboard.webhook_messages \
+                 SET attempts = attempts + 1, last_attempt_at = :now, next_attempt_at = :claimed_until, \
+                     retry_until = coalesce(retry_until, :retry_until) \
+                 WHERE id = ANY (ARRAY(SELECT id FROM weekboard.webhook_messages WHERE next_attempt_at <= :now \
+                                       ORDER BY next_attempt_at LIMIT :limit FOR UPDATE SKIP LOCKED)) \
+                 RETURNING id, payload::text, attempts, retry_until";
+    let claim = Sql::new(claim).bind("limit", limit as i64).bind("now", now).bind("claimed_until", claimed_until);
+    claim.bind("retry_until", retry_until).rows(tx).await
+}
+
+/// Does nothing if the message has been claimed again meanwhile.
+pub async fn record_attempt(
+    tx: &mut PgConnection,
+    message: &Message,
+    status: Option<u16>,
+    error: Option<&str>,
+    next_attempt_at: Option<DateTime<Utc>>,
+) -> Result<()> {
+    let update = "UPDATE weekboard.webhook_messages \
+                  SET last_status = :status, last_error = :error, next_attempt_at = :next_attempt_at \
+                  WHERE id = :webhook_id AND attempts = :attempts";
+    let update = Sql::new(update).bind("webhook_id", &message.id).bind("attempts", message.attempts);
+    let update = update.bind("status", status.map(i32::from)).bind("error", error);
+    update.bind("next_attempt_at", next_attempt_at).execute(tx).await.map(drop)
+}
+
+/// Makes a message due at once, with three new days of retries. Returns whether there is one with this id.
+pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Result<bool> {
+    let update =
+        "UPDATE weekboard.webhook_messages SET next_attempt_at = :now, retry_until = NULL WHERE id = :webhook_id";
+    Ok(Sql::new(update).bind("webhook_id", id).bind("now", now).execute(tx).await? > 0)
+}
+
+pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<Delivery>> {
+    let query = "SELECT webhook_id, board, period, results_version, state, attempts, last_error \
+                 FROM weekboard.webhook_deliveries ORDER BY created_at DESC, period DESC LIMIT :limit";
+    Sql::new(query).bind("limit", i64::from(limit)).rows(conn).await
+}
+
+pub async fn pending(conn: &mut PgConnection) -> Result<i64> {
+    Sql::new("SELECT count(*) FROM weekboard.webhook_messages WHERE next_attempt_at IS NOT NULL").value(conn).await
+}

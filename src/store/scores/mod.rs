@@ -1,0 +1,152 @@
+//! Reading scores for rankings.
+
+pub mod carry;
+pub mod preview;
+pub mod rebuild;
+pub mod rewrite;
+pub mod verify;
+
+use std::collections::HashMap;
+
+use futures_util::TryStreamExt;
+use serde_json::value::RawValue;
+use sqlx::{FromRow, PgConnection};
+
+use super::{
+    PeriodId,
+    boards::{Board, GroupKey},
+    changes::ScoreKey,
+    connection::{Sql, sql_file},
+};
+use crate::{
+    error::{Error, Result},
+    rules::{division::Division, order::Score, period::Period, table::Rows},
+};
+
+/// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
+pub async fn of_whole_group(conn: &mut PgConnection, key: GroupKey) -> Result<Rows> {
+    let query = sql_file!("scores/load_whole_group").bind("period_id", key.period_id).bind("revision", key.revision);
+    collect(conn, query.bind("group_id", key.group_id as i32)).await
+}
+
+/// The same for each of some groups, in their order, with at most `limit` rows each.
+pub async fn of_groups(conn: &mut PgConnection, keys: &[GroupKey], limit: usize) -> Result<Vec<Result<Rows>>> {
+    let (period_ids, revisions, group_ids): (Vec<_>, Vec<_>, Vec<_>) =
+        keys.iter().map(|key| (key.period_id, key.revision, key.group_id as i32)).collect();
+    let query = sql_file!("scores/load_groups").bind("period_ids", period_ids).bind("revisions", revisions);
+    let found: Vec<Columns> = query.bind("group_ids", group_ids).bind("limit", limit as i64).rows(conn).await?;
+    let mut groups = Vec::from_iter(keys.iter().map(|_| Ok(Rows::default())));
+    for columns in found {
+        let index = columns.number as usize - 1;
+        groups[index] = columns.into_rows();
+    }
+    Ok(groups)
+}
+
+pub async fn of_users(conn: &mut PgConnection, period_id: PeriodId, user_ids: &[&str]) -> Result<Rows> {
+    collect(conn, sql_file!("scores/load_users").bind("period_id", period_id).bind("user_ids", user_ids)).await
+}
+
+/// The groups of those of these users who are in a wave or a league.
+pub async fn placed_groups(
+    conn: &mut PgConnection,
+    period_id: PeriodId,
+    user_ids: &[&str],
+) -> Result<HashMap<String, u32>> {
+    let query = "SELECT user_id, {{placed_group}} FROM weekboard.scores \
+                 WHERE period_id = :period_id AND user_id = ANY (:user_ids) \
+                   AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = :period_id)";
+    let rows: Vec<(String, i32)> =
+        Sql::new(query).bind("period_id", period_id).bind("user_ids", user_ids).rows(conn).await?;
+    Ok(rows.into_iter().map(|(user_id, group_id)| (user_id, group_id as u32)).collect())
+}
+
+/// Each score of these users.
+pub async fn of_users_everywhere(conn: &mut PgConnection, user_ids: &[String]) -> Result<Vec<ScoreKey>> {
+    let query = Sql::new(
+        "SELECT period_id, user_id, {{placed_group}} AS group_id FROM weekboard.scores WHERE user_id = ANY (:user_ids)",
+    );
+    query.bind("user_ids", user_ids).rows(conn).await
+}
+
+/// `user_id`, `points`, `profile`, `is_unranked`, `is_gap` and `reached_at`.
+type Row = (String, Option<f64>, Option<String>, bool, bool, Option<i64>);
+
+/// One group's rows, side by side.
+#[derive(FromRow)]
+struct Columns {
+    number: i64,
+    user_ids: Vec<String>,
+    points: Vec<Option<f64>>,
+    profiles: Vec<Option<String>>,
+    unranked: Vec<bool>,
+    gaps: Vec<bool>,
+    reached_ats: Vec<Option<i64>>,
+}
+
+impl Columns {
+    fn into_rows(self) -> Result<Rows> {
+        let mut rows = Rows { visible: Vec::with_capacity(self.user_ids.len()), ..Rows::default() };
+        for (at, (user_id, profile)) in self.user_ids.into_iter().zip(self.profiles).enumerate() {
+            add(
+                &mut rows,
+                (user_id, self.points[at], profile, self.unranked[at], self.gaps[at], self.reached_ats[at]),
+            )?;
+        }
+        Ok(rows)
+    }
+}
+
+async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
+    let (mut rows, mut stream) = (Rows::default(), query.query()?.fetch(conn));
+    while let Some(row) = stream.try_next().await? {
+        add(&mut rows, Row::from_row(&row)?)?;
+    }
+    Ok(rows)
+}
+
+fn add(rows: &mut Rows, (user_id, points, profile, is_unranked, is_gap, reached_at): Row) -> Result<()> {
+    let list = match (is_unranked, is_gap) {
+        (false, true) => &mut rows.vacated,
+        (true, true) => &mut rows.withheld,
+        (true, false) => &mut rows.hidden,
+        (false, false) => &mut rows.visible,
+    };
+    list.push(Score {
+        user_id: user_id.into(),
+        points: points.ok_or(Error::Revised)?,
+        reached_at: reached_at.unwrap_or_default(),
+        profile: profile.and_then(|json| RawValue::from_string(json).ok()),
+    });
+    Ok(())
+}
+
+#[derive(FromRow)]
+pub struct PastResult {
+    #[sqlx(flatten)]
+    pub period: Period,
+    pub is_final: bool,
+    pub total_groups: i32,
+    pub first_group: i32,
+    pub group_id: i32,
+    pub level: Option<i16>,
+    #[sqlx(json(nullable))]
+    pub division: Option<Division>,
+    pub players: i64,
+    /// `None` for one who was never ranked there.
+    pub rank: Option<i64>,
+    pub is_hidden: bool,
+    pub points: f64,
+}
+
+/// The user's results in periods labelled before `before`, newest first.
+pub async fn history(
+    conn: &mut PgConnection,
+    board: &Board,
+    user_id: &str,
+    before: &str,
+    limit: usize,
+) -> Result<Vec<PastResult>> {
+    let query = sql_file!("scores/history").board(board).bind("user_id", user_id).bind("before_label", before);
+    query.bind("limit", limit as i64).rows(conn).await
+}

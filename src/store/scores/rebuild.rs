@@ -1,0 +1,150 @@
+//! Scoring a period again from the ledger: to store it, to preview it, or to check it.
+//! The work is done inside PostgreSQL, so memory here does not grow with the period.
+
+use chrono::{DateTime, Utc};
+use sqlx::PgConnection;
+
+use super::{carry, rewrite};
+use crate::{
+    error::Result,
+    rules::{job::Rebuild, period::Period},
+    store::{
+        Db, RulesVersion, Transaction,
+        boards::{Board, BoardPeriod, Results, periods},
+        connection::{Sql, locks, sql_file},
+        events::ledger,
+        grouping::{divisions, sizing},
+        schema::citus,
+    },
+};
+
+/// Whether a rebuild has anything to do in a period. Opening one fixes its groups and rules,
+/// so that is not done to the future, nor to an empty period that gets no new rules.
+pub async fn needs_rebuild(
+    conn: &mut PgConnection,
+    board: &Board,
+    bounds: &Period,
+    order: &Rebuild,
+    now: DateTime<Utc>,
+) -> Result<bool> {
+    let filter = order.filter(&board.settings.filter());
+    if board.is_final(&bounds.label) && periods::find(conn, board.id, &bounds.label).await?.is_none() {
+        // It closed empty. Only a reopening can bring it events, or the carry of the one before.
+        let may_carry = order.carry_over.unwrap_or(board.settings.carry_over).0 > 0.0;
+        return Ok(order.reopen && (may_carry || ledger::count(conn, board, &filter, bounds).await? > 0));
+    }
+    let has_begun = bounds.starts_at.is_none_or(|start| start <= now);
+    Ok(has_begun && order.names_rules()
+        || periods::find(conn, board.id, &bounds.label).await?.is_some()
+        || ledger::count(conn, board, &filter, bounds).await? > 0)
+}
+
+/// Replaces the period's scores within `tx`, so that readers see all old or all new. With `draft_by`, which must have a
+/// connection to spare, a large period takes events meanwhile. The caller then revises the period that is returned.
+pub async fn rebuild(
+    tx: &mut Transaction<'_>,
+    mut draft_by: Option<&Db>,
+    board: &Board,
+    period: BoardPeriod,
+) -> Result<BoardPeriod> {
+    citus::finish_commits(tx).await?;
+    if draft_by.is_some() && !needs_draft(tx, board, &period).await? {
+        draft_by = None;
+    }
+    if period.division.is_some() && draft_by.is_none() {
+        locks::period(tx, period.id).await?;
+        divisions::place_newcomers(tx, board, &period).await?;
+    }
+    let previous = previous(tx, board, &period).await?;
+    let statement = |user_ids: Option<&[String]>| {
+        sql_file!("scores/rebuild_period").expected_scores(board, &period, &previous, user_ids)
+    };
+    let rebuilt = rewrite::scores(tx, period.clone(), draft_by, statement).await?;
+    carry::look_again_before(tx, board, &rebuilt).await.map(|()| rebuilt)
+}
+
+/// No event waits for a final period. Placing newcomers holds the waves' counters, for which events would wait anyway.
+async fn needs_draft(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<bool> {
+    Ok(period.results.is_none()
+        && (sizing::is_large(conn, period).await?
+            || ledger::count(conn, board, &period.filter, &period.bounds).await? >= rewrite::LARGE)
+        && !(period.division.is_some() && divisions::has_newcomers(conn, board, period).await?))
+}
+
+/// The period as a rebuild would leave it. A final one stays as it closed, unless it is reopened to take in
+/// all that was stored before `reopened_at`.
+pub fn as_ordered(period: BoardPeriod, order: &Rebuild, reopened_at: Option<RulesVersion>) -> BoardPeriod {
+    let results = match (period.results, reopened_at) {
+        (Some(_), None) => return period,
+        (Some(old), Some(closed_version)) => Some(Results { closed_version, version: old.version + 1 }),
+        (None, _) => None,
+    };
+    BoardPeriod {
+        policy: order.policy.clone().unwrap_or(period.policy),
+        carry_over: order.carry_over.unwrap_or(period.carry_over),
+        filter: order.filter(&period.filter),
+        first_version: RulesVersion::BEFORE_ALL,
+        results,
+        ..period
+    }
+}
+
+/// Where a period's carry comes from.
+pub(super) enum Previous {
+    None,
+    Open(Box<BoardPeriod>),
+    /// Its points are not those that the carry was taken from: it was dropped, or reopened after this one closed.
+    Gone,
+}
+
+pub(super) async fn previous(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Previous> {
+    Ok(match board.settings.calendar().before(&period.bounds) {
+        None => Previous::None,
+        Some(before) if !board.keeps(&before.label) => Previous::Gone,
+        Some(before) => match periods::find(conn, board.id, &before.label).await? {
+            Some(BoardPeriod { results: Some(earlier), .. })
+                if period
+                    .results
+                    .is_some_and(|own| own.closed_version < earlier.closed_version && earlier.version > 1) =>
+            {
+                Previous::Gone
+            }
+            Some(previous) => Previous::Open(Box::new(previous)),
+            None => Previous::None,
+        },
+    })
+}
+
+impl Sql {
+    /// Binds and fills all that it takes to score a period's events.
+    pub fn scoring(self, board: &Board, period: &BoardPeriod) -> Result<Self> {
+        Ok(self
+            .fill("points", period.policy.to_sql()?)
+            .fill("reached_at", period.scoring().reached_at_sql())
+            .fill("measures", period.scoring().layout().aggregate_sql())
+            .filter(board, &period.filter)
+            .period(period))
+    }
+
+    /// Binds all that the fragment of this name needs, for some users or for all.
+    pub(super) fn expected_scores(
+        self,
+        board: &Board,
+        period: &BoardPeriod,
+        previous: &Previous,
+        user_ids: Option<&[String]>,
+    ) -> Result<Self> {
+        let open = match previous {
+            Previous::Open(previous) => Some(previous),
+            Previous::None | Previous::Gone => None,
+        };
+        // Periods differ so much in size that each needs its own plan.
+        Ok(self
+            .planned_each_time()
+            .scoring(board, period)?
+            .bind("user_ids", user_ids)
+            .bind("previous_id", open.map(|previous| previous.id))
+            .bind("previous_queued", open.is_some_and(|previous| previous.backlog_queued))
+            .bind("previous_gone", matches!(previous, Previous::Gone)))
+    }
+}
