@@ -21,27 +21,25 @@ pub async fn check_order(
     range: &[Period],
     now: DateTime<Utc>,
 ) -> Result<()> {
-    let Some(last_shut) = board.last_shut(now) else { return Ok(()) };
-    let shut = &range[..range.partition_point(|period| period.label <= last_shut.label)];
-    let (Some(first), Some(last)) = (shut.first(), shut.last()) else { return Ok(()) };
+    let Some(last_due) = board.last_due(now) else { return Ok(()) };
+    let due = &range[..range.partition_point(|period| period.label <= last_due.label)];
+    let (Some(first), Some(last)) = (due.first(), due.last()) else { return Ok(()) };
     let opened = periods::since(conn, board, &first.label).await?;
     let opened_as =
         |label: &str| opened.binary_search_by_key(&label, BoardPeriod::label).ok().map(|index| &opened[index]);
 
     if task.reopens() {
-        let next = board.settings.calendar().after(last).filter(|next| next.label <= last_shut.label);
+        let next = board.settings.calendar().after(last).filter(|next| next.label <= last_due.label);
         let takes_carry =
             |next: &Period| opened_as(&next.label).map_or(board.settings.carry_over, |next| next.carry_over).0 > 0.0;
         if next.as_ref().is_some_and(takes_carry) {
-            let cause = format!(
-                "with carry_over, a reopening must include every later final period, up to {}",
-                last_shut.label
-            );
+            let cause =
+                format!("with carry_over, a reopening must include every later final period, up to {}", last_due.label);
             return Err(Fault::new(if matches!(task, Task::Rebuild(_)) { "to" } else { "period" }, cause).into());
         }
         return Ok(());
     }
-    for bounds in shut {
+    for bounds in due {
         match opened_as(&bounds.label) {
             Some(period) => check_change(period, task)?,
             None => check_change(&BoardPeriod::unopened(board, bounds.clone(), &[]), task)?,

@@ -98,7 +98,7 @@ impl Engine {
             let next = board
                 .last_final()
                 .and_then(|last| board.settings.calendar().after(&last))
-                .or_else(|| board.last_shut(now));
+                .or_else(|| board.last_due(now));
             close_lag = close_lag.max(
                 next.and_then(|next| board.schedule.closes_at(&next))
                     .map(|closes_at| now - closes_at)

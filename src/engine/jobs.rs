@@ -30,16 +30,16 @@ impl Engine {
         self.write(&self.pools.admin, async |tx| self.order(tx, actor, board, task).await).await
     }
 
-    /// Every later order with the same ticket gets the first one's job.
-    pub async fn order_job_once(&self, actor: Actor, board: &str, task: &Task, ticket: &str) -> Result<JobId> {
+    /// Every later order with the same nonce gets the first one's job.
+    pub async fn order_job_once(&self, actor: Actor, board: &str, task: &Task, nonce: &str) -> Result<JobId> {
         self.write(&self.pools.admin, async |tx| {
-            if !nonces::spend(tx, ticket, self.clock.now()).await?
-                && let Some(Some(id)) = nonces::spent_on(tx, ticket).await?
+            if !nonces::spend(tx, nonce, self.clock.now()).await?
+                && let Some(Some(id)) = nonces::spent_on(tx, nonce).await?
             {
                 return Ok(id);
             }
             let id = self.order(tx, actor, board, task).await?;
-            nonces::link(tx, ticket, id).await.map(|()| id)
+            nonces::link(tx, nonce, id).await.map(|()| id)
         })
         .await
     }

@@ -43,8 +43,8 @@ impl Engine {
             .await?;
         }
         let opening = async |conn: &mut PgConnection| {
-            let shut = boards::by_id(conn, board_id).await?.and_then(|board| board.last_shut(now));
-            openings.retain(|opening| shut.as_ref().is_none_or(|last| opening.period.label > last.label));
+            let due = boards::by_id(conn, board_id).await?.and_then(|board| board.last_due(now));
+            openings.retain(|opening| due.as_ref().is_none_or(|last| opening.period.label > last.label));
             open(conn, board_id, openings).await.map(drop)
         };
         self.pools.admin.run(opening).await

@@ -1,4 +1,4 @@
-//! How a period turns events into places: its policy, with what its order needs beside the points.
+//! How a period turns events into ranks: its policy, with what its order needs beside the points.
 
 use super::{
     Fault, Number,

@@ -21,19 +21,19 @@ pub struct Rows {
     /// Those who are not ranked.
     pub hidden: Vec<Score>,
     /// In a final period, those who were hidden after it closed. Each leaves a gap.
-    pub withheld: Vec<Score>,
+    pub hidden_after_close: Vec<Score>,
     /// The same for those who were erased, under ids that only serve to sort them.
     pub vacated: Vec<Score>,
 }
 
 impl Rows {
     pub fn count(&self) -> usize {
-        self.visible.len() + self.hidden.len() + self.withheld.len() + self.vacated.len()
+        self.visible.len() + self.hidden.len() + self.hidden_after_close.len() + self.vacated.len()
     }
 
     /// Every user's score, with whether it is hidden.
     pub fn iter(&self) -> impl Iterator<Item = (&Score, bool)> {
-        let hidden = self.hidden.iter().chain(&self.withheld);
+        let hidden = self.hidden.iter().chain(&self.hidden_after_close);
         self.visible.iter().map(|score| (score, false)).chain(hidden.map(|score| (score, true)))
     }
 }
@@ -59,19 +59,19 @@ pub struct Table {
 
 impl Table {
     pub fn new(rows: Rows, order: Order, quota: Option<Quota>) -> Self {
-        let Rows { visible: mut ranked, hidden, withheld, vacated: mut gaps } = rows;
+        let Rows { visible: mut ranked, hidden, hidden_after_close, vacated: mut gaps } = rows;
         ranked.shrink_to_fit();
-        gaps.extend(withheld.iter().map(|score| Score { profile: None, ..score.clone() }));
+        gaps.extend(hidden_after_close.iter().map(|score| Score { profile: None, ..score.clone() }));
         order.sort(&mut gaps);
         let zones = quota.map(|quota| quota.zones(ranked.len() + gaps.len()));
         let mut table = Self { order, ranked, gaps, zones, ..Self::default() };
         table.rank();
 
-        let withheld = withheld.into_iter().map(|score| {
+        let hidden_after_close = hidden_after_close.into_iter().map(|score| {
             let rank = table.ahead(&table.ranked, &score) + table.ahead(&table.gaps, &score) + 1;
             (score, Some(rank))
         });
-        table.hidden = hidden.into_iter().map(|score| (score, None)).chain(withheld).collect();
+        table.hidden = hidden.into_iter().map(|score| (score, None)).chain(hidden_after_close).collect();
         table.hidden.sort_unstable_by(|a, b| a.0.user_id.cmp(&b.0.user_id));
         table
     }

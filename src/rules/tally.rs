@@ -5,7 +5,7 @@ use sea_query::{Expr, ExprTrait, Func, extension::postgres::PgExpr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Each discriminant is the measure's place in a tally's array.
+/// Each discriminant is the measure's index in a tally's array.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Measure {
@@ -18,7 +18,7 @@ pub enum Measure {
     Min = 5,
 }
 
-/// How many places a period's tallies have. Most policies need only two, which keeps rows small.
+/// How many fields a period's tallies have. Most policies need only two, which keeps rows small.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Layout {
     Sums = 2,
@@ -28,7 +28,7 @@ pub enum Layout {
     Timed = 12,
 }
 
-/// How two values of one place become one.
+/// How two values of one field become one.
 enum Merge {
     Add,
     Greatest,
@@ -36,7 +36,7 @@ enum Merge {
     Least,
 }
 
-// The places of a timed tally. Times are microseconds since 1970, and 0 where there is no such event.
+// The fields of a timed tally. Times are microseconds since 1970, and 0 where there is no such event.
 const FIRST_AT: i32 = 6;
 const LAST_AT: i32 = 7;
 const LAST_NONZERO_AT: i32 = 8;
@@ -48,8 +48,8 @@ const TIME: &str = "(extract(epoch FROM occurred_at) * 1000000)::bigint";
 /// Larger than any time, so that one number orders events by amount and then by time.
 const SHIFT: &str = "100000000000000000::numeric";
 
-/// Each place's aggregate over events, where `@` stands for [`TIME`] and `#` for [`SHIFT`].
-const PLACES: [(&str, Merge); Layout::Timed as usize] = [
+/// Each field's aggregate over events, where `@` stands for [`TIME`] and `#` for [`SHIFT`].
+const FIELDS: [(&str, Merge); Layout::Timed as usize] = [
     ("count(*)", Merge::Add),
     ("sum(amount)", Merge::Add),
     ("max(amount)", Merge::Greatest),
@@ -89,16 +89,16 @@ impl Measure {
 
     /// When it took that value, or null without events of the kind.
     pub fn reached_at(self, kind: &str) -> Expr {
-        let place = |place: i32| Expr::col("tally").get_json_field(kind).cast_json_field(place).cast_as("numeric");
+        let field = |field: i32| Expr::col("tally").get_json_field(kind).cast_json_field(field).cast_as("numeric");
         let or_first =
-            |last: i32| Func::coalesce([Func::cust("nullif").args([place(last), 0.into()]).into(), place(FIRST_AT)]);
-        let shifted = || place(self as i32).mul(Expr::cust(SHIFT));
+            |last: i32| Func::coalesce([Func::cust("nullif").args([field(last), 0.into()]).into(), field(FIRST_AT)]);
+        let shifted = || field(self as i32).mul(Expr::cust(SHIFT));
         match self {
-            Self::Count | Self::Last => place(LAST_AT),
+            Self::Count | Self::Last => field(LAST_AT),
             Self::Sum => or_first(LAST_NONZERO_AT).into(),
             Self::Log => or_first(LAST_POSITIVE_AT).into(),
-            Self::Max => shifted().sub(place(MAX_AND_TIME)),
-            Self::Min => place(MIN_AND_TIME).sub(shifted()),
+            Self::Max => shifted().sub(field(MAX_AND_TIME)),
+            Self::Min => field(MIN_AND_TIME).sub(shifted()),
         }
     }
 }
@@ -119,12 +119,12 @@ pub fn total_reached_at() -> Expr {
 impl Layout {
     /// One kind's array, as an aggregate over rows of `event_id`, `amount` and `occurred_at`.
     pub fn aggregate_sql(self) -> String {
-        array(PLACES[..self as usize].iter().map(|(aggregate, _)| aggregate.replace('@', TIME).replace('#', SHIFT)))
+        array(FIELDS[..self as usize].iter().map(|(aggregate, _)| aggregate.replace('@', TIME).replace('#', SHIFT)))
     }
 
     /// One kind's array, from the arrays `had` and `more`.
     pub fn merge_sql(self) -> String {
-        array(PLACES[..self as usize].iter().enumerate().map(|(at, (_, merge))| match merge {
+        array(FIELDS[..self as usize].iter().enumerate().map(|(at, (_, merge))| match merge {
             Merge::Add => format!("(had -> {at})::numeric + (more -> {at})::numeric"),
             Merge::Greatest => format!("greatest((had -> {at})::numeric, (more -> {at})::numeric)"),
             Merge::Least => format!("least((had -> {at})::numeric, (more -> {at})::numeric)"),
@@ -133,6 +133,6 @@ impl Layout {
     }
 }
 
-fn array(places: impl Iterator<Item = String>) -> String {
-    format!("jsonb_build_array({})", places.collect::<Vec<_>>().join(", "))
+fn array(fields: impl Iterator<Item = String>) -> String {
+    format!("jsonb_build_array({})", fields.collect::<Vec<_>>().join(", "))
 }

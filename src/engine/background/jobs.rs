@@ -49,7 +49,7 @@ impl Engine {
         let board = self.look(async |conn| boards::by_id(conn, job.board_id).await).await?;
         let board = board.ok_or_else(|| Error::Conflict("the board was deleted".to_owned()))?;
         let bounds = board.settings.calendar().parse(&job.next_label).map_err(Error::Conflict)?;
-        let reopens = job.task.reopens() && board.last_shut(now).is_some_and(|last| bounds.label <= last.label);
+        let reopens = job.task.reopens() && board.last_due(now).is_some_and(|last| bounds.label <= last.label);
         if reopens && !board.is_final(&bounds.label) {
             return Ok(Progress::Waiting);
         }
@@ -61,15 +61,15 @@ impl Engine {
         let mut reopened_at = None;
         let refilters = matches!(&job.task, Task::Rebuild(order) if order.names_filter());
         if self.pools.background.run(opening).await? && (reopens || refilters) && job.state == JobState::Running {
-            let line = self.write(&self.pools.background, async |tx| {
-                let line = closing::draw_line(tx).await?;
+            let cutoff = self.write(&self.pools.background, async |tx| {
+                let cutoff = closing::cut_off(tx).await?;
                 // From then on, even the events that the period does not count yet wait for its lock.
                 if refilters {
                     filters::pin(tx, board.id, Some(&bounds.label)).await?;
                 }
-                Ok(line)
+                Ok(cutoff)
             });
-            reopened_at = Some(line.await?).filter(|_| reopens);
+            reopened_at = Some(cutoff.await?).filter(|_| reopens);
         }
 
         self.with_board(board.id, async |tx, board| {

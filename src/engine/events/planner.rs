@@ -40,14 +40,14 @@ struct BoardPeriods {
     /// By start, so that an instant finds its period without a calendar.
     periods: BTreeMap<Option<DateTime<Utc>>, BoardPeriod>,
     /// Events that occurred before this are late.
-    shut_until: Option<DateTime<Utc>>,
+    late_before: Option<DateTime<Utc>>,
 }
 
 impl BoardPeriods {
     fn is_late(&self, event: &Event) -> bool {
-        let is_shut = Some(event.occurred_at) < self.shut_until
+        let is_due = Some(event.occurred_at) < self.late_before
             || self.period_of(event).is_some_and(|period| period.results.is_some());
-        is_shut && self.takes(event)
+        is_due && self.takes(event)
     }
 
     fn takes(&self, event: &Event) -> bool {
@@ -112,7 +112,7 @@ impl Planner {
             has_pinned_filters: pinned.contains(&board.id),
             unopened: HashSet::new(),
             periods: BTreeMap::new(),
-            shut_until: None,
+            late_before: None,
             board,
         });
         Ok(Self { basis, boards: boards.collect() })
@@ -121,7 +121,7 @@ impl Planner {
     /// Sets the moment at which the next batch is received.
     pub fn set_time(&mut self, now: DateTime<Utc>) {
         for entry in &mut self.boards {
-            entry.shut_until = entry.board.last_shut(now).and_then(|period| period.ends_at);
+            entry.late_before = entry.board.last_due(now).and_then(|period| period.ends_at);
         }
     }
 

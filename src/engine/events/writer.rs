@@ -34,8 +34,8 @@ const QUICK_ROWS: usize = 12_000;
 const BATCH_PATIENCE: Duration = Duration::from_millis(600);
 const RETRY_PATIENCE: Duration = Duration::from_millis(5);
 /// Rows that were held for long will hold up the next batches too, so for a while those wait less.
-const WARY_PATIENCE: Duration = Duration::from_millis(50);
-const WARY_FOR: Duration = Duration::from_secs(2);
+const CONTENDED_PATIENCE: Duration = Duration::from_millis(50);
+const CONTENDED_FOR: Duration = Duration::from_secs(2);
 
 pub struct Writer {
     engine: Arc<Engine>,
@@ -43,12 +43,12 @@ pub struct Writer {
     planner: Option<Planner>,
     /// How many events make a batch, given how many boards there are.
     enough: usize,
-    wary_until: Instant,
+    contended_until: Instant,
 }
 
 impl Writer {
     pub fn new(engine: Arc<Engine>, lane: Lane) -> Self {
-        Self { engine, lane, planner: None, enough: 1, wary_until: Instant::now() }
+        Self { engine, lane, planner: None, enough: 1, contended_until: Instant::now() }
     }
 
     pub async fn run(mut self) {
@@ -57,8 +57,11 @@ impl Writer {
         loop {
             let (mut waiting, _turn) = self.engine.queue.take_batch(self.lane, self.enough).await;
             self.keep_users_apart(&mut waiting);
-            let is_wary = waiting.len() > 1 && Instant::now() < self.wary_until;
-            match self.commit(&mut session, &mut waiting, if is_wary { WARY_PATIENCE } else { BATCH_PATIENCE }).await {
+            let is_contended = waiting.len() > 1 && Instant::now() < self.contended_until;
+            match self
+                .commit(&mut session, &mut waiting, if is_contended { CONTENDED_PATIENCE } else { BATCH_PATIENCE })
+                .await
+            {
                 Err(error) if error.is_transient() || waiting.len() == 1 => fail(waiting, &error),
                 // One request must neither fail its neighbours nor hold them up.
                 _ => {
@@ -155,7 +158,9 @@ impl Writer {
         let (started, mut together) = (Tick::now(), true);
         match batch::record(conn, &batch, &planner.basis, patience, now).await? {
             Recorded::Stale => return Ok(true),
-            Recorded::TooSlow if waiting.len() > 1 => (together, self.wary_until) = (false, Instant::now() + WARY_FOR),
+            Recorded::TooSlow if waiting.len() > 1 => {
+                (together, self.contended_until) = (false, Instant::now() + CONTENDED_FOR)
+            }
             Recorded::TooSlow => waiting.drain(..).for_each(|submission| queue.defer(submission)),
             Recorded::Busy { periods, users } => {
                 let is_held = |event: &Event| {

@@ -38,7 +38,7 @@ pub struct Fields {
     carry_over: String,
     reopen: bool,
     /// Only the form under a preview has one, and it starts the rebuild once.
-    ticket: String,
+    nonce: String,
 }
 
 impl Fields {
@@ -72,8 +72,7 @@ impl Previewed {
     async fn of(app: &App, board: &Board, fields: &Fields) -> Result<Self> {
         let range = Task::Rebuild(fields.order()?).periods(&board.settings, app.engine.clock.now())?;
         let (first, last) = (&range[0], &range[range.len() - 1]);
-        let fields =
-            Fields { from: first.label.clone(), to: last.label.clone(), ticket: random_id(), ..fields.clone() };
+        let fields = Fields { from: first.label.clone(), to: last.label.clone(), nonce: random_id(), ..fields.clone() };
         let order = fields.order()?;
         let kinds = order.policy.iter().flat_map(Policy::kinds).cloned().collect();
         Ok(Self {
@@ -124,13 +123,13 @@ pub async fn submit(State(app): State<App>, Path(board): Path<String>, Form(fiel
     let board = app.engine.cached_board(&board).await?;
     let page = |refusal, previewed| render(&RebuildPage { board: &board, fields: &fields, refusal, previewed });
     let act = async {
-        if fields.ticket.is_empty() {
+        if fields.nonce.is_empty() {
             return Ok(page(None, Some(Previewed::of(&app, &board, &fields).await?)));
         }
-        check_id(&fields.ticket).map_err(|cause| Error::parameter("ticket", cause))?;
+        check_id(&fields.nonce).map_err(|cause| Error::parameter("nonce", cause))?;
         let id = app
             .engine
-            .order_job_once(Actor::Console, &board.name, &Task::Rebuild(fields.order()?), &fields.ticket)
+            .order_job_once(Actor::Console, &board.name, &Task::Rebuild(fields.order()?), &fields.nonce)
             .await?;
         Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response())
     };

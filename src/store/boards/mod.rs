@@ -55,7 +55,7 @@ impl Board {
     }
 
     /// The last period that takes no more events, whether or not it is final yet.
-    pub fn last_shut(&self, now: DateTime<Utc>) -> Option<Period> {
+    pub fn last_due(&self, now: DateTime<Utc>) -> Option<Period> {
         let due = self.schedule.last_due(self.settings.calendar(), now);
         due.filter(|due| !self.is_final(&due.label)).or_else(|| self.last_final())
     }

@@ -51,7 +51,7 @@ pub async fn record_first_results(tx: &mut PgConnection, period_ids: &[PeriodId]
 }
 
 /// A version under which no event has been stored yet, while all under earlier ones have committed.
-pub async fn draw_line(tx: &mut PgConnection) -> Result<RulesVersion> {
+pub async fn cut_off(tx: &mut PgConnection) -> Result<RulesVersion> {
     locks::intake(tx).await?;
     changes::bump_rules_version(tx).await
 }

@@ -108,7 +108,7 @@ async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
 fn add(rows: &mut Rows, (user_id, points, profile, is_unranked, is_gap, reached_at): Row) -> Result<()> {
     let list = match (is_unranked, is_gap) {
         (false, true) => &mut rows.vacated,
-        (true, true) => &mut rows.withheld,
+        (true, true) => &mut rows.hidden_after_close,
         (true, false) => &mut rows.hidden,
         (false, false) => &mut rows.visible,
     };
