@@ -18,6 +18,7 @@ mod migrations;
 mod outages;
 mod pooler;
 mod redis;
+mod schema;
 mod simulation;
 mod sql;
 mod support;

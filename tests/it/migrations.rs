@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{support::*, upgrade};
+use crate::{support::*, upgrade::SCHEMA_2};
 
 const READERS: [&[&str]; 5] =
     [&["verify"], &["export"], &["ranking", "--user", "a"], &["boards"], &["boards", "show", "weekly"]];
@@ -14,7 +14,7 @@ async fn until_unready(app: &Api, cause: &str) {
 
 #[tokio::test]
 async fn commands_that_read_create_and_migrate_nothing() {
-    let (empty, old) = (World::new().await, upgrade::restored().await);
+    let (empty, old) = (World::new().await, SCHEMA_2.restored().await);
     for command in READERS {
         empty.cli(command).await.fails_with("no schema weekboard; run `weekboard migrate`");
         old.cli(command).await.fails_with("older than this binary; run `weekboard migrate`");
@@ -37,7 +37,7 @@ async fn commands_that_read_need_no_right_to_write() {
 
 #[tokio::test]
 async fn a_migration_gives_way_to_traffic_and_tries_again() {
-    let world = upgrade::restored().await;
+    let world = SCHEMA_2.restored().await;
     let mut long_transaction = world.connect().await;
     sqlx::raw_sql("BEGIN; UPDATE weekboard.jobs SET error = NULL").execute(&mut long_transaction).await.unwrap();
     let meanwhile = async {
@@ -55,7 +55,7 @@ async fn a_migration_gives_way_to_traffic_and_tries_again() {
 
 #[tokio::test]
 async fn a_migration_rewrites_no_table_and_an_interrupted_index_is_built_again() {
-    let world = upgrade::restored().await;
+    let world = SCHEMA_2.restored().await;
     let files = "SELECT pg_relation_filenode('weekboard.events'), pg_relation_filenode('weekboard.scores'), \
                         pg_relation_filenode('weekboard.users'), pg_relation_filenode('weekboard.board_periods')";
     let before = world.sql(files).await;

@@ -3,16 +3,16 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use sqlx::{AssertSqlSafe, Connection, PgConnection, migrate::MigrateError};
+use sqlx::{Connection, PgConnection, migrate::MigrateError};
 
 use super::{Schema, indexes};
 use crate::store::{
-    connection::{Sql, locks},
+    connection::{Sql, locks, sql_text},
     schema,
 };
 
-/// Every statement on a table queues behind a migration that waits for it, so it does not wait long.
-const LOCK_TIMEOUT: &str = "150ms";
+/// Every view and function in `sql/schema`, as the build script has joined them.
+const DEFINITIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/definitions.sql"));
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Applies the missing migrations, all or none, and returns the schema's version.
@@ -60,21 +60,11 @@ async fn apply(tx: &mut PgConnection) -> anyhow::Result<()> {
         Schema::Missing => drop(migrator.create_schema("weekboard")),
         Schema::Outdated => {}
     }
-    let tables: Option<String> = Sql::new(
-        "SELECT string_agg(format('weekboard.%I', tablename), ', ') FROM pg_tables WHERE schemaname = 'weekboard'",
-    )
-    .value(tx)
-    .await?;
-    if let Some(tables) = &tables {
-        // This mode holds up nobody, and autovacuum gives way only to one who has waited for a second.
-        let locking = format!(
-            "SET LOCAL lock_timeout = '3s'; LOCK {tables} IN SHARE UPDATE EXCLUSIVE MODE; \
-             SET LOCAL lock_timeout = '{LOCK_TIMEOUT}'"
-        );
-        sqlx::raw_sql(AssertSqlSafe(locking)).execute(&mut *tx).await?;
-    }
+    let is_new: bool = Sql::new("SELECT to_regclass('weekboard.events') IS NULL").value(tx).await?;
+    sqlx::raw_sql(sql_text!("schema/lock_for_migration")).execute(&mut *tx).await?;
     migrator.run_direct(None, &mut *tx, false).await?;
-    if tables.is_none() {
+    sqlx::raw_sql(DEFINITIONS).execute(&mut *tx).await?;
+    if is_new {
         indexes::create_on_empty_tables(tx).await?;
     }
     Ok(())

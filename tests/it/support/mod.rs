@@ -8,6 +8,7 @@ mod process;
 mod proxy;
 pub mod receiver;
 mod redis;
+mod snapshot;
 mod world;
 
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub use self::{
     process::{Helper, Output, Served, free_port, run, weekboard},
     proxy::{Link, Proxy},
     redis::{RedisServer, redis_cluster},
+    snapshot::{assert_same_lines, snapshot},
     world::{Instance, World},
 };
 

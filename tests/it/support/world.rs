@@ -136,6 +136,13 @@ impl World {
         rows.iter().map(cells).collect::<Vec<_>>().join(", ")
     }
 
+    /// Runs a script with `psql`, and returns what it prints.
+    pub fn psql(&self, script: &str) -> String {
+        let mut psql = Postgres::shared().program("psql");
+        psql.args(["-XqAt", "-v", "ON_ERROR_STOP=1", "--dbname", &self.url]);
+        run(psql.env("PGCLIENTENCODING", "UTF8").env("PGTZ", "UTC").env("PGDATESTYLE", "ISO"), script.as_bytes()).ok()
+    }
+
     /// The names of the tables that have this text anywhere in a row.
     pub async fn tables_with(&self, text: &str) -> String {
         let search = format!(

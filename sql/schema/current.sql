@@ -1,0 +1,1089 @@
+-- The whole schema, as pg_dump writes it. Nothing installs this file: a test keeps it equal to what is installed.
+SET check_function_bodies = false;
+
+CREATE SCHEMA weekboard;
+
+CREATE FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) RETURNS record
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    period_id integer;
+    is_current boolean;
+    has_erasures boolean;
+    returning_ids text[];
+    unused text;
+BEGIN
+    busy_periods := '{}';
+    busy_users := '{}';
+    -- An assignment, unlike PERFORM, starts no executor.
+    unused := pg_advisory_xact_lock_shared(1466262370, 0)::text || set_config('lock_timeout', lock_timeout, true);
+    FOREACH period_id IN ARRAY period_ids LOOP
+        IF NOT pg_try_advisory_xact_lock_shared(1466262371, period_id % 1024) THEN
+            busy_periods := busy_periods || period_id;
+        END IF;
+    END LOOP;
+    -- A lock for each user would exhaust the lock table, so a batch only looks, and only while somebody is held.
+    IF NOT pg_try_advisory_xact_lock_shared(1466262370, 4) THEN
+        busy_users := ARRAY(
+            SELECT DISTINCT user_id FROM unnest(user_ids) AS user_id
+            WHERE hashtext(user_id COLLATE "C")::oid = ANY (ARRAY(
+                SELECT objid FROM pg_locks WHERE locktype = 'advisory' AND classid = 1466262373 AND granted
+                  AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))));
+    END IF;
+    SELECT rules_version = known_version AND weekboard._timeline() = known_timeline,
+           EXISTS (SELECT FROM weekboard.erasures)
+    INTO is_current, has_erasures FROM weekboard.installation;
+    IF is_current IS NOT TRUE THEN
+        busy_periods := '{}';
+        busy_users := '{}';
+    ELSIF busy_periods = '{}' AND busy_users = '{}' THEN
+        erased := '{}';
+        IF has_erasures THEN
+            SELECT array_agg(is_ignored IS TRUE ORDER BY number),
+                   array_agg(user_id) FILTER (WHERE hidden AND NOT is_ignored)
+            INTO erased, returning_ids
+            FROM unnest(user_ids, event_ids, kinds, occurred_ats)
+                 WITH ORDINALITY AS e (user_id, event_id, kind, occurred_at, number)
+            LEFT JOIN LATERAL (
+                SELECT hidden, (erased_at >= occurred_at
+                                OR weekboard._event_hash(user_id, event_id, kind) = ANY (events_ahead)) IS TRUE
+                               AS is_ignored
+                FROM weekboard.erasures WHERE user_hash = sha256(convert_to(user_id, 'UTF8')) OFFSET 0
+            ) erasure ON true;
+            IF returning_ids IS NOT NULL THEN
+                PERFORM weekboard._recall_hidings(returning_ids);
+            END IF;
+        END IF;
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._earned_leagues(board integer, before_label text, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, source_id integer)
+    LANGUAGE sql STABLE
+    AS $$
+    WITH sources AS MATERIALIZED (
+        -- Each group is ranked once, for all who come from it.
+        SELECT s.period_id, s.group_id, s.league, array_agg(u.user_id) AS user_ids, array_agg(u.turn) AS turns
+        FROM unnest(user_ids) WITH ORDINALITY AS u (user_id, turn)
+        LEFT JOIN LATERAL (
+            SELECT period_id, first_group + group_id AS group_id, league FROM weekboard.scores
+            WHERE user_id = u.user_id COLLATE "C" AND league IS NOT NULL AND label < before_label COLLATE "C"
+              AND (SELECT board_id FROM weekboard.board_periods WHERE id = period_id) = board
+            ORDER BY label DESC LIMIT 1
+        ) s ON true
+        GROUP BY 1, 2, 3
+    )
+    SELECT u.user_id, u.turn,
+           coalesce(sources.league + coalesce(steps[array_position(movers, u.user_id COLLATE "C")], 0),
+                    (SELECT league FROM weekboard.retained_leagues
+                     WHERE user_id = u.user_id COLLATE "C" AND board_id = board), 0),
+           sources.period_id
+    FROM sources,
+    LATERAL (
+        SELECT array_agg(r.user_id) AS movers, array_agg(step) AS steps FROM weekboard._ranks r
+        WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id AND r.user_id = ANY (sources.user_ids)
+    ) moves,
+    unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
+$$;
+
+COMMENT ON FUNCTION weekboard._earned_leagues(board integer, before_label text, user_ids text[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._event_hash(user_id text, event_id text, kind text) RETURNS bytea
+    LANGUAGE sql STABLE
+    RETURN sha256(convert_to(((((user_id || chr(9)) || event_id) || chr(9)) || kind), 'UTF8'::name));
+
+COMMENT ON FUNCTION weekboard._event_hash(user_id text, event_id text, kind text) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._finish_commits() RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF has_function_privilege(to_regprocedure('pg_catalog.recover_prepared_transactions()'), 'EXECUTE')
+       AND NOT pg_is_in_recovery() THEN
+        PERFORM pg_catalog.recover_prepared_transactions();
+        -- Rolls back only its lock, which would keep all other recovery waiting until the caller commits.
+        RAISE raise_exception;
+    END IF;
+EXCEPTION WHEN raise_exception THEN
+    RETURN;
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._finish_commits() IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._group_in(board text, period text, user_id text) RETURNS integer
+    LANGUAGE sql STABLE SECURITY DEFINER PARALLEL SAFE
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    AS $_$
+    SELECT CASE WHEN d.period_id IS NULL THEN weekboard.group_of($3, p.label, p.total_groups) ELSE coalesce(
+        (SELECT s.first_group + s.group_id FROM weekboard.scores s
+         WHERE s.user_id = $3 COLLATE "C" AND s.period_id = p.id),
+        (SELECT g.first_group + weekboard.group_of($3, p.label, g.total_groups)
+         FROM weekboard._next_leagues(b.id, p.label, ARRAY[$3]) n
+         JOIN weekboard.group_ranges g
+           ON g.period_id = p.id AND g.league = least(n.league, jsonb_array_length(d.leagues) - 1)
+         WHERE d.groups_per_wave IS NULL)) END
+    FROM weekboard._boards b
+    JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label = $2 COLLATE "C"
+    LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
+    WHERE b.name = $1 COLLATE "C"
+$_$;
+
+COMMENT ON FUNCTION weekboard._group_in(board text, period text, user_id text) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._next_leagues(board integer, before_label text, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, is_placed boolean)
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT e.user_id, e.turn, coalesce(placed.league, e.league), placed.league IS NOT NULL
+    FROM weekboard._earned_leagues(board, before_label, user_ids) e
+    LEFT JOIN LATERAL (
+        SELECT league FROM weekboard.placements p
+        WHERE user_id = e.user_id COLLATE "C" AND board_id = board AND (
+            -- By the placement's own id, so that this runs only for the few who have one.
+            SELECT count(*) = 0 FROM weekboard.scores
+            WHERE user_id = p.user_id AND league IS NOT NULL AND label > before_label COLLATE "C"
+              AND (SELECT board_id FROM weekboard.board_periods WHERE id = period_id) = board)
+        OFFSET 0
+    ) placed ON true
+$$;
+
+COMMENT ON FUNCTION weekboard._next_leagues(board integer, before_label text, user_ids text[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._place(period integer, user_ids text[]) RETURNS TABLE(user_id text, first_group integer, total_groups integer, league smallint, placed_version integer)
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+#variable_conflict use_column
+DECLARE
+    board integer;
+    own_label text;
+    top integer;
+    version integer;
+    levels integer[];
+    by_hand boolean[];
+BEGIN
+    SELECT board_id, label, jsonb_array_length(leagues) - 1, (SELECT rules_version FROM weekboard.installation)
+    INTO board, own_label, top, version
+    FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
+    -- The slow part comes before the lock, so that writers do it side by side.
+    IF top IS NOT NULL THEN
+        SELECT array_agg(least(league, top) ORDER BY turn), array_agg(is_placed ORDER BY turn) INTO levels, by_hand
+        FROM weekboard._next_leagues(board, own_label, user_ids);
+    END IF;
+
+    PERFORM FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
+    -- Some may have a place already, or have got one from another batch meanwhile.
+    SELECT array_agg(u), array_agg(coalesce(level, 0)), array_agg(is_placed) INTO user_ids, levels, by_hand
+    FROM unnest(user_ids, levels, by_hand) AS newcomers (u, level, is_placed)
+    WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL;
+    IF true = ANY (by_hand) THEN
+        DELETE FROM weekboard.placements USING unnest(user_ids, levels, by_hand) AS used (u, level, is_placed)
+        WHERE user_id = u AND board_id = board AND least(league, top) = level AND is_placed;
+    END IF;
+
+    RETURN QUERY
+    SELECT u, seats.first_group, seats.total_groups, CASE WHEN top IS NOT NULL THEN level END::smallint,
+           CASE WHEN NOT is_placed THEN version END
+    FROM weekboard._seat(period, levels) seats
+    FULL JOIN unnest(user_ids, levels, by_hand) WITH ORDINALITY AS newcomers (u, level, is_placed, turn) USING (turn);
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._place(period integer, user_ids text[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._recall_hidings(user_ids text[]) RETURNS void
+    LANGUAGE sql
+    AS $$
+    WITH recalled AS (
+        UPDATE weekboard.erasures SET hidden = false FROM unnest(user_ids) AS user_id
+        WHERE user_hash = sha256(convert_to(user_id, 'UTF8')) AND hidden RETURNING user_id
+    )
+    INSERT INTO weekboard.users (user_id, hidden) SELECT user_id, true FROM recalled
+    ON CONFLICT (user_id) DO UPDATE SET hidden = true
+$$;
+
+COMMENT ON FUNCTION weekboard._recall_hidings(user_ids text[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._seat(period integer, levels integer[]) RETURNS TABLE(turn bigint, first_group integer, total_groups integer)
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+#variable_conflict use_column
+DECLARE
+    wave_groups integer;
+    wave_places bigint;
+BEGIN
+    SELECT coalesce(groups_per_wave, 1), coalesce(groups_per_wave::bigint * group_size, 1::bigint << 40)
+    INTO wave_groups, wave_places FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
+    RETURN QUERY
+    WITH seats AS (
+        SELECT turn, level, open.first_group, open.total_groups,
+               coalesce(open.places, wave_places) + row_number() OVER (PARTITION BY level ORDER BY turn) - 1 AS seat
+        FROM unnest(levels) WITH ORDINALITY AS u (level, turn)
+        LEFT JOIN LATERAL (
+            -- With "=", the planner may walk back through every league's waves by the primary key.
+            SELECT * FROM weekboard.group_ranges WHERE period_id = period AND league BETWEEN level AND level
+            ORDER BY league DESC, first_group DESC LIMIT 1
+        ) open ON true
+    ),
+    waves AS MATERIALIZED (
+        SELECT level, array_agg(turn) AS turns, (max(seat) % wave_places + 1)::integer AS places,
+               CASE WHEN seat / wave_places = 0 THEN min(total_groups) ELSE wave_groups END AS total_groups,
+               CASE WHEN seat / wave_places = 0 THEN min(first_group)
+               ELSE coalesce((SELECT first_group + total_groups FROM weekboard.group_ranges WHERE period_id = period
+                              ORDER BY first_group DESC LIMIT 1), 0)
+                    + wave_groups * (count(*) FILTER (WHERE seat / wave_places > 0) OVER (ORDER BY min(turn)) - 1)
+               END::integer AS first_group
+        FROM seats GROUP BY level, seat / wave_places
+    ),
+    counted AS (
+        INSERT INTO weekboard.group_ranges (period_id, first_group, total_groups, league, places)
+        SELECT period, first_group, total_groups, level, places FROM waves
+        ON CONFLICT (period_id, first_group) DO UPDATE SET places = excluded.places
+    )
+    SELECT unnest(turns), first_group, total_groups FROM waves;
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._seat(period integer, levels integer[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._sign(settings jsonb) RETURNS double precision
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN ((settings ->> 'order'::text) = 'asc'::text) THEN 1 ELSE '-1'::integer END;
+
+COMMENT ON FUNCTION weekboard._sign(settings jsonb) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN (league IS NULL) THEN NULL::integer WHEN ((rank <= ((((((league -> 'promote'::text))::bigint * players) + group_size) - 1) / group_size)) AND may_rise) THEN 1 WHEN (rank > (players - ((((league -> 'demote'::text))::bigint * players) / group_size))) THEN '-1'::integer ELSE 0 END;
+
+COMMENT ON FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._tiebreak(reached_at bigint, user_id text) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN COALESCE((lpad(to_hex(reached_at), 16, '0'::text) || user_id), ''::text);
+
+COMMENT ON FUNCTION weekboard._tiebreak(reached_at bigint, user_id text) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._timeline() RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT left(md5(concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()),
+        pg_relation_filenode(to_regclass('weekboard.installation')), to_regclass('weekboard.scores_by_group')::oid,
+        to_regclass('weekboard.users_pkey')::oid, to_regclass('weekboard.period_opens_once')::oid)), 16)
+$$;
+
+COMMENT ON FUNCTION weekboard._timeline() IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._too_slow() RETURNS jsonb
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    RAISE 'a tally is too large for the quick writers' USING ERRCODE = 'lock_not_available';
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._too_slow() IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard.group_of(user_id text, label text, n integer) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN ((((('x'::text || "left"(md5(((user_id || ':'::text) || label)), 13)))::bit(52))::bigint % (n)::bigint))::integer;
+
+COMMENT ON FUNCTION weekboard.group_of(user_id text, label text, n integer) IS 'The group of a user among n groups, in the period with this label.';
+
+CREATE TABLE weekboard.board_periods (
+    id integer NOT NULL,
+    board_id integer NOT NULL,
+    label text NOT NULL COLLATE pg_catalog."C",
+    previous_label text COLLATE pg_catalog."C",
+    next_label text COLLATE pg_catalog."C",
+    starts_at timestamp with time zone,
+    ends_at timestamp with time zone,
+    total_groups integer NOT NULL,
+    split_size integer,
+    policy jsonb NOT NULL,
+    carry_over numeric NOT NULL,
+    hears_from integer NOT NULL,
+    revision integer DEFAULT 0 NOT NULL,
+    feeds_next boolean DEFAULT false NOT NULL,
+    backlog_queued boolean DEFAULT false NOT NULL,
+    predates_carry boolean DEFAULT false NOT NULL,
+    CONSTRAINT carry_fades CHECK (((carry_over >= (0)::numeric) AND (carry_over < (1)::numeric))),
+    CONSTRAINT period_has_a_group CHECK ((total_groups > 0))
+);
+
+CREATE TABLE weekboard.boards (
+    id integer NOT NULL,
+    name text COLLATE pg_catalog."C",
+    settings jsonb NOT NULL,
+    hears_from integer NOT NULL,
+    kept_from text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
+);
+
+CREATE TABLE weekboard.period_divisions (
+    period_id integer NOT NULL,
+    group_size integer NOT NULL,
+    groups_per_wave integer,
+    leagues jsonb,
+    is_provisional boolean NOT NULL
+);
+
+CREATE TABLE weekboard.period_results (
+    period_id integer NOT NULL,
+    closed_at timestamp with time zone NOT NULL,
+    closed_version integer NOT NULL,
+    results_version integer NOT NULL,
+    reopened_version integer
+);
+
+CREATE TABLE weekboard.scores (
+    points double precision GENERATED ALWAYS AS (((own_points + carried_points))::double precision) STORED,
+    period_id integer NOT NULL,
+    total_groups integer NOT NULL,
+    group_id integer GENERATED ALWAYS AS (weekboard.group_of(user_id, label, total_groups)) STORED,
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    label text NOT NULL COLLATE pg_catalog."C",
+    own_points numeric NOT NULL,
+    carried_points numeric DEFAULT 0 NOT NULL,
+    tally jsonb NOT NULL,
+    excluded boolean DEFAULT false NOT NULL,
+    reached_at bigint,
+    previous_points double precision,
+    previous_reached_at bigint,
+    first_group integer,
+    league smallint,
+    placed_version integer
+)
+WITH (fillfactor='80');
+
+CREATE TABLE weekboard.users (
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    hidden boolean DEFAULT false NOT NULL,
+    profile json
+);
+
+CREATE TABLE weekboard.vacated_places (
+    id bigint NOT NULL,
+    period_id integer NOT NULL,
+    group_id integer NOT NULL,
+    points double precision NOT NULL,
+    reached_at bigint,
+    sort_id text COLLATE pg_catalog."C"
+);
+
+CREATE VIEW weekboard._places AS
+ SELECT p.id AS period_id,
+    place.group_id,
+    place.user_id,
+    place.league,
+    place.points,
+    place.own_points,
+    place.carried_points,
+    place.tally,
+    place.reached_at,
+    place.sort_id,
+    place.is_gap,
+    b.sign,
+    (place.points * b.sign) AS sort_points,
+    (weekboard._tiebreak(place.reached_at, place.sort_id) COLLATE "C") AS tiebreak
+   FROM ((((weekboard.board_periods p
+     CROSS JOIN LATERAL ( SELECT weekboard._sign(boards.settings) AS sign
+           FROM weekboard.boards
+          WHERE (boards.id = p.board_id)
+         OFFSET 0) b)
+     LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
+     LEFT JOIN weekboard.period_results r ON ((r.period_id = p.id)))
+     CROSS JOIN LATERAL ( SELECT s.group_id,
+            s.user_id,
+            s.league,
+            s.points,
+            s.own_points,
+            s.carried_points,
+            s.tally,
+            s.reached_at,
+            s.user_id AS sort_id,
+            (u.user_id IS NOT NULL) AS is_gap
+           FROM (( SELECT scores.group_id,
+                    scores.user_id,
+                    scores.league,
+                    scores.points,
+                    scores.own_points,
+                    scores.carried_points,
+                    scores.tally,
+                    scores.reached_at
+                   FROM weekboard.scores
+                  WHERE ((d.period_id IS NULL) AND (scores.period_id = p.id) AND (scores.group_id IS NOT NULL) AND (NOT scores.excluded))
+                UNION ALL
+                 SELECT (scores.first_group + COALESCE(scores.group_id, 0)),
+                    scores.user_id,
+                    scores.league,
+                    scores.points,
+                    scores.own_points,
+                    scores.carried_points,
+                    scores.tally,
+                    scores.reached_at
+                   FROM weekboard.scores
+                  WHERE ((d.period_id IS NOT NULL) AND (scores.period_id = p.id) AND (scores.first_group IS NOT NULL) AND (NOT scores.excluded))) s
+             LEFT JOIN ( SELECT users.user_id
+                   FROM weekboard.users
+                  WHERE users.hidden) u USING (user_id))
+          WHERE ((u.user_id IS NULL) OR (r.period_id IS NOT NULL))
+        UNION ALL
+         SELECT vacated_places.group_id,
+            (NULL::text COLLATE "C") AS text,
+            NULL::smallint,
+            vacated_places.points,
+            NULL::numeric,
+            NULL::numeric,
+            NULL::jsonb,
+            vacated_places.reached_at,
+            vacated_places.sort_id,
+            true
+           FROM weekboard.vacated_places
+          WHERE ((r.period_id IS NOT NULL) AND (vacated_places.period_id = p.id))) place);
+
+COMMENT ON VIEW weekboard._places IS 'Private to Weekboard.';
+
+CREATE VIEW weekboard._ranks AS
+ SELECT p.id AS period_id,
+    p.board_id,
+    p.label,
+    ranked.group_id,
+    ranked.user_id,
+    ranked.league,
+    ranked.points,
+    ranked.own_points,
+    ranked.carried_points,
+    ranked.is_gap,
+    ranked.sign,
+    ranked.rank,
+    ranked.players,
+    ((d.leagues -> (ranked.league)::integer) ->> 'name'::text) AS league_name,
+    weekboard._step((d.leagues -> (ranked.league)::integer), d.group_size, ranked.players, ranked.rank, ((ranked.points > (0)::double precision) OR (ranked.sign > (0)::double precision))) AS step
+   FROM ((weekboard.board_periods p
+     LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
+     CROSS JOIN LATERAL ( SELECT _places.group_id,
+            _places.user_id,
+            _places.league,
+            _places.points,
+            _places.own_points,
+            _places.carried_points,
+            _places.is_gap,
+            _places.sign,
+            rank() OVER by_points AS rank,
+            count(*) OVER (by_points ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS players
+           FROM weekboard._places
+          WHERE (_places.period_id = p.id)
+          WINDOW by_points AS (PARTITION BY _places.group_id ORDER BY _places.sort_points, _places.tiebreak)) ranked);
+
+COMMENT ON VIEW weekboard._ranks IS 'Private to Weekboard.';
+
+CREATE VIEW weekboard.standings AS
+ SELECT b.name AS board,
+    r.label AS period,
+    r.group_id,
+    r.rank,
+    r.user_id,
+    r.points,
+    (r.own_points)::double precision AS own_points,
+    (r.carried_points)::double precision AS carried_points,
+    r.league_name AS league,
+    (ARRAY['demoted'::text, 'stays'::text, 'promoted'::text])[(r.step + 2)] AS outcome
+   FROM (weekboard.boards b
+     JOIN weekboard._ranks r ON (((r.board_id = b.id) AND (r.label >= b.kept_from))))
+  WHERE ((b.name IS NOT NULL) AND (NOT r.is_gap));
+
+COMMENT ON VIEW weekboard.standings IS 'Every user''s rank in their group. Filter by board, period and group_id to use the index.';
+
+COMMENT ON COLUMN weekboard.standings.rank IS 'By the board''s order and ties. Shared ranks run 1, 2, 2, 4.';
+
+COMMENT ON COLUMN weekboard.standings.points IS 'own_points + carried_points.';
+
+COMMENT ON COLUMN weekboard.standings.own_points IS 'What the period''s policy gives for the user''s events in it.';
+
+COMMENT ON COLUMN weekboard.standings.carried_points IS 'What was carried over from the period before.';
+
+COMMENT ON COLUMN weekboard.standings.league IS 'The league''s name; null in a period without leagues.';
+
+COMMENT ON COLUMN weekboard.standings.outcome IS 'promoted, demoted or stays, as things stand.';
+
+CREATE FUNCTION weekboard.ranking_of(board text, period text, user_id text) RETURNS SETOF weekboard.standings
+    LANGUAGE sql STABLE PARALLEL SAFE
+    AS $_$
+    SELECT s.* FROM weekboard.standings s
+    WHERE s.board = $1 COLLATE "C" AND s.period = $2 COLLATE "C"
+      AND s.group_id = (SELECT weekboard._group_in($1, $2, $3))
+    ORDER BY s.rank, s.user_id
+$_$;
+
+COMMENT ON FUNCTION weekboard.ranking_of(board text, period text, user_id text) IS 'The standings of a user''s group, whether or not the user has scored.';
+
+CREATE TABLE weekboard.board_closings (
+    board_id integer NOT NULL,
+    schedule jsonb NOT NULL,
+    final_through text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
+);
+
+CREATE VIEW weekboard._boards AS
+ SELECT boards.id,
+    boards.name,
+    boards.settings,
+    boards.hears_from AS first_version,
+    boards.kept_from,
+    COALESCE(board_closings.schedule, '[]'::jsonb) AS close_schedule,
+    COALESCE(board_closings.final_through, ''::text) AS final_through
+   FROM (weekboard.boards
+     LEFT JOIN weekboard.board_closings ON ((board_closings.board_id = boards.id)))
+  WHERE (boards.name IS NOT NULL);
+
+COMMENT ON VIEW weekboard._boards IS 'Private to Weekboard.';
+
+CREATE TABLE weekboard.compatible_migrations (
+    version bigint NOT NULL,
+    oldest_binary bigint NOT NULL
+);
+
+CREATE TABLE weekboard.migrations (
+    version bigint NOT NULL,
+    description text NOT NULL,
+    installed_on timestamp with time zone DEFAULT now() NOT NULL,
+    success boolean NOT NULL,
+    checksum bytea NOT NULL,
+    execution_time bigint NOT NULL
+);
+
+CREATE VIEW weekboard._migrations AS
+ SELECT migrations.version,
+    migrations.checksum,
+    COALESCE(compatible_migrations.oldest_binary, migrations.version) AS oldest_binary
+   FROM (weekboard.migrations
+     LEFT JOIN weekboard.compatible_migrations USING (version));
+
+COMMENT ON VIEW weekboard._migrations IS 'Private to Weekboard.';
+
+CREATE TABLE weekboard.events (
+    amount bigint NOT NULL,
+    occurred_at timestamp with time zone NOT NULL,
+    received_at timestamp with time zone NOT NULL,
+    rules_version integer NOT NULL,
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    event_id text NOT NULL COLLATE pg_catalog."C",
+    kind text NOT NULL COLLATE pg_catalog."C",
+    metadata jsonb,
+    late_on integer[],
+    voided_version integer,
+    voided_at timestamp with time zone,
+    copied_version integer
+);
+
+CREATE VIEW weekboard.activity AS
+ SELECT events.user_id,
+    events.event_id,
+    events.kind,
+    events.amount,
+    events.occurred_at,
+    events.received_at,
+    events.metadata,
+    events.voided_at
+   FROM weekboard.events;
+
+COMMENT ON VIEW weekboard.activity IS 'The ledger: every event once, those of hidden users included.';
+
+CREATE TABLE weekboard.audit_entries (
+    id bigint NOT NULL,
+    at timestamp with time zone NOT NULL,
+    actor text NOT NULL,
+    action text NOT NULL,
+    board text COLLATE pg_catalog."C",
+    user_id text COLLATE pg_catalog."C",
+    guest_id text COLLATE pg_catalog."C",
+    detail jsonb NOT NULL
+);
+
+ALTER TABLE weekboard.audit_entries ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.audit_entries_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE VIEW weekboard.audit_log AS
+ SELECT audit_entries.at,
+    audit_entries.actor,
+    audit_entries.action,
+    COALESCE(audit_entries.user_id, audit_entries.board) AS subject,
+    (audit_entries.detail || jsonb_strip_nulls(jsonb_build_object('from', audit_entries.guest_id))) AS detail,
+    audit_entries.id
+   FROM weekboard.audit_entries;
+
+COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job, hiding, void, merge, placement and erasure.';
+
+COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board or a user; null for a user who has been erased.';
+
+COMMENT ON COLUMN weekboard.audit_log.id IS 'Rises from entry to entry.';
+
+ALTER TABLE weekboard.board_periods ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.board_periods_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+ALTER TABLE weekboard.boards ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.boards_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE weekboard.carry_queue (
+    period_id integer NOT NULL,
+    user_id text NOT NULL COLLATE pg_catalog."C"
+)
+WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='10000');
+
+ALTER TABLE ONLY weekboard.carry_queue REPLICA IDENTITY FULL;
+
+CREATE TABLE weekboard.carry_transfers (
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    period_id integer NOT NULL,
+    points numeric NOT NULL
+);
+
+CREATE TABLE weekboard.changes (
+    xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
+    logged_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    scope text NOT NULL,
+    period_ids integer[] NOT NULL,
+    user_ids text[] NOT NULL,
+    group_ids integer[],
+    CONSTRAINT change_scope_is_known CHECK ((scope = ANY (ARRAY['scores'::text, 'users'::text, 'periods'::text, 'boards'::text])))
+)
+WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='1000');
+ALTER TABLE ONLY weekboard.changes ALTER COLUMN period_ids SET STORAGE EXTERNAL;
+ALTER TABLE ONLY weekboard.changes ALTER COLUMN user_ids SET STORAGE EXTERNAL;
+ALTER TABLE ONLY weekboard.changes ALTER COLUMN group_ids SET STORAGE EXTERNAL;
+
+ALTER TABLE ONLY weekboard.changes REPLICA IDENTITY FULL;
+
+CREATE TABLE weekboard.rejected_records (
+    topic text NOT NULL COLLATE pg_catalog."C",
+    partition integer NOT NULL,
+    "offset" bigint NOT NULL,
+    rejected_at timestamp with time zone NOT NULL,
+    cause text NOT NULL,
+    payload bytea,
+    user_id text COLLATE pg_catalog."C"
+);
+
+CREATE VIEW weekboard.dead_letters AS
+ SELECT rejected_records.topic,
+    rejected_records.partition,
+    rejected_records."offset",
+    rejected_records.rejected_at,
+    rejected_records.cause,
+    rejected_records.payload
+   FROM weekboard.rejected_records;
+
+COMMENT ON VIEW weekboard.dead_letters IS 'Kafka records that were not valid events, with their position and the cause.';
+
+CREATE TABLE weekboard.erasures (
+    user_hash bytea NOT NULL,
+    erased_at timestamp with time zone NOT NULL,
+    events_ahead bytea[],
+    hidden boolean DEFAULT false NOT NULL
+);
+
+CREATE VIEW weekboard.erased_users AS
+ SELECT erasures.user_hash,
+    erasures.erased_at
+   FROM weekboard.erasures;
+
+COMMENT ON VIEW weekboard.erased_users IS 'The SHA-256 of each erased user''s id in UTF-8, for warehouses to follow.';
+
+CREATE TABLE weekboard.group_ranges (
+    period_id integer NOT NULL,
+    first_group integer NOT NULL,
+    total_groups integer NOT NULL,
+    league smallint NOT NULL,
+    places integer NOT NULL
+)
+WITH (fillfactor='70');
+
+CREATE VIEW weekboard.group_stats AS
+ SELECT b.name AS board,
+    p.label AS period,
+    groups.group_id,
+    groups.players,
+    groups.total_points,
+    groups.top_points,
+    groups.median_points
+   FROM ((weekboard.boards b
+     JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
+     CROSS JOIN LATERAL ( SELECT places.group_id,
+            count(*) AS players,
+            (COALESCE(sum(places.shown), (0)::numeric))::double precision AS total_points,
+            ((min(places.sort_points) FILTER (WHERE (NOT places.is_gap)) * min(places.sign)) + (0)::double precision) AS top_points,
+            (((percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY places.shown) + percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY places.shown DESC)) * 0.5))::double precision AS median_points
+           FROM ( SELECT _places.period_id,
+                    _places.group_id,
+                    _places.user_id,
+                    _places.league,
+                    _places.points,
+                    _places.own_points,
+                    _places.carried_points,
+                    _places.tally,
+                    _places.reached_at,
+                    _places.sort_id,
+                    _places.is_gap,
+                    _places.sign,
+                    _places.sort_points,
+                    _places.tiebreak,
+                        CASE
+                            WHEN (NOT _places.is_gap) THEN (_places.own_points + _places.carried_points)
+                            ELSE NULL::numeric
+                        END AS shown
+                   FROM weekboard._places) places
+          WHERE (places.period_id = p.id)
+          GROUP BY places.group_id) groups)
+  WHERE (b.name IS NOT NULL);
+
+COMMENT ON VIEW weekboard.group_stats IS 'One row for each group that has a player.';
+
+CREATE TABLE weekboard.guests (
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    guest_id text NOT NULL COLLATE pg_catalog."C"
+);
+
+CREATE TABLE weekboard.installation (
+    only_row boolean DEFAULT true NOT NULL,
+    id uuid DEFAULT gen_random_uuid() NOT NULL,
+    rules_version integer DEFAULT 1 NOT NULL,
+    CONSTRAINT installation_is_one_row CHECK (only_row)
+);
+
+CREATE TABLE weekboard.job_attempts (
+    job_id bigint NOT NULL,
+    failures integer DEFAULT 0 NOT NULL,
+    retry_at timestamp with time zone,
+    cancelled boolean DEFAULT false NOT NULL
+);
+
+CREATE TABLE weekboard.jobs (
+    id bigint NOT NULL,
+    board_id integer NOT NULL,
+    task jsonb NOT NULL,
+    state text DEFAULT 'queued'::text NOT NULL,
+    next_label text NOT NULL,
+    periods_done integer DEFAULT 0 NOT NULL,
+    periods_total integer NOT NULL,
+    error text,
+    created_at timestamp with time zone NOT NULL,
+    finished_at timestamp with time zone,
+    CONSTRAINT job_state_is_known CHECK ((state = ANY (ARRAY['queued'::text, 'running'::text, 'done'::text, 'failed'::text])))
+);
+
+ALTER TABLE weekboard.jobs ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.jobs_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE weekboard.period_filters (
+    period_id integer NOT NULL,
+    board_id integer NOT NULL,
+    filter jsonb NOT NULL
+);
+
+CREATE VIEW weekboard.periods AS
+ SELECT b.name AS board,
+    p.label AS period,
+    p.previous_label AS previous_period,
+    p.starts_at,
+    p.ends_at,
+        CASE
+            WHEN (d.period_id IS NULL) THEN p.total_groups
+            ELSE ( SELECT (COALESCE(sum(group_ranges.total_groups), (0)::bigint))::integer AS "coalesce"
+               FROM weekboard.group_ranges
+              WHERE (group_ranges.period_id = p.id))
+        END AS total_groups,
+    p.policy,
+    (p.carry_over)::double precision AS carry_over,
+    ( SELECT settings.closes_at
+           FROM ( SELECT s.number,
+                    given.close_after,
+                    lead(given.set_at) OVER (ORDER BY s.number) AS until,
+                    GREATEST((p.ends_at + make_interval(secs => (given.close_after)::double precision)), given.set_at) AS closes_at
+                   FROM jsonb_array_elements(b.close_schedule) WITH ORDINALITY s(setting, number),
+                    LATERAL jsonb_to_record(s.setting) given(set_at timestamp with time zone, close_after integer)) settings
+          WHERE ((settings.close_after IS NOT NULL) AND (p.ends_at IS NOT NULL) AND (settings.closes_at <= COALESCE(settings.until, 'infinity'::timestamp with time zone)))
+          ORDER BY settings.number
+         LIMIT 1) AS closes_at,
+    r.closed_at,
+    r.results_version
+   FROM (((weekboard._boards b
+     JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
+     LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
+     LEFT JOIN weekboard.period_results r ON ((r.period_id = p.id)));
+
+COMMENT ON VIEW weekboard.periods IS 'The periods that have opened, with the rules that each is scored by.';
+
+COMMENT ON COLUMN weekboard.periods.previous_period IS 'The label of the period just before, opened or not.';
+
+COMMENT ON COLUMN weekboard.periods.ends_at IS 'Exclusive. Both bounds are null on an all-time board.';
+
+COMMENT ON COLUMN weekboard.periods.closed_at IS 'When it last became final; null until it is.';
+
+COMMENT ON COLUMN weekboard.periods.results_version IS '1 once it is final, and one more after each reopening.';
+
+CREATE TABLE weekboard.placements (
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    board_id integer NOT NULL,
+    league smallint NOT NULL
+);
+
+CREATE TABLE weekboard.retained_leagues (
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    board_id integer NOT NULL,
+    league smallint NOT NULL
+);
+
+CREATE TABLE weekboard.spent_tickets (
+    id text NOT NULL COLLATE pg_catalog."C",
+    expires_at timestamp with time zone NOT NULL,
+    job_id bigint
+);
+
+CREATE VIEW weekboard.tallies AS
+ SELECT b.name AS board,
+    p.label AS period,
+    s.group_id,
+    s.user_id,
+    (t.key COLLATE "C") AS kind,
+    ((t.value -> 0))::bigint AS events,
+    ((t.value -> 1))::numeric AS total
+   FROM (((weekboard.boards b
+     JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
+     JOIN weekboard._places s ON ((s.period_id = p.id)))
+     CROSS JOIN LATERAL jsonb_each(s.tally) t(key, value))
+  WHERE ((b.name IS NOT NULL) AND (NOT s.is_gap));
+
+COMMENT ON VIEW weekboard.tallies IS 'Each user''s number of events and exact sum of amounts, per period and kind.';
+
+CREATE VIEW weekboard.user_profiles AS
+ SELECT users.user_id,
+    (users.profile)::jsonb AS profile,
+    users.hidden
+   FROM weekboard.users
+  WHERE ((users.profile IS NOT NULL) OR users.hidden);
+
+COMMENT ON VIEW weekboard.user_profiles IS 'The users who have a profile or are hidden.';
+
+ALTER TABLE weekboard.vacated_places ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.vacated_places_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+CREATE TABLE weekboard.webhook_messages (
+    id text NOT NULL COLLATE pg_catalog."C",
+    payload json NOT NULL,
+    created_at timestamp with time zone NOT NULL,
+    attempts integer DEFAULT 0 NOT NULL,
+    retry_until timestamp with time zone,
+    last_attempt_at timestamp with time zone,
+    next_attempt_at timestamp with time zone,
+    last_status integer,
+    last_error text
+);
+
+CREATE VIEW weekboard.webhook_deliveries AS
+ SELECT webhook_messages.id AS webhook_id,
+    (webhook_messages.payload #>> '{data,board}'::text[]) AS board,
+    (webhook_messages.payload #>> '{data,period,label}'::text[]) AS period,
+    ((webhook_messages.payload #>> '{data,results_version}'::text[]))::integer AS results_version,
+        CASE
+            WHEN (webhook_messages.next_attempt_at IS NOT NULL) THEN 'pending'::text
+            WHEN (webhook_messages.last_error IS NULL) THEN 'delivered'::text
+            ELSE 'failed'::text
+        END AS state,
+    webhook_messages.attempts,
+    webhook_messages.created_at,
+    webhook_messages.last_attempt_at,
+    webhook_messages.next_attempt_at,
+    webhook_messages.last_status,
+    webhook_messages.last_error
+   FROM weekboard.webhook_messages;
+
+COMMENT ON VIEW weekboard.webhook_deliveries IS 'Each webhook message, with how its delivery has gone.';
+
+ALTER TABLE ONLY weekboard.audit_entries
+    ADD CONSTRAINT audit_entries_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY weekboard.board_closings
+    ADD CONSTRAINT board_closings_pkey PRIMARY KEY (board_id);
+
+ALTER TABLE ONLY weekboard.boards
+    ADD CONSTRAINT board_names_are_unique UNIQUE (name);
+
+ALTER TABLE ONLY weekboard.board_periods
+    ADD CONSTRAINT board_periods_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY weekboard.boards
+    ADD CONSTRAINT boards_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY weekboard.carry_transfers
+    ADD CONSTRAINT carry_transfers_pkey PRIMARY KEY (user_id, period_id);
+
+ALTER TABLE ONLY weekboard.compatible_migrations
+    ADD CONSTRAINT compatible_migrations_pkey PRIMARY KEY (version);
+
+ALTER TABLE ONLY weekboard.erasures
+    ADD CONSTRAINT erasures_pkey PRIMARY KEY (user_hash);
+
+ALTER TABLE ONLY weekboard.events
+    ADD CONSTRAINT event_counts_once PRIMARY KEY (user_id, event_id, kind);
+
+ALTER TABLE ONLY weekboard.group_ranges
+    ADD CONSTRAINT group_ranges_pkey PRIMARY KEY (period_id, first_group);
+
+ALTER TABLE ONLY weekboard.guests
+    ADD CONSTRAINT guests_pkey PRIMARY KEY (user_id, guest_id);
+
+ALTER TABLE ONLY weekboard.installation
+    ADD CONSTRAINT installation_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE ONLY weekboard.job_attempts
+    ADD CONSTRAINT job_attempts_pkey PRIMARY KEY (job_id);
+
+ALTER TABLE ONLY weekboard.jobs
+    ADD CONSTRAINT jobs_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY weekboard.migrations
+    ADD CONSTRAINT migrations_pkey PRIMARY KEY (version);
+
+ALTER TABLE ONLY weekboard.scores
+    ADD CONSTRAINT one_score_per_user_and_period PRIMARY KEY (user_id, period_id);
+
+ALTER TABLE ONLY weekboard.period_divisions
+    ADD CONSTRAINT period_divisions_pkey PRIMARY KEY (period_id);
+
+ALTER TABLE ONLY weekboard.period_filters
+    ADD CONSTRAINT period_filters_pkey PRIMARY KEY (period_id);
+
+ALTER TABLE ONLY weekboard.board_periods
+    ADD CONSTRAINT period_opens_once UNIQUE (board_id, label);
+
+ALTER TABLE ONLY weekboard.period_results
+    ADD CONSTRAINT period_results_pkey PRIMARY KEY (period_id);
+
+ALTER TABLE ONLY weekboard.placements
+    ADD CONSTRAINT placements_pkey PRIMARY KEY (user_id, board_id);
+
+ALTER TABLE ONLY weekboard.rejected_records
+    ADD CONSTRAINT record_is_rejected_once PRIMARY KEY (topic, partition, "offset");
+
+ALTER TABLE ONLY weekboard.retained_leagues
+    ADD CONSTRAINT retained_leagues_pkey PRIMARY KEY (user_id, board_id);
+
+ALTER TABLE ONLY weekboard.spent_tickets
+    ADD CONSTRAINT spent_tickets_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY weekboard.users
+    ADD CONSTRAINT users_pkey PRIMARY KEY (user_id);
+
+ALTER TABLE ONLY weekboard.vacated_places
+    ADD CONSTRAINT vacated_places_pkey PRIMARY KEY (id);
+
+ALTER TABLE ONLY weekboard.webhook_messages
+    ADD CONSTRAINT webhook_messages_pkey PRIMARY KEY (id);
+
+CREATE INDEX audit_entries_by_guest ON weekboard.audit_entries USING btree (guest_id) WHERE (guest_id IS NOT NULL);
+
+CREATE INDEX audit_entries_by_user ON weekboard.audit_entries USING btree (user_id) WHERE (user_id IS NOT NULL);
+
+CREATE INDEX carry_queue_by_period ON weekboard.carry_queue USING btree (period_id);
+
+CREATE INDEX carry_transfers_by_period ON weekboard.carry_transfers USING btree (period_id);
+
+CREATE INDEX changes_by_transaction ON weekboard.changes USING btree (xid);
+
+CREATE INDEX events_by_time ON weekboard.events USING brin (occurred_at timestamptz_minmax_multi_ops) WITH (autosummarize='on');
+
+CREATE INDEX group_ranges_by_league ON weekboard.group_ranges USING btree (period_id, league, first_group);
+
+CREATE INDEX guests_by_id ON weekboard.guests USING btree (guest_id);
+
+CREATE INDEX hidden_users ON weekboard.users USING btree (user_id) WHERE hidden;
+
+CREATE INDEX pending_webhook_messages ON weekboard.webhook_messages USING btree (next_attempt_at) WHERE (next_attempt_at IS NOT NULL);
+
+CREATE INDEX period_filters_by_board ON weekboard.period_filters USING btree (board_id);
+
+CREATE INDEX periods_awaiting_carry ON weekboard.board_periods USING btree (board_id, label) WHERE ((NOT backlog_queued) AND (feeds_next OR (NOT predates_carry)));
+
+CREATE INDEX provisional_periods ON weekboard.period_divisions USING btree (period_id) WHERE is_provisional;
+
+CREATE INDEX rejected_records_by_user ON weekboard.rejected_records USING btree (user_id);
+
+CREATE INDEX scores_by_group ON weekboard.scores USING btree (period_id, group_id) WHERE (group_id IS NOT NULL);
+
+CREATE INDEX scores_by_placed_group ON weekboard.scores USING btree (period_id, ((first_group + COALESCE(group_id, 0)))) WHERE (first_group IS NOT NULL);
+
+CREATE INDEX unfinished_jobs ON weekboard.jobs USING btree (board_id, id) WHERE (finished_at IS NULL);
+
+CREATE INDEX vacated_places_by_group ON weekboard.vacated_places USING btree (period_id, group_id);
+
+ALTER TABLE ONLY weekboard.board_closings
+    ADD CONSTRAINT board_closings_board_id_fkey FOREIGN KEY (board_id) REFERENCES weekboard.boards(id);
+
+ALTER TABLE ONLY weekboard.board_periods
+    ADD CONSTRAINT board_periods_board_id_fkey FOREIGN KEY (board_id) REFERENCES weekboard.boards(id);
+
+ALTER TABLE ONLY weekboard.carry_transfers
+    ADD CONSTRAINT carry_transfers_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY weekboard.group_ranges
+    ADD CONSTRAINT group_ranges_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY weekboard.job_attempts
+    ADD CONSTRAINT job_attempts_job_id_fkey FOREIGN KEY (job_id) REFERENCES weekboard.jobs(id);
+
+ALTER TABLE ONLY weekboard.jobs
+    ADD CONSTRAINT jobs_board_id_fkey FOREIGN KEY (board_id) REFERENCES weekboard.boards(id);
+
+ALTER TABLE ONLY weekboard.period_divisions
+    ADD CONSTRAINT period_divisions_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY weekboard.period_filters
+    ADD CONSTRAINT period_filters_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY weekboard.period_results
+    ADD CONSTRAINT period_results_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON DELETE CASCADE;
+
+ALTER TABLE ONLY weekboard.vacated_places
+    ADD CONSTRAINT vacated_places_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON DELETE CASCADE;
+
+REVOKE ALL ON FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) FROM PUBLIC;
+
+GRANT SELECT ON TABLE weekboard._boards TO PUBLIC;
+
+GRANT SELECT ON TABLE weekboard._migrations TO PUBLIC;

@@ -1,0 +1,4 @@
+CREATE OR REPLACE VIEW weekboard.activity AS
+SELECT user_id, event_id, kind, amount, occurred_at, received_at, metadata, voided_at FROM weekboard.events;
+
+COMMENT ON VIEW weekboard.activity IS 'The ledger: every event once, those of hidden users included.';

@@ -1,0 +1,52 @@
+//! The committed schema is the installed one, and nothing in it is left out of the statements that list tables.
+
+use crate::{
+    support::*,
+    upgrade::{SCHEMA_2, SCHEMA_11},
+};
+
+const HEADER: &str = "-- The whole schema, as pg_dump writes it. Nothing installs this file: a test keeps it equal to what is \
+                      installed.\n";
+
+/// Without what differs between servers and runs.
+fn dump(world: &World) -> String {
+    let mut pg_dump = Postgres::shared().program("pg_dump");
+    let text = run(pg_dump.args(["--schema-only", "--no-owner", "--schema=weekboard", &world.url]), b"").ok();
+    let is_noise = |line: &&str| ["--", "\\", "SET ", "SELECT pg_catalog."].iter().any(|start| line.starts_with(start));
+    let mut lines = Vec::from_iter(text.lines().filter(|line| !is_noise(line)));
+    lines.dedup_by(|line, before| line.is_empty() && before.is_empty());
+    format!("{HEADER}SET check_function_bodies = false;\n{}", lines.join("\n"))
+}
+
+async fn migrated(world: World) -> World {
+    world.cli(&["migrate"]).await.ok();
+    world
+}
+
+/// As this server words it, which another version does a little differently.
+async fn reworded(schema: &str) -> String {
+    let world = World::new().await;
+    world.psql(schema);
+    dump(&world)
+}
+
+#[tokio::test]
+async fn a_fresh_install_and_every_upgrade_have_the_committed_schema() {
+    let fresh = dump(&migrated(World::new().await).await);
+    let committed = snapshot("sql/schema/current.sql", &fresh);
+    assert_same_lines(&reworded(&committed).await, &reworded(&fresh).await, "a fresh install");
+    for fixture in [SCHEMA_2, SCHEMA_11] {
+        assert_same_lines(&fresh, &dump(&migrated(fixture.restored().await).await), "an upgraded fixture");
+    }
+}
+
+#[tokio::test]
+async fn every_view_and_function_is_installed_from_a_file_of_its_own() {
+    let world = migrated(World::new().await).await;
+    let installed = "SELECT 'functions/' || proname COLLATE \"C\" FROM pg_proc WHERE pronamespace = 'weekboard'::regnamespace \
+                     UNION ALL SELECT 'views/' || viewname FROM pg_views WHERE schemaname = 'weekboard' ORDER BY 1";
+    let listed = include_str!("../../sql/schema/install.sql").lines();
+    let mut listed = Vec::from_iter(listed.filter_map(|line| line.strip_prefix("\\ir ")?.strip_suffix(".sql")));
+    listed.sort_unstable();
+    assert_eq!(world.sql(installed).await, listed.join(", "));
+}
