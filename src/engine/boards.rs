@@ -11,7 +11,7 @@ use crate::{
     rules::{Fault, board::BoardSettings, closing::PeriodStatus, period::Window, text::check_board_name},
     store::{
         Transaction,
-        boards::{self, Board, filters, periods},
+        boards::{self, Board, periods},
         connection::locks,
         grouping::leagues,
         results::closing,
@@ -169,7 +169,6 @@ async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, 
     // By the old settings, so that turning carry-over on leaves the past alone.
     carry::rule_out(tx, old, now).await?;
     if is_refiltered {
-        filters::pin(tx, old.id, None).await?;
         boards::start_anew(tx, old).await?;
     }
     if settings.window == Window::All

@@ -4,7 +4,6 @@ use std::num::NonZeroU32;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::{
@@ -23,18 +22,6 @@ use super::{
     zone::Zone,
 };
 
-const LATER_SETTINGS: &[&str] = &[
-    "close_after",
-    "groups_per_wave",
-    "leagues",
-    "week_starts",
-    "day_starts",
-    "starts_at",
-    "ends_at",
-    "where",
-    "order",
-    "ties",
-];
 const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
 const MAX_KEPT_PERIODS: u32 = 100_000;
 
@@ -192,16 +179,6 @@ impl BoardSettings {
             }
             _ => Ok(()),
         }
-    }
-
-    /// The JSON to store. Later settings are left out while they have their defaults, because an instance of the
-    /// first release refuses a board with a setting that it does not know.
-    pub fn to_stored(&self) -> Value {
-        let (mut stored, defaults) = (json!(self), json!(Self::default()));
-        if let Some(fields) = stored.as_object_mut() {
-            fields.retain(|name, value| !LATER_SETTINGS.contains(&name.as_str()) || *value != defaults[name]);
-        }
-        stored
     }
 
     pub fn calendar(&self) -> Calendar {

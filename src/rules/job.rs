@@ -121,6 +121,10 @@ impl Task {
         }
     }
 
+    pub fn refilters(&self) -> bool {
+        matches!(self, Self::Rebuild(order) if order.names_filter())
+    }
+
     /// The last period that it covers, as it was written.
     pub fn last(&self) -> &str {
         match self {

@@ -79,12 +79,10 @@ async fn a_job_that_keeps_running_out_of_disk_backs_off_shows_why_and_gives_up()
     })
     .await;
     assert!(job["state"] == "running" && job["error"].as_str().unwrap().contains("no space left"), "{job}");
-    assert_eq!(world.sql("SELECT retry_at > now() + '2s' FROM weekboard.job_attempts").await, "t");
+    assert_eq!(world.sql("SELECT retry_at > now() + '2s' FROM weekboard.jobs").await, "t");
 
     eventually("it has given up", async || {
-        world
-            .sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; UPDATE weekboard.job_attempts SET retry_at = now()")
-            .await;
+        world.sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; UPDATE weekboard.jobs SET retry_at = now()").await;
         job = app.get(&path).await.ok();
         job["state"] == "failed"
     })

@@ -50,3 +50,27 @@ async fn every_view_and_function_is_installed_from_a_file_of_its_own() {
     listed.sort_unstable();
     assert_eq!(world.sql(installed).await, listed.join(", "));
 }
+
+/// Otherwise its rows would be lost when a period takes the id of its draft, or outlive a dropped period.
+#[tokio::test]
+async fn every_table_of_periods_follows_them() {
+    let world = migrated(World::new().await).await;
+    let on_their_own = "SELECT relname FROM pg_class t JOIN pg_attribute ON attrelid = t.oid AND attname = 'period_id' \
+        WHERE relnamespace = 'weekboard'::regnamespace AND relkind = 'r' AND NOT EXISTS ( \
+            SELECT FROM pg_constraint WHERE conrelid = t.oid AND confrelid = 'weekboard.board_periods'::regclass \
+                                        AND confupdtype = 'c' AND confdeltype = 'c') ORDER BY 1";
+    assert_eq!(world.sql(on_their_own).await, "carry_queue, scores");
+}
+
+#[tokio::test]
+async fn erasure_names_every_column_of_users() {
+    let world = migrated(World::new().await).await;
+    let columns = "SELECT relname, attname FROM pg_class t JOIN pg_attribute ON attrelid = t.oid \
+                   WHERE relnamespace = 'weekboard'::regnamespace AND relkind = 'r' AND attname ~ 'user|guest'";
+    let erasure = include_str!("../../sql/service/users/erase_user.sql");
+    for (table, column) in world.sql(columns).await.split(", ").map(|row| row.split_once(' ').unwrap()) {
+        let mut steps = erasure.split(" AS (");
+        let is_named = steps.any(|step| step.contains(&format!("weekboard.{table}")) && step.contains(column));
+        assert!(is_named, "erasure passes over {table}.{column}");
+    }
+}

@@ -12,7 +12,7 @@ use crate::{
     rules::job::{Rebuild, Task},
     store::{
         Db, RulesVersion, Transaction,
-        boards::{self, Board, BoardPeriod, Job, JobState, filters, jobs, periods, retention},
+        boards::{self, Board, BoardPeriod, Job, JobState, jobs, periods, retention},
         grouping::sizing,
         results::{closing, webhooks},
         scores::rebuild,
@@ -59,17 +59,11 @@ impl Engine {
             _ => open_one(conn, &board, &bounds).await.map(|_| true),
         };
         let mut reopened_at = None;
-        let refilters = matches!(&job.task, Task::Rebuild(order) if order.names_filter());
-        if self.pools.background.run(opening).await? && (reopens || refilters) && job.state == JobState::Running {
-            let cutoff = self.write(&self.pools.background, async |tx| {
-                let cutoff = closing::cut_off(tx).await?;
-                // From then on, even the events that the period does not count yet wait for its lock.
-                if refilters {
-                    filters::pin(tx, board.id, Some(&bounds.label)).await?;
-                }
-                Ok(cutoff)
-            });
-            reopened_at = Some(cutoff.await?).filter(|_| reopens);
+        let needs_cutoff = job.state == JobState::Running && (reopens || job.task.refilters());
+        if self.pools.background.run(opening).await? && needs_cutoff {
+            // Writers reload then, so under a new filter even the events that do not count yet wait for the period.
+            let cutoff = self.write(&self.pools.background, async |tx| closing::cut_off(tx).await).await?;
+            reopened_at = reopens.then_some(cutoff);
         }
 
         self.with_board(board.id, async |tx, board| {
@@ -151,7 +145,6 @@ async fn work_on_period(
     };
     // A draft learns of new events from the change log, which has none that only the new filter takes.
     let period = rebuild::rebuild(tx, (period.filter == old_filter).then_some(db), board, period).await?;
-    filters::update(tx, &period).await?;
     let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
         return periods::revise(tx, &period).await;
     };

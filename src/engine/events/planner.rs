@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     rules::{Fault, event::Event, filter::Filter, period::Period},
     store::{
-        boards::{self, Board, BoardPeriod, filters, periods::by_labels},
+        boards::{self, Board, BoardPeriod, jobs, periods::by_labels},
         events::batch::{Basis, Batch},
     },
 };
@@ -33,9 +33,9 @@ struct BoardPeriods {
     board: Board,
     /// For the periods that have yet to open.
     filter: Filter,
-    /// Whether an open period may count an event that the board would not.
-    has_pinned_filters: bool,
-    /// The labels of periods that were looked for because of that, and had not opened.
+    /// Whether a job may be about to make a period count events that it does not.
+    is_refiltering: bool,
+    /// The labels of periods that were looked for, and had not opened.
     unopened: HashSet<String>,
     /// By start, so that an instant finds its period without a calendar.
     periods: BTreeMap<Option<DateTime<Utc>>, BoardPeriod>,
@@ -51,8 +51,8 @@ impl BoardPeriods {
     }
 
     fn takes(&self, event: &Event) -> bool {
-        let own = if self.has_pinned_filters { self.period_of(event) } else { None };
-        self.board.settings.runs_at(event.occurred_at) && own.map_or(&self.filter, |period| &period.filter).takes(event)
+        let filter = self.period_of(event).map_or(&self.filter, |period| &period.filter);
+        self.board.settings.runs_at(event.occurred_at) && filter.takes(event)
     }
 
     fn counts(&self, event: &Event) -> bool {
@@ -72,10 +72,10 @@ impl BoardPeriods {
         Ok(())
     }
 
-    /// Learns those of the events' periods that are open, and opens none.
+    /// An open period may have a filter of its own, so this learns those of events that would open none.
     async fn look_up(&mut self, conn: &mut PgConnection, events: &[&Event]) -> Result<()> {
         let calendar = self.board.settings.calendar();
-        let unknown = events.iter().filter(|event| self.period_of(event).is_none());
+        let unknown = events.iter().filter(|event| self.period_of(event).is_none() && !self.counts(event));
         let labels: HashSet<String> = unknown.map(|event| calendar.at(event.occurred_at).label).collect();
         let labels: Vec<String> =
             labels.into_iter().filter(|label| self.board.keeps(label) && !self.unopened.contains(label)).collect();
@@ -106,10 +106,10 @@ impl Planner {
     pub async fn load(conn: &mut PgConnection) -> Result<Self> {
         // The version is read first, so whatever is read after it is at least as new.
         let basis = Basis::read(conn).await?;
-        let pinned = filters::boards_with_pins(conn).await?;
+        let refiltering = jobs::refiltering_boards(conn).await?;
         let boards = boards::all(conn).await?.into_iter().map(|board| BoardPeriods {
             filter: board.settings.filter(),
-            has_pinned_filters: pinned.contains(&board.id),
+            is_refiltering: refiltering.contains(&board.id),
             unopened: HashSet::new(),
             periods: BTreeMap::new(),
             late_before: None,
@@ -162,9 +162,7 @@ impl Planner {
                 entry.periods.clear();
                 entry.unopened.clear();
             }
-            if entry.has_pinned_filters {
-                entry.look_up(conn, events).await?;
-            }
+            entry.look_up(conn, events).await?;
             let unknown =
                 entry.periods_touched(events.iter().copied().filter(|event| entry.period_of(event).is_none()));
             if unknown.is_empty() {
@@ -187,15 +185,12 @@ impl Planner {
     pub fn periods_of<'a>(&'a self, event: &'a Event) -> impl Iterator<Item = (&'a BoardPeriod, bool)> {
         self.boards.iter().filter_map(|entry| {
             let (period, counts) = (entry.period_of(event)?, entry.counts(event));
-            (counts || entry.has_pinned_filters && period.results.is_none()).then_some((period, counts))
+            (counts || entry.is_refiltering && period.results.is_none()).then_some((period, counts))
         })
     }
 
-    /// The name of the board that has this period, which the planner has met.
     pub fn board_of(&self, period: &BoardPeriod) -> &str {
-        let has_it =
-            |entry: &&BoardPeriods| entry.periods.get(&period.bounds.starts_at).is_some_and(|own| own.id == period.id);
-        self.boards.iter().find(has_it).map_or("", |entry| &entry.board.name)
+        self.boards.iter().find(|entry| entry.board.id == period.board_id).map_or("", |entry| &entry.board.name)
     }
 
     pub fn batch<'a>(&'a self, events: &[&'a Event]) -> Batch<'a> {

@@ -14,7 +14,10 @@ use crate::{
         job::{JobTask, Task},
         period::Period,
     },
-    store::{BoardId, JobId, connection::Sql},
+    store::{
+        BoardId, JobId,
+        connection::{Sql, sql_file, sql_text},
+    },
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema, sqlx::Type)]
@@ -64,14 +67,7 @@ pub struct Job {
 
 macro_rules! select_jobs {
     ($rest:literal) => {
-        Sql::new(concat!(
-            "SELECT j.id, board_id, b.name AS board, task, state, periods_done, periods_total, error, created_at, \
-                    finished_at, next_label, coalesce(failures, 0) AS failures, cancelled IS TRUE AS cancelled, \
-                    (retry_at > statement_timestamp()) IS TRUE AS is_waiting \
-             FROM weekboard.jobs j JOIN weekboard.boards b ON b.id = board_id \
-             LEFT JOIN weekboard.job_attempts ON job_id = j.id ",
-            $rest
-        ))
+        Sql::new(concat!(sql_text!("boards/select_jobs"), $rest))
     };
 }
 
@@ -107,6 +103,11 @@ pub async fn next_of_each_board(conn: &mut PgConnection) -> Result<Vec<Job>> {
     query.rows(conn).await
 }
 
+/// The boards on which a job may be giving a period another filter, and so counting events that it does not yet.
+pub async fn refiltering_boards(conn: &mut PgConnection) -> Result<Vec<BoardId>> {
+    Ok(next_of_each_board(conn).await?.iter().filter(|job| job.task.refilters()).map(|job| job.board_id).collect())
+}
+
 /// Moves a job on from `old` to `new`, unless it has moved or ended meanwhile. In the transaction that
 /// did the work, this is what makes each period's work happen once, and not at all after a cancellation.
 pub async fn advance(
@@ -117,33 +118,22 @@ pub async fn advance(
     now: DateTime<Utc>,
 ) -> Result<bool> {
     let finished = matches!(new.state, JobState::Done | JobState::Failed);
-    let advance = Sql::new(
-        "WITH job AS ( \
-             UPDATE weekboard.jobs SET state = :state, periods_done = :periods_done, next_label = :next_label, \
-                 error = :error, finished_at = :finished_at \
-             WHERE id = :job_id AND finished_at IS NULL AND next_label = :label RETURNING id) \
-         INSERT INTO weekboard.job_attempts (job_id, failures, retry_at) \
-         SELECT id, :failures, clock_timestamp() + make_interval(secs => :seconds) FROM job \
-         ON CONFLICT (job_id) DO UPDATE SET failures = excluded.failures, retry_at = excluded.retry_at",
-    )
-    .bind("job_id", old.id)
-    .bind("label", &old.next_label)
-    .bind("state", new.state)
-    .bind("periods_done", new.periods_done)
-    .bind("next_label", &new.next_label)
-    .bind("error", &new.error)
-    .bind("failures", new.failures)
-    .bind("seconds", retry_in.as_secs_f64())
-    .bind("finished_at", finished.then(|| now.trunc_subsecs(0)));
+    let advance = sql_file!("boards/advance_job")
+        .bind("job_id", old.id)
+        .bind("label", &old.next_label)
+        .bind("state", new.state)
+        .bind("periods_done", new.periods_done)
+        .bind("next_label", &new.next_label)
+        .bind("error", &new.error)
+        .bind("failures", new.failures)
+        .bind("seconds", retry_in.as_secs_f64())
+        .bind("finished_at", finished.then(|| now.trunc_subsecs(0)));
     Ok(advance.execute(tx).await? > 0)
 }
 
 /// Returns whether it had yet to end.
 pub async fn cancel(conn: &mut PgConnection, id: JobId, now: DateTime<Utc>) -> Result<bool> {
-    let cancel = "WITH job AS ( \
-                      UPDATE weekboard.jobs SET state = 'failed', error = 'it was cancelled', finished_at = :now \
-                      WHERE id = :job_id AND finished_at IS NULL RETURNING id) \
-                  INSERT INTO weekboard.job_attempts (job_id, cancelled) SELECT id, true FROM job \
-                  ON CONFLICT (job_id) DO UPDATE SET cancelled = true";
+    let cancel = "UPDATE weekboard.jobs SET state = 'failed', error = 'it was cancelled', cancelled = true, \
+                  finished_at = :now WHERE id = :job_id AND finished_at IS NULL";
     Sql::new(cancel).bind("job_id", id).bind("now", now.trunc_subsecs(0)).execute(conn).await.map(|rows| rows > 0)
 }

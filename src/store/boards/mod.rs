@@ -1,6 +1,5 @@
 //! The rows of boards.
 
-pub mod filters;
 pub mod jobs;
 pub mod periods;
 pub mod retention;
@@ -23,6 +22,7 @@ use crate::{
     rules::{
         board::BoardSettings,
         closing::{PeriodStatus, Schedule},
+        filter::Filter,
         period::Period,
         text::check_board_name,
     },
@@ -78,13 +78,26 @@ impl Sql {
             .bind("kept_from", &board.kept_from)
             .bind("carries_over", board.settings.carry_over.0 > 0.0)
     }
+
+    /// Binds and fills all that the fragment `of_board` needs.
+    pub fn filter(self, board: &Board, filter: &Filter) -> Self {
+        self.board(board)
+            .bind("kinds", &filter.kinds)
+            .fill("conditions", filter.conditions_sql())
+            .bind("season_start", board.settings.starts_at)
+            .bind("season_end", board.settings.ends_at)
+    }
+
+    /// The same for a period that would open now.
+    pub fn board_filter(self, board: &Board) -> Self {
+        self.filter(board, &board.settings.filter())
+    }
 }
 
 macro_rules! select_boards {
     ($rest:literal) => {
         Sql::new(concat!(
-            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through \
- FROM weekboard._boards ",
+            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through FROM weekboard._boards ",
             $rest
         ))
     };
@@ -130,23 +143,23 @@ pub async fn has_scores(conn: &mut PgConnection, board: &Board) -> Result<bool> 
 }
 
 pub async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, kept_from: &str) -> Result<()> {
-    let insert = "INSERT INTO weekboard.boards (name, settings, hears_from, kept_from) \
+    let insert = "INSERT INTO weekboard.boards (name, settings, first_version, kept_from) \
                   VALUES (:board, :settings, :first_version, :kept_from)";
-    let insert =
-        Sql::new(insert).bind("board", name).bind("settings", settings.to_stored()).bind("kept_from", kept_from);
+    let insert = Sql::new(insert).bind("board", name).bind("settings", Json(settings)).bind("kept_from", kept_from);
     insert.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
 }
 
 /// Stores the board's settings and what it keeps.
 pub async fn update(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let update = "UPDATE weekboard.boards SET settings = :settings, kept_from = :kept_from WHERE id = :board_id";
-    Sql::new(update).board(board).bind("settings", board.settings.to_stored()).execute(tx).await?;
+    Sql::new(update).board(board).bind("settings", Json(&board.settings)).execute(tx).await?;
     announce(tx).await.map(drop)
 }
 
 /// From now on, the periods that open count only the events that arrive later, as those of a new board do.
 pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
-    let update = Sql::new("UPDATE weekboard.boards SET hears_from = :first_version WHERE id = :board_id").board(board);
+    let update =
+        Sql::new("UPDATE weekboard.boards SET first_version = :first_version WHERE id = :board_id").board(board);
     update.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
 }
 

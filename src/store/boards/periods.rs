@@ -20,7 +20,7 @@ use crate::{
     store::{
         BoardId, PeriodId, RulesVersion, Transaction,
         changes::{self, Change},
-        connection::Sql,
+        connection::{Sql, sql_file, sql_text},
         schema,
     },
 };
@@ -28,6 +28,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct BoardPeriod {
     pub id: PeriodId,
+    pub board_id: BoardId,
     pub bounds: Period,
     pub total_groups: NonZeroU32,
     pub split_size: Option<NonZeroU32>,
@@ -70,6 +71,7 @@ impl BoardPeriod {
         let previous_is_final = settings.calendar().before(&bounds).is_some_and(|before| board.is_final(&before.label));
         Self {
             id: PeriodId::UNOPENED,
+            board_id: board.id,
             bounds,
             total_groups: settings.groups_for(players.first().copied().unwrap_or_default()),
             division: settings.division(previous_is_final),
@@ -140,13 +142,14 @@ impl Sql {
 #[derive(FromRow)]
 struct Row {
     id: PeriodId,
+    board_id: BoardId,
     #[sqlx(flatten)]
     bounds: Period,
     total_groups: i32,
     split_size: Option<i32>,
     policy: Json<serde_json::Value>,
     carry_over: f64,
-    hears_from: RulesVersion,
+    first_version: RulesVersion,
     revision: i32,
     feeds_next: bool,
     backlog_queued: bool,
@@ -159,17 +162,7 @@ struct Row {
 
 macro_rules! select_periods {
     ($rest:literal) => {
-        Sql::new(concat!(
-            "SELECT id, label, starts_at, ends_at, total_groups, split_size, policy, carry_over::double precision, \
-                    hears_from, revision, feeds_next, backlog_queued, closed_version, results_version, \
-                    (SELECT to_jsonb(d) FROM weekboard.period_divisions d WHERE d.period_id = id) AS division, \
-                    coalesce((SELECT filter FROM weekboard.period_filters f WHERE f.period_id = id), \
-                             {{filter_of_board}}) AS filter, \
-                    (SELECT jsonb_strip_nulls(jsonb_build_object('direction', settings -> 'order', 'ties', settings -> 'ties')) \
-                     FROM weekboard.boards b WHERE b.id = board_id) AS ordering \
-             FROM weekboard.board_periods LEFT JOIN weekboard.period_results ON period_id = id ",
-            $rest
-        ))
+        Sql::new(concat!(sql_text!("boards/select_periods"), $rest))
     };
 }
 
@@ -177,6 +170,7 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
     let decode = |row: Row| {
         Ok(BoardPeriod {
             id: row.id,
+            board_id: row.board_id,
             total_groups: NonZeroU32::new(row.total_groups as u32).unwrap_or(NonZeroU32::MIN),
             split_size: row.split_size.and_then(|size| NonZeroU32::new(size as u32)),
             policy: schema::decode(row.policy, format_args!("the period {}", row.bounds.label))?,
@@ -185,7 +179,7 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             order: schema::decode(row.ordering, &row.bounds.label)?,
             bounds: row.bounds,
             carry_over: Number(row.carry_over),
-            first_version: row.hears_from,
+            first_version: row.first_version,
             revision: row.revision,
             feeds_next: row.feeds_next,
             backlog_queued: row.backlog_queued,
@@ -262,41 +256,23 @@ pub async fn latest(conn: &mut PgConnection) -> Result<Vec<BoardPeriod>> {
     fetch(conn, query).await
 }
 
-/// When instances race, the first insert fixes the rules and gets the id. Its bounds meet those of its neighbours, which may
-/// have opened under other time zone rules.
+/// When instances race, the first insert fixes the rules and gets the id.
 pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Option<PeriodId>> {
     let calendar = board.settings.calendar();
-    Sql::new(
-        "INSERT INTO weekboard.board_periods (board_id, label, previous_label, next_label, starts_at, ends_at, \
-             total_groups, split_size, policy, carry_over, hears_from) \
-         VALUES (:board_id, :label, :previous_label, :next_label, \
-             coalesce((SELECT ends_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :previous_label), \
-                      :starts_at), \
-             coalesce((SELECT starts_at FROM weekboard.board_periods WHERE board_id = :board_id AND label = :next_label), \
-                      :ends_at), \
-             :total_groups, :split_size, :policy, :carry_over::numeric, :first_version) \
-         ON CONFLICT DO NOTHING RETURNING id",
-    )
-    .board(board)
-    .period(period)
-    .bind("previous_label", calendar.before(&period.bounds).map(|before| before.label))
-    .bind("next_label", calendar.after(&period.bounds).map(|after| after.label))
-    .bind("split_size", period.split_size.map(|size| size.get() as i32))
-    .bind("policy", Json(&period.policy))
-    .column(tx)
-    .await
-    .map(|mut ids| ids.pop())
+    let insert = with_rules(sql_file!("boards/open_period").board(board), period)
+        .bind("previous_label", calendar.before(&period.bounds).map(|before| before.label))
+        .bind("next_label", calendar.after(&period.bounds).map(|after| after.label))
+        .bind("split_size", period.split_size.map(|size| size.get() as i32));
+    Ok(insert.column(tx).await?.pop())
+}
+
+fn with_rules(statement: Sql, period: &BoardPeriod) -> Sql {
+    statement.period(period).bind("policy", Json(&period.policy)).bind("filter", Json(&period.filter))
 }
 
 /// Stores a period's changed rules, and tells writers and caches.
 pub async fn revise(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
-    let update = Sql::new(
-        "UPDATE weekboard.board_periods SET total_groups = :total_groups, policy = :policy, \
-             carry_over = :carry_over::numeric, hears_from = :first_version, ends_at = :ends_at, \
-             revision = revision + 1 \
-         WHERE id = :period_id",
-    );
-    update.period(period).bind("policy", Json(&period.policy)).execute(tx).await?;
+    with_rules(sql_file!("boards/revise_period"), period).execute(tx).await?;
     tx.log(Change::Periods(vec![period.id])).await?;
     changes::bump_rules_version(tx).await.map(drop)
 }

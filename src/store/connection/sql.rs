@@ -39,11 +39,6 @@ const FRAGMENTS: &[(&str, &str)] = &[
          AND occurred_at >= coalesce(:season_start, '-infinity') AND occurred_at < coalesce(:season_end, 'infinity')",
     ),
     ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
-    (
-        "filter_of_board",
-        "(SELECT jsonb_build_object('kinds', settings -> 'kinds', 'where', settings -> 'where') \
-          FROM weekboard.boards b WHERE b.id = board_id)",
-    ),
     // As the index of rows in waves and leagues has it.
     ("placed_group", "first_group + coalesce(group_id, 0)"),
     // The index by group is partial, so that the planner cannot use it to find one user. A statement that
