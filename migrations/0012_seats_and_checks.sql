@@ -1,9 +1,10 @@
 -- In the order in which a reader comes to them. No statement here reads or rewrites the scores or the ledger.
 LOCK weekboard.jobs, weekboard.boards, weekboard.board_periods, weekboard.period_results, weekboard.period_divisions,
-    weekboard.period_filters, weekboard.scores;
+    weekboard.period_filters, weekboard.scores, weekboard.group_ranges;
 
 -- Views and functions are defined in sql/schema, and installed after the migrations. One that goes is dropped here.
-DROP FUNCTION weekboard._hold_periods;
+DROP FUNCTION weekboard._hold_periods, weekboard._place, weekboard._seat, weekboard._next_leagues,
+    weekboard._earned_leagues;
 
 -- A binary of an earlier release cannot read a period without these names, so it cannot miscount in one.
 ALTER TABLE weekboard.boards RENAME hears_from TO first_version;
@@ -46,3 +47,45 @@ ALTER TABLE weekboard.vacated_places DROP CONSTRAINT vacated_places_period_id_fk
     ADD FOREIGN KEY (period_id) REFERENCES weekboard.board_periods ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;
 ALTER TABLE weekboard.carry_transfers DROP CONSTRAINT carry_transfers_period_id_fkey,
     ADD FOREIGN KEY (period_id) REFERENCES weekboard.board_periods ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;
+
+ALTER TABLE weekboard.group_ranges RENAME places TO seats;
+
+-- Both only on a seat in a league. The board is there for the index that finds a user's last seat.
+ALTER TABLE weekboard.scores ADD COLUMN board_id integer,
+    -- The league that a merge brought, below which the user is not moved when the period before closes.
+    ADD COLUMN inherited_league smallint;
+
+-- What a merge brought is only the least that the user gets.
+ALTER TABLE weekboard.placements ADD COLUMN is_inherited boolean NOT NULL DEFAULT false;
+
+-- The periods with waves or leagues that an earlier release wrote. Background work seats the scores that have no seat,
+-- and fills in scores.board_id, group by group.
+CREATE TABLE weekboard.unmended_periods (
+    period_id integer PRIMARY KEY REFERENCES weekboard.board_periods ON UPDATE CASCADE ON DELETE CASCADE,
+    next_group integer NOT NULL DEFAULT 0
+);
+INSERT INTO weekboard.unmended_periods (period_id) SELECT period_id FROM weekboard.period_divisions;
+
+-- NOT VALID spares reading the rows that are there. Every row that is written from now on is checked.
+ALTER TABLE weekboard.scores ADD CONSTRAINT seat_is_whole CHECK (CASE
+    -- In a plain period. In any other, this is a user who has points and no seat.
+    WHEN first_group IS NULL THEN num_nonnulls(league, board_id, placed_version, inherited_league) = 0
+    WHEN league IS NULL THEN carried_points = 0 AND num_nonnulls(board_id, placed_version, inherited_league) = 0
+    ELSE carried_points = 0 AND league >= 0 END) NOT VALID;
+ALTER TABLE weekboard.board_periods ADD CONSTRAINT period_ends_after_its_start CHECK (starts_at < ends_at) NOT VALID;
+ALTER TABLE weekboard.period_divisions
+    ADD CONSTRAINT division_has_waves_or_leagues CHECK (groups_per_wave IS NOT NULL OR leagues IS NOT NULL) NOT VALID,
+    ADD CONSTRAINT division_has_room CHECK (group_size > 0 AND groups_per_wave > 0) NOT VALID,
+    ADD CONSTRAINT only_leagues_are_provisional CHECK (leagues IS NOT NULL OR NOT is_provisional) NOT VALID;
+ALTER TABLE weekboard.group_ranges
+    ADD CONSTRAINT range_has_groups CHECK (first_group >= 0 AND total_groups > 0 AND league >= 0 AND seats >= 0)
+    NOT VALID;
+ALTER TABLE weekboard.period_results ADD CONSTRAINT only_a_later_result_is_reopened
+    CHECK (results_version > 1 OR results_version = 1 AND reopened_version IS NULL) NOT VALID;
+ALTER TABLE weekboard.placements ADD CONSTRAINT placement_is_in_a_league CHECK (league >= 0) NOT VALID;
+ALTER TABLE weekboard.retained_leagues ADD CONSTRAINT retained_league_exists CHECK (league >= 0) NOT VALID;
+ALTER TABLE weekboard.guests ADD CONSTRAINT guest_is_another_user CHECK (guest_id <> user_id) NOT VALID;
+ALTER TABLE weekboard.jobs
+    ADD CONSTRAINT job_ends_with_a_time CHECK ((finished_at IS NOT NULL) = (state IN ('done', 'failed'))) NOT VALID,
+    ADD CONSTRAINT cancelled_job_has_failed CHECK (NOT cancelled OR state = 'failed') NOT VALID,
+    ADD CONSTRAINT job_stays_in_its_range CHECK (periods_done BETWEEN 0 AND periods_total) NOT VALID;

@@ -39,11 +39,12 @@ BEGIN
     ELSIF busy_periods = '{}' AND busy_users = '{}' THEN
         erased := '{}';
         IF has_erasures THEN
-            SELECT array_agg(is_ignored IS TRUE ORDER BY number),
+            SELECT coalesce(array_agg(is_ignored IS TRUE ORDER BY number), '{}'),
                    array_agg(user_id) FILTER (WHERE hidden AND NOT is_ignored)
             INTO erased, returning_ids
             FROM unnest(user_ids, event_ids, kinds, occurred_ats)
                  WITH ORDINALITY AS e (user_id, event_id, kind, occurred_at, number)
+            -- OFFSET 0 keeps this a lookup by key. As a join, it could read every erasure for each batch.
             LEFT JOIN LATERAL (
                 SELECT hidden, (erased_at >= occurred_at
                                 OR weekboard._event_hash(user_id, event_id, kind) = ANY (events_ahead)) IS TRUE
@@ -60,35 +61,44 @@ $$;
 
 COMMENT ON FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._earned_leagues(board integer, before_label text, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, source_id integer)
+CREATE FUNCTION weekboard._due_leagues(board integer, before_label text, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, earned integer, source_id integer, placed smallint, is_by_hand boolean)
     LANGUAGE sql STABLE
     AS $$
-    WITH sources AS MATERIALIZED (
-        -- Each group is ranked once, for all who come from it.
+    WITH
+    -- Each group is ranked once, for all who come from it.
+    sources AS MATERIALIZED (
         SELECT s.period_id, s.group_id, s.league, array_agg(u.user_id) AS user_ids, array_agg(u.turn) AS turns
         FROM unnest(user_ids) WITH ORDINALITY AS u (user_id, turn)
-        LEFT JOIN LATERAL (
-            SELECT period_id, first_group + group_id AS group_id, league FROM weekboard.scores
-            WHERE user_id = u.user_id COLLATE "C" AND league IS NOT NULL AND label < before_label COLLATE "C"
-              AND (SELECT board_id FROM weekboard.board_periods WHERE id = period_id) = board
-            ORDER BY label DESC LIMIT 1
-        ) s ON true
+        LEFT JOIN weekboard._last_seat(board, before_label, u.user_id) s ON true
         GROUP BY 1, 2, 3
+    ),
+    outcomes AS MATERIALIZED (
+        SELECT u.user_id, u.turn, sources.period_id AS source_id,
+               coalesce(sources.league + coalesce(steps[array_position(movers, u.user_id COLLATE "C")], 0),
+                        (SELECT league FROM weekboard.retained_leagues
+                         WHERE user_id = u.user_id COLLATE "C" AND board_id = board), 0) AS earned
+        FROM sources,
+        LATERAL (
+            SELECT array_agg(r.user_id) AS movers, array_agg(step) AS steps FROM weekboard._ranks r
+            WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id
+              AND r.user_id = ANY (sources.user_ids)
+        ) moves,
+        unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
     )
-    SELECT u.user_id, u.turn,
-           coalesce(sources.league + coalesce(steps[array_position(movers, u.user_id COLLATE "C")], 0),
-                    (SELECT league FROM weekboard.retained_leagues
-                     WHERE user_id = u.user_id COLLATE "C" AND board_id = board), 0),
-           sources.period_id
-    FROM sources,
-    LATERAL (
-        SELECT array_agg(r.user_id) AS movers, array_agg(step) AS steps FROM weekboard._ranks r
-        WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id AND r.user_id = ANY (sources.user_ids)
-    ) moves,
-    unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
+    SELECT user_id, turn, CASE WHEN is_by_hand THEN placed ELSE greatest(earned, placed) END, earned, source_id,
+           placed, is_by_hand IS TRUE
+    FROM outcomes
+    LEFT JOIN LATERAL (
+        SELECT league AS placed, NOT is_inherited AS is_by_hand FROM weekboard.placements p
+        WHERE p.user_id = outcomes.user_id COLLATE "C" AND board_id = board
+          -- It is for the user's next seat, and not for one in their past.
+          AND (SELECT label > before_label COLLATE "C" FROM weekboard._last_seat(board, '~', p.user_id)) IS NOT TRUE
+        -- Keeps this a lookup by key. As a join, it could read all of a board's placements for one user.
+        OFFSET 0
+    ) placement ON true
 $$;
 
-COMMENT ON FUNCTION weekboard._earned_leagues(board integer, before_label text, user_ids text[]) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._due_leagues(board integer, before_label text, user_ids text[]) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._event_hash(user_id text, event_id text, kind text) RETURNS bytea
     LANGUAGE sql STABLE
@@ -117,14 +127,9 @@ CREATE FUNCTION weekboard._group_in(board text, period text, user_id text) RETUR
     LANGUAGE sql STABLE SECURITY DEFINER PARALLEL SAFE
     SET search_path TO 'pg_catalog', 'pg_temp'
     AS $_$
-    SELECT CASE WHEN d.period_id IS NULL THEN weekboard.group_of($3, p.label, p.total_groups) ELSE coalesce(
-        (SELECT s.first_group + s.group_id FROM weekboard.scores s
-         WHERE s.user_id = $3 COLLATE "C" AND s.period_id = p.id),
-        (SELECT g.first_group + weekboard.group_of($3, p.label, g.total_groups)
-         FROM weekboard._next_leagues(b.id, p.label, ARRAY[$3]) n
-         JOIN weekboard.group_ranges g
-           ON g.period_id = p.id AND g.league = least(n.league, jsonb_array_length(d.leagues) - 1)
-         WHERE d.groups_per_wave IS NULL)) END
+    SELECT CASE WHEN d.period_id IS NULL THEN weekboard.group_of($3, p.label, p.total_groups)
+                ELSE (SELECT first_group + weekboard.group_of($3, p.label, total_groups)
+                      FROM weekboard._seat_of(p.id, $3)) END
     FROM weekboard._boards b
     JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label = $2 COLLATE "C"
     LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
@@ -133,25 +138,38 @@ $_$;
 
 COMMENT ON FUNCTION weekboard._group_in(board text, period text, user_id text) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._next_leagues(board integer, before_label text, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, is_placed boolean)
+CREATE FUNCTION weekboard._is_ranked(excluded boolean, points double precision, tally jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN ((NOT excluded) AND ((points <> (0)::double precision) OR (tally <> '{}'::jsonb)));
+
+COMMENT ON FUNCTION weekboard._is_ranked(excluded boolean, points double precision, tally jsonb) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._last_seat(board integer, before_label text, player text) RETURNS TABLE(period_id integer, label text, group_id integer, league smallint)
     LANGUAGE sql STABLE
     AS $$
-    SELECT e.user_id, e.turn, coalesce(placed.league, e.league), placed.league IS NOT NULL
-    FROM weekboard._earned_leagues(board, before_label, user_ids) e
-    LEFT JOIN LATERAL (
-        SELECT league FROM weekboard.placements p
-        WHERE user_id = e.user_id COLLATE "C" AND board_id = board AND (
-            -- By the placement's own id, so that this runs only for the few who have one.
-            SELECT count(*) = 0 FROM weekboard.scores
-            WHERE user_id = p.user_id AND league IS NOT NULL AND label > before_label COLLATE "C"
-              AND (SELECT board_id FROM weekboard.board_periods WHERE id = period_id) = board)
-        OFFSET 0
-    ) placed ON true
+    (
+        SELECT period_id, label, weekboard._seat_group(first_group, group_id), league FROM weekboard.scores
+        WHERE user_id = player COLLATE "C" AND board_id = board AND league IS NOT NULL
+          AND label < before_label COLLATE "C"
+          AND (SELECT p.board_id FROM weekboard.board_periods p WHERE id = period_id) = board
+        ORDER BY label DESC LIMIT 1
+    )
+    UNION ALL
+    (
+        -- The rows of an earlier release name no board until they are mended.
+        SELECT period_id, label, weekboard._seat_group(first_group, group_id), league FROM weekboard.scores
+        WHERE EXISTS (SELECT FROM weekboard.unmended_periods)
+          AND user_id = player COLLATE "C" AND board_id IS NULL AND league IS NOT NULL
+          AND label < before_label COLLATE "C"
+          AND (SELECT p.board_id FROM weekboard.board_periods p WHERE id = period_id) = board
+        ORDER BY label DESC LIMIT 1
+    )
+    ORDER BY label DESC LIMIT 1
 $$;
 
-COMMENT ON FUNCTION weekboard._next_leagues(board integer, before_label text, user_ids text[]) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._last_seat(board integer, before_label text, player text) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._place(period integer, user_ids text[]) RETURNS TABLE(user_id text, first_group integer, total_groups integer, league smallint, placed_version integer)
+CREATE FUNCTION weekboard._next_seats(period integer, levels integer[]) RETURNS TABLE(turn bigint, first_group integer, total_groups integer)
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
@@ -159,41 +177,42 @@ CREATE FUNCTION weekboard._place(period integer, user_ids text[]) RETURNS TABLE(
     AS $$
 #variable_conflict use_column
 DECLARE
-    board integer;
-    own_label text;
-    top integer;
-    version integer;
-    levels integer[];
-    by_hand boolean[];
+    wave_groups integer;
+    wave_seats bigint;
 BEGIN
-    SELECT board_id, label, jsonb_array_length(leagues) - 1, (SELECT rules_version FROM weekboard.installation)
-    INTO board, own_label, top, version
-    FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
-    -- The slow part comes before the lock, so that writers do it side by side.
-    IF top IS NOT NULL THEN
-        SELECT array_agg(least(league, top) ORDER BY turn), array_agg(is_placed ORDER BY turn) INTO levels, by_hand
-        FROM weekboard._next_leagues(board, own_label, user_ids);
-    END IF;
-
-    PERFORM FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
-    -- Some may have a place already, or have got one from another batch meanwhile.
-    SELECT array_agg(u), array_agg(coalesce(level, 0)), array_agg(is_placed) INTO user_ids, levels, by_hand
-    FROM unnest(user_ids, levels, by_hand) AS newcomers (u, level, is_placed)
-    WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL;
-    IF true = ANY (by_hand) THEN
-        DELETE FROM weekboard.placements USING unnest(user_ids, levels, by_hand) AS used (u, level, is_placed)
-        WHERE user_id = u AND board_id = board AND least(league, top) = level AND is_placed;
-    END IF;
-
+    SELECT coalesce(groups_per_wave, 1), coalesce(groups_per_wave::bigint * group_size, 1::bigint << 40)
+    INTO wave_groups, wave_seats FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
     RETURN QUERY
-    SELECT u, seats.first_group, seats.total_groups, CASE WHEN top IS NOT NULL THEN level END::smallint,
-           CASE WHEN NOT is_placed THEN version END
-    FROM weekboard._seat(period, levels) seats
-    FULL JOIN unnest(user_ids, levels, by_hand) WITH ORDINALITY AS newcomers (u, level, is_placed, turn) USING (turn);
+    WITH numbered AS (
+        SELECT turn, level, open.first_group, open.total_groups,
+               coalesce(open.seats, wave_seats) + row_number() OVER (PARTITION BY level ORDER BY turn) - 1 AS seat
+        FROM unnest(levels) WITH ORDINALITY AS u (level, turn)
+        LEFT JOIN LATERAL (
+            -- With "=", the planner may walk back through every league's waves by the primary key.
+            SELECT * FROM weekboard.group_ranges WHERE period_id = period AND league BETWEEN level AND level
+            ORDER BY league DESC, first_group DESC LIMIT 1
+        ) open ON true
+    ),
+    waves AS MATERIALIZED (
+        SELECT level, array_agg(turn) AS turns, (max(seat) % wave_seats + 1)::integer AS seats,
+               CASE WHEN seat / wave_seats = 0 THEN min(total_groups) ELSE wave_groups END AS total_groups,
+               CASE WHEN seat / wave_seats = 0 THEN min(first_group)
+               ELSE coalesce((SELECT first_group + total_groups FROM weekboard.group_ranges WHERE period_id = period
+                              ORDER BY first_group DESC LIMIT 1), 0)
+                    + wave_groups * (count(*) FILTER (WHERE seat / wave_seats > 0) OVER (ORDER BY min(turn)) - 1)
+               END::integer AS first_group
+        FROM numbered GROUP BY level, seat / wave_seats
+    ),
+    counted AS (
+        INSERT INTO weekboard.group_ranges (period_id, first_group, total_groups, league, seats)
+        SELECT period, first_group, total_groups, level, seats FROM waves
+        ON CONFLICT (period_id, first_group) DO UPDATE SET seats = excluded.seats
+    )
+    SELECT unnest(turns), first_group, total_groups FROM waves;
 END
 $$;
 
-COMMENT ON FUNCTION weekboard._place(period integer, user_ids text[]) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._next_seats(period integer, levels integer[]) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._recall_hidings(user_ids text[]) RETURNS void
     LANGUAGE sql
@@ -208,50 +227,42 @@ $$;
 
 COMMENT ON FUNCTION weekboard._recall_hidings(user_ids text[]) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._seat(period integer, levels integer[]) RETURNS TABLE(turn bigint, first_group integer, total_groups integer)
-    LANGUAGE plpgsql
+CREATE FUNCTION weekboard._seat_group(first_group integer, group_id integer) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (first_group + COALESCE(group_id, 0));
+
+COMMENT ON FUNCTION weekboard._seat_group(first_group integer, group_id integer) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint) RETURNS record
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
     SET jit TO 'off'
     AS $$
-#variable_conflict use_column
 DECLARE
-    wave_groups integer;
-    wave_places bigint;
+    rules record;
 BEGIN
-    SELECT coalesce(groups_per_wave, 1), coalesce(groups_per_wave::bigint * group_size, 1::bigint << 40)
-    INTO wave_groups, wave_places FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
-    RETURN QUERY
-    WITH seats AS (
-        SELECT turn, level, open.first_group, open.total_groups,
-               coalesce(open.places, wave_places) + row_number() OVER (PARTITION BY level ORDER BY turn) - 1 AS seat
-        FROM unnest(levels) WITH ORDINALITY AS u (level, turn)
-        LEFT JOIN LATERAL (
-            -- With "=", the planner may walk back through every league's waves by the primary key.
-            SELECT * FROM weekboard.group_ranges WHERE period_id = period AND league BETWEEN level AND level
-            ORDER BY league DESC, first_group DESC LIMIT 1
-        ) open ON true
-    ),
-    waves AS MATERIALIZED (
-        SELECT level, array_agg(turn) AS turns, (max(seat) % wave_places + 1)::integer AS places,
-               CASE WHEN seat / wave_places = 0 THEN min(total_groups) ELSE wave_groups END AS total_groups,
-               CASE WHEN seat / wave_places = 0 THEN min(first_group)
-               ELSE coalesce((SELECT first_group + total_groups FROM weekboard.group_ranges WHERE period_id = period
-                              ORDER BY first_group DESC LIMIT 1), 0)
-                    + wave_groups * (count(*) FILTER (WHERE seat / wave_places > 0) OVER (ORDER BY min(turn)) - 1)
-               END::integer AS first_group
-        FROM seats GROUP BY level, seat / wave_places
-    ),
-    counted AS (
-        INSERT INTO weekboard.group_ranges (period_id, first_group, total_groups, league, places)
-        SELECT period, first_group, total_groups, level, places FROM waves
-        ON CONFLICT (period_id, first_group) DO UPDATE SET places = excluded.places
-    )
-    SELECT unnest(turns), first_group, total_groups FROM waves;
+    SELECT s.first_group, s.total_groups, coalesce(s.league, 0) INTO first_group, total_groups, league
+    FROM weekboard.scores s WHERE user_id = player COLLATE "C" AND period_id = period;
+    IF first_group IS NOT NULL THEN
+        RETURN;
+    END IF;
+
+    SELECT board_id, label, groups_per_wave, jsonb_array_length(leagues) - 1 AS top INTO rules
+    FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
+    league := 0;
+    IF rules.top > 0 THEN
+        SELECT least(due.league, rules.top) INTO league
+        FROM weekboard._due_leagues(rules.board_id, rules.label, ARRAY[player]) due;
+    END IF;
+    IF rules.groups_per_wave IS NULL THEN
+        SELECT g.first_group, g.total_groups INTO first_group, total_groups
+        FROM weekboard.group_ranges g WHERE period_id = period AND g.league = _seat_of.league;
+    END IF;
 END
 $$;
 
-COMMENT ON FUNCTION weekboard._seat(period integer, levels integer[]) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._sign(settings jsonb) RETURNS double precision
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -264,6 +275,63 @@ CREATE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint
     RETURN CASE WHEN (league IS NULL) THEN NULL::integer WHEN ((rank <= ((((((league -> 'promote'::text))::bigint * players) + group_size) - 1) / group_size)) AND may_rise) THEN 1 WHEN (rank > (players - ((((league -> 'demote'::text))::bigint * players) / group_size))) THEN '-1'::integer ELSE 0 END;
 
 COMMENT ON FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._take_seats(period integer, user_ids text[]) RETURNS TABLE(user_id text, first_group integer, total_groups integer, league smallint, board_id integer, placed_version integer, inherited_league smallint)
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+#variable_conflict use_column
+DECLARE
+    board integer;
+    own_label text;
+    top integer;
+    version integer;
+    levels integer[];
+    placed_levels smallint[];
+    by_hand boolean[];
+BEGIN
+    user_ids := ARRAY(SELECT u FROM unnest(user_ids) AS u
+                      WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL);
+    IF user_ids = '{}' THEN
+        RETURN;
+    END IF;
+
+    -- These stay null without leagues.
+    SELECT board_id, label, jsonb_array_length(leagues) - 1, (SELECT rules_version FROM weekboard.installation)
+    INTO board, own_label, top, version
+    FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id
+    WHERE id = period AND leagues IS NOT NULL;
+    -- The slow part comes before the lock, so that writers do it side by side.
+    IF top IS NOT NULL THEN
+        SELECT array_agg(least(league, top) ORDER BY turn), array_agg(placed ORDER BY turn),
+               array_agg(is_by_hand ORDER BY turn)
+        INTO levels, placed_levels, by_hand
+        FROM weekboard._due_leagues(board, own_label, user_ids);
+    END IF;
+
+    PERFORM FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
+    -- Another batch may have seated some of them meanwhile.
+    SELECT array_agg(u), array_agg(coalesce(level, 0)), array_agg(placed), array_agg(is_by_hand)
+    INTO user_ids, levels, placed_levels, by_hand
+    FROM unnest(user_ids, levels, placed_levels, by_hand) AS newcomers (u, level, placed, is_by_hand)
+    WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL;
+    IF 0 <= ANY (placed_levels) THEN
+        DELETE FROM weekboard.placements USING unnest(user_ids, placed_levels) AS used (u, placed)
+        WHERE user_id = u AND board_id = board AND league = placed;
+    END IF;
+
+    RETURN QUERY
+    SELECT u, seats.first_group, seats.total_groups, CASE WHEN top IS NOT NULL THEN level END::smallint, board,
+           CASE WHEN NOT is_by_hand THEN version END, placed
+    FROM weekboard._next_seats(period, levels) seats
+    FULL JOIN unnest(user_ids, levels, placed_levels, by_hand) WITH ORDINALITY
+         AS newcomers (u, level, placed, is_by_hand, turn) USING (turn);
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._take_seats(period integer, user_ids text[]) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._tiebreak(reached_at bigint, user_id text) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -359,7 +427,9 @@ CREATE TABLE weekboard.scores (
     previous_reached_at bigint,
     first_group integer,
     league smallint,
-    placed_version integer
+    placed_version integer,
+    board_id integer,
+    inherited_league smallint
 )
 WITH (fillfactor='80');
 
@@ -421,7 +491,7 @@ CREATE VIEW weekboard._places AS
                    FROM weekboard.scores
                   WHERE ((d.period_id IS NULL) AND (scores.period_id = p.id) AND (scores.group_id IS NOT NULL) AND (NOT scores.excluded))
                 UNION ALL
-                 SELECT (scores.first_group + COALESCE(scores.group_id, 0)),
+                 SELECT weekboard._seat_group(scores.first_group, scores.group_id) AS _seat_group,
                     scores.user_id,
                     scores.league,
                     scores.points,
@@ -430,7 +500,7 @@ CREATE VIEW weekboard._places AS
                     scores.tally,
                     scores.reached_at
                    FROM weekboard.scores
-                  WHERE ((d.period_id IS NOT NULL) AND (scores.period_id = p.id) AND (scores.first_group IS NOT NULL) AND (NOT scores.excluded))) s
+                  WHERE ((d.period_id IS NOT NULL) AND (scores.period_id = p.id) AND (scores.first_group IS NOT NULL) AND weekboard._is_ranked(scores.excluded, scores.points, scores.tally))) s
              LEFT JOIN ( SELECT users.user_id
                    FROM weekboard.users
                   WHERE users.hidden) u USING (user_id))
@@ -719,7 +789,7 @@ CREATE TABLE weekboard.group_ranges (
     first_group integer NOT NULL,
     total_groups integer NOT NULL,
     league smallint NOT NULL,
-    places integer NOT NULL
+    seats integer NOT NULL
 )
 WITH (fillfactor='70');
 
@@ -845,7 +915,8 @@ COMMENT ON COLUMN weekboard.periods.results_version IS '1 once it is final, and 
 CREATE TABLE weekboard.placements (
     user_id text NOT NULL COLLATE pg_catalog."C",
     board_id integer NOT NULL,
-    league smallint NOT NULL
+    league smallint NOT NULL,
+    is_inherited boolean DEFAULT false NOT NULL
 );
 
 CREATE TABLE weekboard.retained_leagues (
@@ -869,6 +940,11 @@ CREATE VIEW weekboard.tallies AS
   WHERE ((b.name IS NOT NULL) AND (NOT s.is_gap));
 
 COMMENT ON VIEW weekboard.tallies IS 'Each user''s number of events and exact sum of amounts, per period and kind.';
+
+CREATE TABLE weekboard.unmended_periods (
+    period_id integer NOT NULL,
+    next_group integer DEFAULT 0 NOT NULL
+);
 
 CREATE TABLE weekboard.used_nonces (
     id text NOT NULL COLLATE pg_catalog."C",
@@ -941,11 +1017,20 @@ ALTER TABLE ONLY weekboard.board_periods
 ALTER TABLE ONLY weekboard.boards
     ADD CONSTRAINT boards_pkey PRIMARY KEY (id);
 
+ALTER TABLE weekboard.jobs
+    ADD CONSTRAINT cancelled_job_has_failed CHECK (((NOT cancelled) OR (state = 'failed'::text))) NOT VALID;
+
 ALTER TABLE ONLY weekboard.carry_transfers
     ADD CONSTRAINT carry_transfers_pkey PRIMARY KEY (user_id, period_id);
 
 ALTER TABLE ONLY weekboard.compatible_migrations
     ADD CONSTRAINT compatible_migrations_pkey PRIMARY KEY (version);
+
+ALTER TABLE weekboard.period_divisions
+    ADD CONSTRAINT division_has_room CHECK (((group_size > 0) AND (groups_per_wave > 0))) NOT VALID;
+
+ALTER TABLE weekboard.period_divisions
+    ADD CONSTRAINT division_has_waves_or_leagues CHECK (((groups_per_wave IS NOT NULL) OR (leagues IS NOT NULL))) NOT VALID;
 
 ALTER TABLE ONLY weekboard.erasures
     ADD CONSTRAINT erasures_pkey PRIMARY KEY (user_hash);
@@ -956,11 +1041,20 @@ ALTER TABLE ONLY weekboard.events
 ALTER TABLE ONLY weekboard.group_ranges
     ADD CONSTRAINT group_ranges_pkey PRIMARY KEY (period_id, first_group);
 
+ALTER TABLE weekboard.guests
+    ADD CONSTRAINT guest_is_another_user CHECK ((guest_id <> user_id)) NOT VALID;
+
 ALTER TABLE ONLY weekboard.guests
     ADD CONSTRAINT guests_pkey PRIMARY KEY (user_id, guest_id);
 
 ALTER TABLE ONLY weekboard.installation
     ADD CONSTRAINT installation_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE weekboard.jobs
+    ADD CONSTRAINT job_ends_with_a_time CHECK (((finished_at IS NOT NULL) = (state = ANY (ARRAY['done'::text, 'failed'::text])))) NOT VALID;
+
+ALTER TABLE weekboard.jobs
+    ADD CONSTRAINT job_stays_in_its_range CHECK (((periods_done >= 0) AND (periods_done <= periods_total))) NOT VALID;
 
 ALTER TABLE ONLY weekboard.jobs
     ADD CONSTRAINT jobs_pkey PRIMARY KEY (id);
@@ -971,8 +1065,17 @@ ALTER TABLE ONLY weekboard.migrations
 ALTER TABLE ONLY weekboard.scores
     ADD CONSTRAINT one_score_per_user_and_period PRIMARY KEY (user_id, period_id);
 
+ALTER TABLE weekboard.period_results
+    ADD CONSTRAINT only_a_later_result_is_reopened CHECK (((results_version > 1) OR ((results_version = 1) AND (reopened_version IS NULL)))) NOT VALID;
+
+ALTER TABLE weekboard.period_divisions
+    ADD CONSTRAINT only_leagues_are_provisional CHECK (((leagues IS NOT NULL) OR (NOT is_provisional))) NOT VALID;
+
 ALTER TABLE ONLY weekboard.period_divisions
     ADD CONSTRAINT period_divisions_pkey PRIMARY KEY (period_id);
+
+ALTER TABLE weekboard.board_periods
+    ADD CONSTRAINT period_ends_after_its_start CHECK ((starts_at < ends_at)) NOT VALID;
 
 ALTER TABLE ONLY weekboard.board_periods
     ADD CONSTRAINT period_opens_once UNIQUE (board_id, label);
@@ -980,14 +1083,34 @@ ALTER TABLE ONLY weekboard.board_periods
 ALTER TABLE ONLY weekboard.period_results
     ADD CONSTRAINT period_results_pkey PRIMARY KEY (period_id);
 
+ALTER TABLE weekboard.placements
+    ADD CONSTRAINT placement_is_in_a_league CHECK ((league >= 0)) NOT VALID;
+
 ALTER TABLE ONLY weekboard.placements
     ADD CONSTRAINT placements_pkey PRIMARY KEY (user_id, board_id);
+
+ALTER TABLE weekboard.group_ranges
+    ADD CONSTRAINT range_has_groups CHECK (((first_group >= 0) AND (total_groups > 0) AND (league >= 0) AND (seats >= 0))) NOT VALID;
 
 ALTER TABLE ONLY weekboard.rejected_records
     ADD CONSTRAINT record_is_rejected_once PRIMARY KEY (topic, partition, "offset");
 
+ALTER TABLE weekboard.retained_leagues
+    ADD CONSTRAINT retained_league_exists CHECK ((league >= 0)) NOT VALID;
+
 ALTER TABLE ONLY weekboard.retained_leagues
     ADD CONSTRAINT retained_leagues_pkey PRIMARY KEY (user_id, board_id);
+
+ALTER TABLE weekboard.scores
+    ADD CONSTRAINT seat_is_whole CHECK (
+CASE
+    WHEN (first_group IS NULL) THEN (num_nonnulls(league, board_id, placed_version, inherited_league) = 0)
+    WHEN (league IS NULL) THEN ((carried_points = (0)::numeric) AND (num_nonnulls(board_id, placed_version, inherited_league) = 0))
+    ELSE ((carried_points = (0)::numeric) AND (league >= 0))
+END) NOT VALID;
+
+ALTER TABLE ONLY weekboard.unmended_periods
+    ADD CONSTRAINT unmended_periods_pkey PRIMARY KEY (period_id);
 
 ALTER TABLE ONLY weekboard.used_nonces
     ADD CONSTRAINT used_nonces_pkey PRIMARY KEY (id);
@@ -1029,6 +1152,8 @@ CREATE INDEX rejected_records_by_user ON weekboard.rejected_records USING btree 
 
 CREATE INDEX scores_by_group ON weekboard.scores USING btree (period_id, group_id) WHERE (group_id IS NOT NULL);
 
+CREATE INDEX scores_by_league ON weekboard.scores USING btree (user_id, board_id, label) WHERE (league IS NOT NULL);
+
 CREATE INDEX scores_by_placed_group ON weekboard.scores USING btree (period_id, ((first_group + COALESCE(group_id, 0)))) WHERE (first_group IS NOT NULL);
 
 CREATE INDEX unfinished_jobs ON weekboard.jobs USING btree (board_id, id) WHERE (finished_at IS NULL);
@@ -1055,6 +1180,9 @@ ALTER TABLE ONLY weekboard.period_divisions
 
 ALTER TABLE ONLY weekboard.period_results
     ADD CONSTRAINT period_results_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;
+
+ALTER TABLE ONLY weekboard.unmended_periods
+    ADD CONSTRAINT unmended_periods_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE;
 
 ALTER TABLE ONLY weekboard.vacated_places
     ADD CONSTRAINT vacated_places_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;

@@ -1,6 +1,8 @@
 -- Every view and function, each after those that it uses. They are replaced in place after any migration, so they
 -- keep their grants, and the views that others have built on them. A changed one therefore needs a migration too.
 \ir functions/group_of.sql
+\ir functions/_seat_group.sql
+\ir functions/_is_ranked.sql
 \ir functions/_sign.sql
 \ir functions/_tiebreak.sql
 \ir functions/_step.sql
@@ -14,10 +16,11 @@
 \ir views/_boards.sql
 \ir views/_places.sql
 \ir views/_ranks.sql
-\ir functions/_earned_leagues.sql
-\ir functions/_next_leagues.sql
-\ir functions/_seat.sql
-\ir functions/_place.sql
+\ir functions/_last_seat.sql
+\ir functions/_due_leagues.sql
+\ir functions/_next_seats.sql
+\ir functions/_take_seats.sql
+\ir functions/_seat_of.sql
 \ir functions/_group_in.sql
 \ir views/standings.sql
 \ir views/group_stats.sql

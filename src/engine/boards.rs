@@ -159,7 +159,7 @@ async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, 
         boards::retire(tx, old).await?;
         create(tx, &old.name, &settings, now).await?;
         let new = boards::named(tx, &old.name).await?;
-        return leagues::hand_over_placements(tx, old, &new).await;
+        return leagues::hand_over(tx, old, &new).await;
     } else if let Some(field) = reshaped {
         return Err(Error::Conflict(format!(
             "{field} cannot change, because {} has scores; make another board and rebuild it from the ledger",

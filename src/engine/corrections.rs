@@ -11,6 +11,7 @@ use crate::{
         boards::{self, Board, BoardPeriod, periods},
         connection::locks,
         events::{ledger::StoredEvent, voids},
+        grouping::seats,
         scores::carry,
         users::{
             Actor, Subject,
@@ -62,7 +63,8 @@ impl Engine {
             return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
         }
         for board in boards::all(tx).await? {
-            for period in periods::open_for(tx, &board, user_id).await? {
+            for period in periods::open_for(tx, user_id).await?.into_iter().filter(|period| period.board_id == board.id)
+            {
                 if occurred_ats.iter().any(|occurred_at| period.bounds.contains(*occurred_at)) {
                     voids::rescore(tx, &board, &period, user_id).await?;
                     carry_forward(tx, &board, period, user_id).await?;
@@ -88,10 +90,13 @@ impl Engine {
                 )));
             }
             locks::users(tx, &[user_id, guest_id]).await?;
-            let is_first = merge.record(tx).await?;
+            let was_merged = merge.record(tx).await?;
             let merged = merge.copy_events(tx, self.clock.now()).await?;
+            let open = periods::open_for(tx, guest_id).await?;
+            seats::lock_counters(tx, &open).await?;
             for board in boards::all(tx).await? {
-                merge_on(tx, &board, merge, is_first).await?;
+                let open = open.iter().filter(|period| period.board_id == board.id).cloned().collect();
+                merge_on(tx, &board, open, merge, was_merged).await?;
             }
             merge.inherit_profile_and_hiding(tx).await?;
             self.audit(actor).record(tx, "user.merged", Subject::Merge { user_id, guest_id }, json!(merged)).await?;
@@ -107,25 +112,27 @@ impl Engine {
     }
 }
 
-async fn merge_on(tx: &mut Transaction<'_>, board: &Board, merge: Merge<'_>, is_first: bool) -> Result<()> {
-    if board.settings.leagues.is_some() {
-        merge.inherit_league(tx, board, is_first).await?;
-    }
-    let last_final = periods::find(tx, board.id, &board.final_through).await?;
-    if let Some(period) = last_final.as_ref().filter(|period| period.division.is_none()) {
-        merge.transfer_carry(tx, period).await?;
-    }
-    let open = periods::open_for(tx, board, merge.guest_id).await?;
-    for (index, period) in open.iter().enumerate() {
-        // Only if the place that it follows from has been merged too.
-        let settles = index > 0 && period.division.as_ref().is_some_and(|division| division.is_provisional);
-        merge.move_score(tx, period, settles).await?;
+async fn merge_on(
+    tx: &mut Transaction<'_>,
+    board: &Board,
+    mut open: Vec<BoardPeriod>,
+    merge: Merge<'_>,
+    was_merged: bool,
+) -> Result<()> {
+    let (level, mut has_last_seat) = (merge.league_of_guest(tx, board, was_merged).await?, false);
+    for period in &open {
+        has_last_seat = merge.move_score(tx, period, has_last_seat).await?;
         voids::rescore(tx, board, period, merge.user_id).await?;
     }
-    for period in last_final.into_iter().chain(open) {
+    if let Some(last_final) = periods::find(tx, board.id, &board.final_through).await?
+        && merge.transfer_carry(tx, &last_final).await?
+    {
+        open.insert(0, last_final);
+    }
+    for period in open {
         carry_forward(tx, board, period, merge.user_id).await?;
     }
-    Ok(())
+    merge.inherit_league(tx, board, level).await
 }
 
 /// Brings one user's carry up to date in the periods after `source`, so that the next read shows it.

@@ -57,7 +57,7 @@ impl Engine {
         let mut tx = Transaction::read_only(conn).await?;
         if let Some((board, period)) = kept(&mut tx, board_id, label).await? {
             verify::scores(&mut tx, &board, &period, None, &mut |found| _ = suspects.insert(found.user_id)).await?;
-            verify::places(&mut tx, &board, &period, report).await?;
+            verify::seats(&mut tx, &board, &period, report).await?;
         }
         tx.rollback().await?;
 

@@ -173,20 +173,20 @@ async fn refresh(
     for (period_id, users) in by_period {
         for users in users.chunks(USERS_PER_WRITE) {
             let user_ids: Vec<&str> = users.iter().map(|(_, user_id)| *user_id).collect();
-            let rows = db.run(async |conn| scores::of_users(conn, period_id, &user_ids).await).await?;
-            let placed = db.run(async |conn| scores::placed_groups(conn, period_id, &user_ids).await).await?;
-            term.write(replacements(term, users, &rows, &placed)).await?;
+            let rows = db.run(async |conn| scores::of_users(conn, period_id, None, &user_ids).await).await?;
+            let seated = db.run(async |conn| scores::seat_groups(conn, period_id, &user_ids).await).await?;
+            term.write(replacements(term, users, &rows, &seated)).await?;
         }
     }
     Ok(())
 }
 
-fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &Rows, placed: &HashMap<String, u32>) -> Vec<Write> {
+fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &Rows, seated: &HashMap<String, u32>) -> Vec<Write> {
     let present: HashMap<&str, (&Score, bool)> = rows.iter().map(|row| (&*row.0.user_id, row)).collect();
     let writes = users.chunk_by(|a, b| a.0 == b.0).map(|members| {
         let user_ids: Vec<&str> = members.iter().map(|(_, user_id)| *user_id).collect();
         // In waves and leagues a user may have gone to another group since.
-        let is_here = |user_id: &&&str| placed.get(**user_id).is_none_or(|group_id| *group_id == members[0].0.group_id);
+        let is_here = |user_id: &&&str| seated.get(**user_id).is_none_or(|group_id| *group_id == members[0].0.group_id);
         let scores: Vec<(&Score, bool)> =
             user_ids.iter().filter(is_here).filter_map(|user_id| present.get(user_id).copied()).collect();
         term.put(members[0].0, &user_ids, &scores)

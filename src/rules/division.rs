@@ -29,11 +29,6 @@ impl Division {
     pub fn quota(&self, level: usize, direction: Direction) -> Option<Quota> {
         Some(Quota::new(self.leagues.as_ref()?.get(level)?, self.group_size, direction))
     }
-
-    /// 1 without leagues.
-    pub fn levels(&self) -> usize {
-        self.leagues.as_ref().map_or(1, Vec::len)
-    }
 }
 
 /// The groups among which the hash picks: a wave, a league, or all of a plain period.

@@ -69,6 +69,7 @@ fn load_group() -> String {
     let named = include_str!("../../sql/service/scores/load_groups.sql");
     [
         ("{{group_rows}}", include_str!("../../sql/service/scores/group_rows.sql")),
+        ("{{seat_group}}", "weekboard._seat_group(first_group, group_id)"),
         (":period_ids", "ARRAY[$1::integer]"),
         (":group_ids", "ARRAY[$2::integer]"),
         (":limit", "$3::bigint"),

@@ -1,4 +1,4 @@
--- Takes a writer's locks (see src/store/locks.rs), and then checks what it planned by. A volatile function
+-- Takes a writer's locks (see src/store/connection/locks.rs), and then checks what it planned by. A volatile function
 -- reads with new snapshots, so it sees what committed before the locks were granted, which the calling
 -- statement would not. `erased` says for each event whether it is to be ignored. It is empty if none is,
 -- and null if the batch must not be stored.
@@ -40,11 +40,12 @@ BEGIN
     ELSIF busy_periods = '{}' AND busy_users = '{}' THEN
         erased := '{}';
         IF has_erasures THEN
-            SELECT array_agg(is_ignored IS TRUE ORDER BY number),
+            SELECT coalesce(array_agg(is_ignored IS TRUE ORDER BY number), '{}'),
                    array_agg(user_id) FILTER (WHERE hidden AND NOT is_ignored)
             INTO erased, returning_ids
             FROM unnest(user_ids, event_ids, kinds, occurred_ats)
                  WITH ORDINALITY AS e (user_id, event_id, kind, occurred_at, number)
+            -- OFFSET 0 keeps this a lookup by key. As a join, it could read every erasure for each batch.
             LEFT JOIN LATERAL (
                 SELECT hidden, (erased_at >= occurred_at
                                 OR weekboard._event_hash(user_id, event_id, kind) = ANY (events_ahead)) IS TRUE

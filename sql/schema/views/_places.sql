@@ -4,6 +4,7 @@ CREATE OR REPLACE VIEW weekboard._places AS
 SELECT p.id AS period_id, place.*, sign, points * sign AS sort_points,
        weekboard._tiebreak(reached_at, sort_id) COLLATE "C" AS tiebreak
 FROM weekboard.board_periods p
+-- OFFSET 0 keeps the settings from being unpacked again for each place.
 CROSS JOIN LATERAL (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = p.board_id OFFSET 0) b
 LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
 LEFT JOIN weekboard.period_results r ON r.period_id = p.id
@@ -14,10 +15,11 @@ CROSS JOIN LATERAL (
         SELECT group_id, user_id, league, points, own_points, carried_points, tally, reached_at FROM weekboard.scores
         WHERE d.period_id IS NULL AND period_id = p.id AND group_id IS NOT NULL AND NOT excluded
         UNION ALL
-        SELECT first_group + coalesce(group_id, 0), user_id, league, points, own_points, carried_points, tally,
-               reached_at
+        SELECT weekboard._seat_group(first_group, group_id), user_id, league, points, own_points, carried_points,
+               tally, reached_at
         FROM weekboard.scores
-        WHERE d.period_id IS NOT NULL AND period_id = p.id AND first_group IS NOT NULL AND NOT excluded
+        WHERE d.period_id IS NOT NULL AND period_id = p.id AND first_group IS NOT NULL
+          AND weekboard._is_ranked(excluded, points, tally)
     ) s
     LEFT JOIN (SELECT user_id FROM weekboard.users WHERE hidden) u USING (user_id)
     WHERE u.user_id IS NULL OR r.period_id IS NOT NULL

@@ -3,12 +3,12 @@
 WITH
 cut AS MATERIALIZED (
     SELECT max(group_id) AS last_group
-    FROM (SELECT {{placed_group}} AS group_id FROM weekboard.scores
+    FROM (SELECT {{seat_group}} AS group_id FROM weekboard.scores
           WHERE period_id = :period_id AND first_group IS NOT NULL ORDER BY 1 LIMIT :limit) batch
 ),
 removed AS (
     DELETE FROM weekboard.scores
-    WHERE period_id = :period_id AND first_group IS NOT NULL AND {{placed_group}} <= (SELECT last_group FROM cut)
+    WHERE period_id = :period_id AND first_group IS NOT NULL AND {{seat_group}} <= (SELECT last_group FROM cut)
     RETURNING user_id, league
 ),
 moves AS MATERIALIZED (

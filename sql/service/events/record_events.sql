@@ -26,19 +26,21 @@ added AS ({{added}}),
 -- The tally and its points change under one row lock, so no update is lost.
 scored AS (
     INSERT INTO weekboard.scores AS old
-        (period_id, label, total_groups, first_group, league, placed_version, user_id, tally, own_points, reached_at)
+        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league,
+         user_id, tally, own_points, reached_at)
     SELECT (:period_ids)[period_index], (:labels)[period_index], coalesce(total_groups, (:group_counts)[period_index]),
-           first_group, league, placed_version, user_id, tally, {{added_points}},
+           first_group, league, board_id, placed_version, inherited_league, user_id, tally, {{added_points}},
            coalesce({{reached_at}}, (:period_starts)[period_index])
-    FROM {{placing}}
+    FROM ({{seated}}) seated
     ORDER BY 1, user_id
+    -- Schema version 11 marked an empty seat as excluded.
     ON CONFLICT (user_id, period_id) DO UPDATE
     SET {{keep_previous}} excluded = false, (tally, own_points, reached_at) = (
         SELECT tally, {{merged_points}},
                coalesce({{reached_at}}, (:period_starts)[array_position(:period_ids, old.period_id)])
         FROM ({{merged}}) merged
     )
-    RETURNING period_id, user_id, {{placed_group}} AS group_id, points, reached_at, previous_points, previous_reached_at
+    RETURNING period_id, user_id, {{seat_group}} AS group_id, points, reached_at, previous_points, previous_reached_at
 ),
 {{queued}}
 changed AS MATERIALIZED (

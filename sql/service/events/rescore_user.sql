@@ -1,5 +1,5 @@
 -- Makes one user's tally and points in a period what the ledger says. With no event and no carry, they leave its
--- ranking, and keep only a place in a wave or a league.
+-- ranking, and keep only a seat in a wave or a league.
 WITH
 own AS MATERIALIZED (
     SELECT tally, {{points}} AS own_points, coalesce({{reached_at}}, :period_start) AS reached_at
@@ -19,8 +19,7 @@ removed AS (
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT :period_id, :user_id WHERE :feeds_next
 )
-UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at,
-    excluded = :is_divided AND own.tally = '{}'
+UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at
 FROM own
 WHERE user_id = :user_id AND period_id = :period_id AND (carried_points <> 0 OR own.tally <> '{}' OR :is_divided)
-RETURNING {{placed_group}}
+RETURNING {{seat_group}}

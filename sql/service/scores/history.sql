@@ -3,7 +3,7 @@ WITH
 -- The page is cut first, so that only its groups are counted.
 page AS MATERIALIZED (
     SELECT p.label, p.starts_at, p.ends_at, s.period_id, s.total_groups, coalesce(s.first_group, 0) AS first_group,
-           coalesce(s.first_group, 0) + s.group_id AS group_id, s.league AS level, s.points, s.reached_at, s.excluded,
+           coalesce({{seat_group}}, group_id) AS group_id, s.league AS level, s.points, s.reached_at, s.excluded,
            EXISTS (SELECT FROM weekboard.period_results r WHERE r.period_id = p.id) AS is_final,
            EXISTS (SELECT FROM weekboard.users WHERE user_id = :user_id AND hidden) AS is_hidden
     FROM weekboard.scores s

@@ -8,7 +8,7 @@ FROM (
     OFFSET 0
 ) wanted, LATERAL (
     SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
-           array_agg(is_unranked) AS unranked, array_agg(is_gap) AS gaps, array_agg(reached_at) AS reached_ats
+           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities
     FROM (SELECT * FROM ({{group_rows}}) all_rows LIMIT (SELECT :limit)) some_rows
     HAVING count(*) > 0
 ) members

@@ -21,7 +21,7 @@ present AS MATERIALIZED (
 future AS (
     -- Where a newcomer to a wave or a league would go is not known until they are placed.
     SELECT user_id, CASE WHEN NOT :is_divided THEN weekboard.group_of(user_id, :label, :total_groups)
-                         ELSE (SELECT {{placed_group}} FROM weekboard.scores s
+                         ELSE (SELECT {{seat_group}} FROM weekboard.scores s
                                WHERE s.user_id = proposed.user_id AND s.period_id = :period_id) END AS group_id,
            points::double precision, tiebreak
     FROM proposed

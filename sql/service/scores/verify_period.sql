@@ -3,7 +3,7 @@ WITH {{expected_scores}},
 -- Carry converges in the background, so one that is still on its way is no difference.
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
-           a.tally, a.own_points, a.carried_points, a.group_id, a.excluded,
+           a.tally, a.own_points, a.carried_points, a.group_id,
            a.reached_at, e.reached_at AS expected_time,
            CASE WHEN :is_divided THEN a.total_groups ELSE :total_groups END AS total_groups,
            (:previous_id IS NOT NULL AND :carry_over::numeric > 0 AND NOT :previous_queued)
@@ -22,7 +22,7 @@ FROM compared, LATERAL (VALUES
         reached_at::text, expected_time::text),
     ('group', group_id <> weekboard.group_of(user_id, :label, total_groups),
         group_id::text, weekboard.group_of(user_id, :label, total_groups)::text),
-    ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL AND NOT (:is_divided AND excluded),
+    ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL AND NOT :is_divided,
         'an empty one', NULL)
 ) AS checks (what, differs, stored, expected)
 WHERE differs

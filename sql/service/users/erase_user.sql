@@ -34,7 +34,8 @@ logged AS (
 ),
 removed AS (
     DELETE FROM weekboard.scores WHERE user_id = :user_id
-    RETURNING period_id, coalesce(first_group, 0) + group_id AS group_id, points, reached_at, excluded
+    RETURNING period_id, coalesce({{seat_group}}, group_id) AS group_id, points, reached_at,
+              weekboard._is_ranked(excluded, points, tally) AS is_ranked
 ),
 gaps AS MATERIALIZED (
     SELECT period_id, group_id, points, reached_at,
@@ -43,7 +44,7 @@ gaps AS MATERIALIZED (
                WHERE (p.period_id, p.group_id, p.points, p.reached_at)
                      = (removed.period_id, removed.group_id, removed.points, removed.reached_at)
                  AND p.user_id < :user_id), chr(1)) END AS sort_id
-    FROM removed JOIN weekboard.period_results USING (period_id) WHERE NOT excluded
+    FROM removed JOIN weekboard.period_results USING (period_id) WHERE is_ranked
 ),
 vacated AS (
     INSERT INTO weekboard.vacated_places (period_id, group_id, points, reached_at, sort_id) SELECT * FROM gaps

@@ -1,5 +1,5 @@
--- Takes a guest out of a period. The user gets their carry, and their place unless they have one. The caller then
--- rescores the user. A league that was not the user's own counts as set by hand, unless it is yet to be settled.
+-- Takes a guest out of a period. The user gets their carry, and their seat in a wave unless they have a row.
+-- The caller then rescores the user.
 WITH
 vacated AS (DELETE FROM weekboard.scores WHERE user_id = :guest_id AND period_id = :period_id RETURNING *),
 queued AS (
@@ -7,12 +7,9 @@ queued AS (
 ),
 taken AS (
     INSERT INTO weekboard.scores AS old
-        (user_id, period_id, label, total_groups, first_group, league, placed_version,
-         tally, own_points, carried_points)
-    SELECT :user_id, period_id, label, total_groups, first_group, league, CASE WHEN :settles THEN placed_version END,
-           '{}', 0, carried_points
-    FROM vacated
+        (user_id, period_id, label, total_groups, first_group, tally, own_points, carried_points)
+    SELECT :user_id, period_id, label, total_groups, first_group, '{}', 0, carried_points FROM vacated
     ON CONFLICT (user_id, period_id) DO UPDATE SET carried_points = old.carried_points + excluded.carried_points
 )
 
-SELECT period_id, user_id, coalesce(first_group, 0) + group_id AS group_id FROM vacated
+SELECT period_id, user_id, coalesce({{seat_group}}, group_id) AS group_id FROM vacated

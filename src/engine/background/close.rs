@@ -13,7 +13,7 @@ use crate::{
         PeriodId, Transaction,
         boards::{self, Board, BoardPeriod, jobs, periods},
         connection::locks,
-        grouping::leagues,
+        grouping::{leagues, mending},
         results::{closing, webhooks},
         scores::carry,
     },
@@ -85,6 +85,10 @@ impl Range {
 async fn close(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> Result<Progress> {
     let Some(range) = closable(tx, board, now).await? else { return Ok(Progress::Waiting) };
     let period_ids = range.period_ids();
+    // A score that is still without its seat would be left out of the results.
+    if mending::is_any_pending(tx, &period_ids).await? {
+        return Ok(Progress::Waiting);
+    }
     // The slow part comes before the intake is taken, under locks that hold up only events for these periods.
     for period_id in &period_ids {
         locks::period(tx, *period_id).await?;

@@ -1,4 +1,4 @@
-//! Background work: jobs, splits, carry-over, closing, retention and housekeeping, each a task of its own.
+//! Background work: jobs, splits, carry-over, closing, retention, mending and housekeeping, each a task of its own.
 //!
 //! Work on a board is done in steps. A step is one transaction that holds the board's lock and finds in
 //! the database what is to be done. So any number of instances can take steps, none is done twice, and a
@@ -9,6 +9,7 @@ mod carry;
 mod close;
 mod housekeeping;
 mod jobs;
+mod mend;
 mod retention;
 mod split;
 
@@ -41,10 +42,11 @@ enum Task {
     Carry,
     Close,
     Retention,
+    Mend,
 }
 
 impl Task {
-    const ALL: [Self; 5] = [Self::Jobs, Self::Split, Self::Carry, Self::Close, Self::Retention];
+    const ALL: [Self; 6] = [Self::Mend, Self::Jobs, Self::Split, Self::Carry, Self::Close, Self::Retention];
 
     fn name(self) -> &'static str {
         match self {
@@ -53,6 +55,7 @@ impl Task {
             Self::Carry => "carry",
             Self::Close => "close",
             Self::Retention => "retention",
+            Self::Mend => "mend",
         }
     }
 }
@@ -93,9 +96,18 @@ impl Engine {
 
     /// Closes the periods that are due and wait for nothing else.
     pub async fn close_due_periods(&self) -> Result<()> {
+        self.finish(Task::Close).await
+    }
+
+    /// Mends what an earlier release wrote, unless another process is at it.
+    pub async fn finish_mending(&self) -> Result<()> {
+        self.finish(Task::Mend).await
+    }
+
+    async fn finish(&self, task: Task) -> Result<()> {
         loop {
             let mut round = Round::default();
-            self.visit_boards(Task::Close, &mut round).await?;
+            self.visit_boards(task, &mut round).await?;
             if round.progress != Progress::Worked {
                 return round.failure.map_or(Ok(()), Err);
             }
@@ -143,6 +155,7 @@ impl Engine {
             Task::Carry => self.carry_over(round).await,
             Task::Close => self.close_periods(round).await,
             Task::Retention => self.apply_retention(round).await,
+            Task::Mend => self.mend_periods(round).await,
         }
     }
 

@@ -82,7 +82,7 @@ impl Rankings {
         let unopened;
         let (period, location, (scores, up_to_date)) = match &cached {
             Some(cached) => {
-                let found = self.read(&board, cached, request, watcher).await;
+                let found = self.read(cached, request, watcher).await;
                 if let Err(Error::Revised) = found {
                     // The change log has yet to say so.
                     self.catalog.apply(&Change::Periods(vec![cached.period.id]));
@@ -131,7 +131,6 @@ impl Rankings {
 
     async fn read(
         &self,
-        board: &Board,
         cached: &CachedPeriod,
         request: &RankingRequest,
         mut watcher: Watcher<'_>,
@@ -156,7 +155,7 @@ impl Rankings {
         if let Some((watcher, Subject::User(user_id))) = watcher.as_deref_mut().zip(Some(subject)) {
             watcher.push(cached.watch(Topic::User(user_id.as_str().into())));
         }
-        let location = Box::pin(self.locate(board, cached, subject)).await?;
+        let location = Box::pin(self.locate(cached, subject)).await?;
         let loaded = self.load(cached, request, location, watcher).await?;
         if let (Subject::User(user_id), Some((group_id, range))) = (subject, location.group) {
             cached.remember(range);
@@ -172,28 +171,22 @@ impl Rankings {
     }
 
     /// Asks PostgreSQL, in an open period with waves or leagues.
-    async fn locate(&self, board: &Board, cached: &CachedPeriod, subject: &Subject) -> Result<Location> {
+    async fn locate(&self, cached: &CachedPeriod, subject: &Subject) -> Result<Location> {
         let (db, period) = (&self.groups.db, &cached.period);
-        let range = match subject {
-            Subject::Group(id) if let Some(range) = cached.known_range(*id) => Some(range),
-            Subject::Group(id) => db.run(async |conn| divisions::range_of_group(conn, period.id, *id).await).await?,
-            Subject::User(caller) | Subject::Friends { caller, .. } => {
-                match db.run(async |conn| divisions::range_of_user(conn, period.id, caller).await).await? {
-                    Some(range) => return Ok(Location::of_user(caller, period, range)),
-                    None if period.division.as_ref().is_some_and(|division| division.groups_per_wave.is_some()) => None,
-                    None => {
-                        let leagues = db.run(async |conn| divisions::league_ranges(conn, period.id).await).await?;
-                        let ranges: Vec<GroupRange> = leagues.into_iter().map(|(range, _)| range).collect();
-                        return self.locate_among(board, period, &ranges, subject).await;
-                    }
-                }
+        match subject {
+            Subject::Group(id) if let Some(range) = cached.known_range(*id) => Ok(Location::of_group(*id, range)),
+            Subject::Group(id) => {
+                let range = db.run(async |conn| divisions::range_of_group(conn, period, *id).await).await?;
+                group_among(*id, period, range.inspect(|range| cached.remember(*range)).as_slice())
             }
-        };
-        range.inspect(|range| cached.remember(*range));
-        self.locate_among(board, period, range.as_slice(), subject).await
+            Subject::User(caller) | Subject::Friends { caller, .. } => {
+                let (range, level) = db.run(async |conn| divisions::seat_of(conn, period, caller).await).await?;
+                Ok(range.map_or(Location { group: None, level }, |range| Location::of_user(caller, period, range)))
+            }
+        }
     }
 
-    /// For a group, or a user who has no place yet.
+    /// In a period that has not opened.
     async fn locate_among(
         &self,
         board: &Board,
@@ -205,7 +198,7 @@ impl Rankings {
             Subject::Group(id) => return group_among(*id, period, ranges),
             Subject::User(caller) | Subject::Friends { caller, .. } => caller,
         };
-        let mut level = period.division.as_ref().map_or(0, |division| division.levels() - 1);
+        let mut level = period.top_level().unwrap_or(0) as usize;
         if level > 0 {
             let earned =
                 self.groups.db.run(async |conn| leagues::next_level(conn, board, period.label(), user_id).await);
@@ -226,7 +219,8 @@ impl Rankings {
         match (&request.subject, location.group) {
             (Subject::Friends { caller, friends }, _) => {
                 let user_ids: Vec<&str> = friends.iter().chain([caller]).map(String::as_str).collect();
-                let rows = self.groups.db.run(async |conn| scores::of_users(conn, period.id, &user_ids).await).await?;
+                let (db, revision) = (&self.groups.db, Some(period.revision));
+                let rows = db.run(async |conn| scores::of_users(conn, period.id, revision, &user_ids).await).await?;
                 Ok((Scores::Whole(Arc::new(Table::new(rows, period.order, None))), true))
             }
             (_, None) => Ok(nobody(request, location, period)),

@@ -124,6 +124,7 @@ impl Migrate {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         let connection = database.open().await?;
         connection.database.finish_indexes().await?;
+        connection.engine().finish_mending().await?;
         writeln!(stdout(), "The schema weekboard is at version {}.", connection.database.schema_version)?;
         if self.distribute {
             connection.database.distribute_ledger().await.context("cannot distribute the ledger")?;

@@ -114,6 +114,11 @@ impl BoardPeriod {
         self.division.as_ref()?.quota(level, self.order.direction)
     }
 
+    /// `None` without leagues.
+    pub fn top_level(&self) -> Option<i32> {
+        Some(self.division.as_ref()?.leagues.as_ref()?.len() as i32 - 1)
+    }
+
     /// When a user with only a carry reached their points, where that matters.
     pub(in crate::store) fn start_for_ties(&self) -> Option<i64> {
         (self.order.ties == Ties::Earliest).then(|| self.bounds.starts_at.map_or(0, |start| start.timestamp_micros()))
@@ -134,6 +139,7 @@ impl Sql {
             .bind("period_start", period.start_for_ties())
             .bind("feeds_next", period.feeds_next)
             .bind("is_divided", period.division.is_some())
+            .bind("top_level", period.top_level())
             .bind("closed_version", period.results.map_or(RulesVersion::AFTER_ALL, |results| results.closed_version))
             .bind("results_version", period.results.map_or(0, |results| results.version))
     }
@@ -229,13 +235,13 @@ pub async fn between(
     fetch(conn, query.board(board).bind("after", after).bind("label", through).bind("limit", limit as i64)).await
 }
 
-/// The board's periods that are not final and in which the user has a score, oldest first.
-pub async fn open_for(conn: &mut PgConnection, board: &Board, user_id: &str) -> Result<Vec<BoardPeriod>> {
+/// The periods of all boards that are not final and in which the user has a score, each board's oldest first.
+pub async fn open_for(conn: &mut PgConnection, user_id: &str) -> Result<Vec<BoardPeriod>> {
     let query = select_periods!(
         "WHERE id = ANY (ARRAY(SELECT s.period_id FROM weekboard.scores s WHERE user_id = :user_id)) \
-           AND board_id = :board_id AND results_version IS NULL ORDER BY label"
+           AND results_version IS NULL ORDER BY label"
     );
-    fetch(conn, query.board(board).bind("user_id", user_id)).await
+    fetch(conn, query.bind("user_id", user_id)).await
 }
 
 /// The board's first period whose leagues are provisional.

@@ -32,6 +32,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("expected_scores", sql_text!("scores/expected_scores")),
     ("next_takes_carry", sql_text!("scores/next_takes_carry")),
     ("counted", sql_text!("events/counted")),
+    ("newcomers", sql_text!("grouping/newcomers")),
     ("group_rows", sql_text!("scores/group_rows")),
     (
         "of_board",
@@ -39,8 +40,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
          AND occurred_at >= coalesce(:season_start, '-infinity') AND occurred_at < coalesce(:season_end, 'infinity')",
     ),
     ("in_period", "occurred_at >= coalesce(:starts_at, '-infinity') AND occurred_at < coalesce(:ends_at, 'infinity')"),
-    // As the index of rows in waves and leagues has it.
-    ("placed_group", "first_group + coalesce(group_id, 0)"),
+    ("seat_group", "weekboard._seat_group(first_group, group_id)"),
     // The index by group is partial, so that the planner cannot use it to find one user. A statement that
     // wants a whole period repeats its predicate, which is always true.
     ("whole_period", "group_id IS NOT NULL"),

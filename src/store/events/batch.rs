@@ -16,10 +16,8 @@ use crate::{
     },
 };
 
-const NO_PLACING: &str = "(SELECT *, NULL::integer AS first_group, NULL::integer AS total_groups, NULL::smallint AS league, \
-                                  NULL::integer AS placed_version FROM added) added";
-const KEEP_PREVIOUS: &str =
-    "previous_points = CASE WHEN NOT old.excluded THEN old.points END, previous_reached_at = old.reached_at,";
+const KEEP_PREVIOUS: &str = "previous_reached_at = old.reached_at, \
+    previous_points = CASE WHEN weekboard._is_ranked(old.excluded, old.points, old.tally) THEN old.points END,";
 /// These periods have handed their carry on, and the next one must take it from these users again.
 const QUEUED: &str = "queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
                                  SELECT period_id, user_id FROM scored WHERE period_id = ANY (:feeding_ids)),";
@@ -199,6 +197,7 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
 
     let divided: Vec<PeriodId> =
         periods.iter().filter(|period| period.division.is_some()).map(|period| period.id).collect();
+    let seated = if divided.is_empty() { sql_text!("events/without_seats") } else { sql_text!("events/with_seats") };
     let needs_details =
         *keeps_previous || !divided.is_empty() || periods.iter().any(|period| period.start_for_ties().is_some());
     let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
@@ -212,7 +211,7 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .include("old_policy", if policies.distinct.len() > 1 { OLD_POLICY } else { "0" })
         .include("old_tally", OLD_TALLY)
         .include("queued", if feeding.is_empty() { "" } else { QUEUED })
-        .include("placing", if divided.is_empty() { NO_PLACING } else { sql_text!("events/placing") })
+        .include("seated", seated)
         .bind("divided_ids", divided)
         .include("keep_previous", if *keeps_previous { KEEP_PREVIOUS } else { "" })
         .fill("added_points", policies.points("total")?)

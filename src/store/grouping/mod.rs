@@ -2,4 +2,6 @@
 
 pub mod divisions;
 pub mod leagues;
+pub mod mending;
+pub mod seats;
 pub mod sizing;

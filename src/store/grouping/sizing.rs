@@ -43,9 +43,9 @@ pub async fn players_before(conn: &mut PgConnection, board: &Board, bounds: &Per
                     counts[0][index] = estimate_players(conn, period, sample).await?;
                 }
                 Some(_) => {
-                    for (level, places, _) in divisions::sizes(conn, period.id).await? {
+                    for (level, seats, _) in divisions::sizes(conn, period.id).await? {
                         let level = (level as usize).min(counts.len() - 1);
-                        counts[level][index] += places as u64;
+                        counts[level][index] += seats as u64;
                     }
                 }
             }
@@ -60,7 +60,7 @@ pub async fn players_and_groups(conn: &mut PgConnection, period: &BoardPeriod, s
         return Ok((estimate_players(conn, period, sample).await?, period.total_groups.get().into()));
     }
     let sizes = divisions::sizes(conn, period.id).await?;
-    Ok((sizes.iter().map(|(_, places, _)| *places as u64).sum(), sizes.iter().map(|(.., groups)| *groups as u64).sum()))
+    Ok((sizes.iter().map(|(_, seats, _)| *seats as u64).sum(), sizes.iter().map(|(.., groups)| *groups as u64).sum()))
 }
 
 /// For a period without waves and leagues. Counts the first `sample` groups and scales up: the hash makes them a random sample.

@@ -9,7 +9,7 @@ use crate::{
         PeriodId, RulesVersion, Transaction,
         boards::{self, Board, BoardPeriod, periods},
         changes::{self, Change},
-        connection::{Sql, locks},
+        connection::{Sql, locks, sql_file},
     },
 };
 
@@ -58,17 +58,7 @@ pub async fn cut_off(tx: &mut PgConnection) -> Result<RulesVersion> {
 
 /// Stores the new results of a period that has been reopened, without gaps and without who is hidden now.
 pub async fn close_again(tx: &mut Transaction<'_>, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
-    let reset = "WITH filled AS (DELETE FROM weekboard.vacated_places WHERE period_id = :period_id), \
-                 merged AS (DELETE FROM weekboard.carry_transfers WHERE period_id = :period_id RETURNING user_id), \
-                 queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
-                            SELECT :period_id, user_id FROM merged WHERE :feeds_next), \
-                 included AS (UPDATE weekboard.scores SET excluded = false \
-                              WHERE period_id = :period_id AND {{whole_period}} AND excluded \
-                                AND (tally <> '{}' OR carried_points <> 0)) \
-                 UPDATE weekboard.period_results \
-                 SET closed_at = :now, closed_version = :closed_version, results_version = :results_version \
-                 WHERE period_id = :period_id";
-    Sql::new(reset).period(period).bind("now", now).execute(tx).await?;
+    sql_file!("results/reopen_period").period(period).bind("now", now).execute(tx).await?;
     exclude_hidden(tx, &[period.id]).await?;
     periods::revise(tx, period).await?;
     let stamp = "UPDATE weekboard.period_results SET reopened_version = (SELECT rules_version FROM weekboard.installation) \

@@ -15,7 +15,8 @@ macro_rules! indexes {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../sql/indexes/", $name, ".sql")))),*] };
 }
 
-const INDEXES: &[(&str, &str)] = indexes!["periods_awaiting_carry", "hidden_users", "scores_by_placed_group"];
+const INDEXES: &[(&str, &str)] =
+    indexes!["periods_awaiting_carry", "hidden_users", "scores_by_placed_group", "scores_by_league"];
 
 pub(in crate::store) async fn create_on_empty_tables(tx: &mut PgConnection) -> Result<()> {
     for (_, definition) in INDEXES {

@@ -43,55 +43,61 @@ pub async fn of_groups(conn: &mut PgConnection, keys: &[GroupKey], limit: usize)
     Ok(groups)
 }
 
-pub async fn of_users(conn: &mut PgConnection, period_id: PeriodId, user_ids: &[&str]) -> Result<Rows> {
-    collect(conn, sql_file!("scores/load_users").bind("period_id", period_id).bind("user_ids", user_ids)).await
+/// The same for some users, at one revision or at any.
+pub async fn of_users(conn: &mut PgConnection, id: PeriodId, revision: Option<i32>, user_ids: &[&str]) -> Result<Rows> {
+    let query = sql_file!("scores/load_users").bind("period_id", id).bind("revision", revision);
+    collect(conn, query.bind("user_ids", user_ids)).await
 }
 
-/// The groups of those of these users who are in a wave or a league.
-pub async fn placed_groups(
-    conn: &mut PgConnection,
-    period_id: PeriodId,
-    user_ids: &[&str],
-) -> Result<HashMap<String, u32>> {
-    let query = "SELECT user_id, {{placed_group}} FROM weekboard.scores \
-                 WHERE period_id = :period_id AND user_id = ANY (:user_ids) \
-                   AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = :period_id)";
-    let rows: Vec<(String, i32)> =
-        Sql::new(query).bind("period_id", period_id).bind("user_ids", user_ids).rows(conn).await?;
-    Ok(rows.into_iter().map(|(user_id, group_id)| (user_id, group_id as u32)).collect())
+/// The groups of those of these users who have a seat in a wave or a league.
+pub async fn seat_groups(conn: &mut PgConnection, id: PeriodId, user_ids: &[&str]) -> Result<HashMap<String, u32>> {
+    let query = Sql::new(
+        "SELECT user_id, {{seat_group}} FROM weekboard.scores WHERE period_id = :period_id AND user_id = ANY (:user_ids) \
+           AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = :period_id)",
+    );
+    let rows: Vec<(String, Option<i32>)> = query.bind("period_id", id).bind("user_ids", user_ids).rows(conn).await?;
+    Ok(rows.into_iter().filter_map(|(user_id, group_id)| Some((user_id, group_id? as u32))).collect())
 }
 
 /// Each score of these users.
 pub async fn of_users_everywhere(conn: &mut PgConnection, user_ids: &[String]) -> Result<Vec<ScoreKey>> {
     let query = Sql::new(
-        "SELECT period_id, user_id, {{placed_group}} AS group_id FROM weekboard.scores WHERE user_id = ANY (:user_ids)",
+        "SELECT period_id, user_id, {{seat_group}} AS group_id FROM weekboard.scores WHERE user_id = ANY (:user_ids)",
     );
     query.bind("user_ids", user_ids).rows(conn).await
 }
 
-/// `user_id`, `points`, `profile`, `is_unranked`, `is_gap` and `reached_at`.
-type Row = (String, Option<f64>, Option<String>, bool, bool, Option<i64>);
+/// What a row is to its group's ranking. The two that came after the close leave gaps.
+#[derive(Clone, Copy, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+enum Visibility {
+    Ranked,
+    Unranked,
+    HiddenAfterClose,
+    ErasedAfterClose,
+    /// No score: the period is past the revision that was asked for, so the group's id may be another's now.
+    Revised,
+}
+
+/// `user_id`, `points`, `profile`, `reached_at` and `visibility`.
+type Row = (String, f64, Option<String>, Option<i64>, Visibility);
 
 /// One group's rows, side by side.
 #[derive(FromRow)]
 struct Columns {
     number: i64,
     user_ids: Vec<String>,
-    points: Vec<Option<f64>>,
+    points: Vec<f64>,
     profiles: Vec<Option<String>>,
-    unranked: Vec<bool>,
-    gaps: Vec<bool>,
     reached_ats: Vec<Option<i64>>,
+    visibilities: Vec<Visibility>,
 }
 
 impl Columns {
     fn into_rows(self) -> Result<Rows> {
         let mut rows = Rows { visible: Vec::with_capacity(self.user_ids.len()), ..Rows::default() };
         for (at, (user_id, profile)) in self.user_ids.into_iter().zip(self.profiles).enumerate() {
-            add(
-                &mut rows,
-                (user_id, self.points[at], profile, self.unranked[at], self.gaps[at], self.reached_ats[at]),
-            )?;
+            add(&mut rows, (user_id, self.points[at], profile, self.reached_ats[at], self.visibilities[at]))?;
         }
         Ok(rows)
     }
@@ -105,19 +111,16 @@ async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
     Ok(rows)
 }
 
-fn add(rows: &mut Rows, (user_id, points, profile, is_unranked, is_gap, reached_at): Row) -> Result<()> {
-    let list = match (is_unranked, is_gap) {
-        (false, true) => &mut rows.vacated,
-        (true, true) => &mut rows.hidden_after_close,
-        (true, false) => &mut rows.hidden,
-        (false, false) => &mut rows.visible,
+fn add(rows: &mut Rows, (user_id, points, profile, reached_at, visibility): Row) -> Result<()> {
+    let list = match visibility {
+        Visibility::Ranked => &mut rows.visible,
+        Visibility::Unranked => &mut rows.hidden,
+        Visibility::HiddenAfterClose => &mut rows.hidden_after_close,
+        Visibility::ErasedAfterClose => &mut rows.vacated,
+        Visibility::Revised => return Err(Error::Revised),
     };
-    list.push(Score {
-        user_id: user_id.into(),
-        points: points.ok_or(Error::Revised)?,
-        reached_at: reached_at.unwrap_or_default(),
-        profile: profile.and_then(|json| RawValue::from_string(json).ok()),
-    });
+    let profile = profile.and_then(|json| RawValue::from_string(json).ok());
+    list.push(Score { user_id: user_id.into(), points, reached_at: reached_at.unwrap_or_default(), profile });
     Ok(())
 }
 

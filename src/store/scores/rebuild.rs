@@ -11,9 +11,9 @@ use crate::{
     store::{
         Db, RulesVersion, Transaction,
         boards::{Board, BoardPeriod, Results, periods},
-        connection::{Sql, locks, sql_file},
+        connection::{Sql, sql_file},
         events::ledger,
-        grouping::{divisions, sizing},
+        grouping::{seats, sizing},
         schema::citus,
     },
 };
@@ -51,9 +51,11 @@ pub async fn rebuild(
     if draft_by.is_some() && !needs_draft(tx, board, &period).await? {
         draft_by = None;
     }
-    if period.division.is_some() && draft_by.is_none() {
-        locks::period(tx, period.id).await?;
-        divisions::place_newcomers(tx, board, &period).await?;
+    if period.division.is_some() {
+        seats::seat_unseated(tx, board, &period).await?;
+        if draft_by.is_none() {
+            seats::seat_newcomers(tx, board, &period).await?;
+        }
     }
     let previous = previous(tx, board, &period).await?;
     let statement = |user_ids: Option<&[String]>| {
@@ -63,12 +65,12 @@ pub async fn rebuild(
     carry::look_again_before(tx, board, &rebuilt).await.map(|()| rebuilt)
 }
 
-/// No event waits for a final period. Placing newcomers holds the waves' counters, for which events would wait anyway.
+/// No event waits for a final period. Seating newcomers holds the waves' counters, for which events would wait anyway.
 async fn needs_draft(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<bool> {
     Ok(period.results.is_none()
         && (sizing::is_large(conn, period).await?
             || ledger::count(conn, board, &period.filter, &period.bounds).await? >= rewrite::LARGE)
-        && !(period.division.is_some() && divisions::has_newcomers(conn, board, period).await?))
+        && !(period.division.is_some() && seats::has_newcomers(conn, board, period).await?))
 }
 
 /// The period as a rebuild would leave it. A final one stays as it closed, unless it is reopened to take in

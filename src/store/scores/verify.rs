@@ -52,7 +52,7 @@ pub async fn scores(
 }
 
 /// The same for the period's waves and leagues.
-pub async fn places(
+pub async fn seats(
     tx: &mut PgConnection,
     board: &Board,
     period: &BoardPeriod,
@@ -69,13 +69,13 @@ pub async fn places(
     let Some(leagues) = division.leagues.as_ref().filter(|_| !division.is_provisional) else { return Ok(()) };
     let name =
         |level: i32| Some(leagues.get(level as usize).map_or_else(|| level.to_string(), |league| league.name.clone()));
-    // A reopening changes no place that has been taken, and a dropped period may have been reopened.
+    // A reopening changes no seat that has been taken, and a dropped period may have been reopened.
     let is_wrong = |user: &Misplaced| !user.predates_reopening && (user.has_source || board.kept_from.is_empty());
-    for Misplaced { user_id, stored, earned, .. } in
+    for Misplaced { user_id, stored, due, .. } in
         leagues::misplaced(tx, board, period).await?.into_iter().filter(is_wrong)
     {
         let (period, what) = (period.label().to_owned(), "league".to_owned());
-        report(Difference { period, user_id, what, stored: name(stored), expected: name(earned) });
+        report(Difference { period, user_id, what, stored: name(stored), expected: name(due) });
     }
     Ok(())
 }

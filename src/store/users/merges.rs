@@ -43,11 +43,11 @@ impl Merge<'_> {
         statement.bind("user_id", self.user_id).bind("guest_id", self.guest_id)
     }
 
-    /// Returns whether these two are merged for the first time.
+    /// Returns whether the guest had been merged before, into anyone.
     pub async fn record(self, tx: &mut PgConnection) -> Result<bool> {
-        let insert =
-            "INSERT INTO weekboard.guests (user_id, guest_id) VALUES (:user_id, :guest_id) ON CONFLICT DO NOTHING";
-        Ok(self.bind(Sql::new(insert)).execute(tx).await? > 0)
+        let insert = "WITH recorded AS (INSERT INTO weekboard.guests VALUES (:user_id, :guest_id) ON CONFLICT DO NOTHING) \
+                      SELECT EXISTS (SELECT FROM weekboard.guests WHERE guest_id = :guest_id)";
+        self.bind(Sql::new(insert)).value(tx).await
     }
 
     pub async fn copy_events(self, tx: &mut PgConnection, now: DateTime<Utc>) -> Result<Merged> {
@@ -56,27 +56,39 @@ impl Merge<'_> {
 
     pub async fn inherit_profile_and_hiding(self, tx: &mut Transaction<'_>) -> Result<()> {
         self.bind(Sql::new("SELECT weekboard._recall_hidings(ARRAY[:user_id, :guest_id])")).execute(tx).await?;
-        let inherit = "INSERT INTO weekboard.users AS old (user_id, profile, hidden) \
-                       SELECT :user_id, profile, hidden FROM weekboard.users WHERE user_id = :guest_id \
-                       ON CONFLICT (user_id) DO UPDATE \
-                       SET profile = coalesce(old.profile, excluded.profile), hidden = old.hidden OR excluded.hidden";
-        self.bind(Sql::new(inherit)).execute(tx).await?;
+        self.bind(sql_file!("users/inherit_profile")).execute(tx).await?;
         tx.log(Change::Users(vec![self.user_id.to_owned(), self.guest_id.to_owned()])).await
     }
 
-    pub async fn inherit_league(self, tx: &mut PgConnection, board: &Board, is_first: bool) -> Result<()> {
-        let inherit =
-            self.bind(sql_file!("users/inherit_league")).board(board).bind("final_through", &board.final_through);
-        inherit.bind("is_first", is_first).execute(tx).await.map(drop)
+    /// `None` on a board without leagues.
+    pub async fn league_of_guest(self, tx: &mut PgConnection, board: &Board, was_merged: bool) -> Result<Option<i32>> {
+        let Some(query) = self.on_leagues(sql_file!("users/league_of_guest"), board) else { return Ok(None) };
+        query.bind("was_merged", was_merged).value(tx).await
     }
 
-    /// `settles` leaves the place to be moved if the user's league comes out otherwise.
-    pub async fn move_score(self, tx: &mut Transaction<'_>, period: &BoardPeriod, settles: bool) -> Result<()> {
-        let vacated = self.bind(sql_file!("users/move_score")).period(period).bind("settles", settles).rows(tx).await?;
-        tx.log(Change::Scores(vacated)).await
+    pub async fn inherit_league(self, tx: &mut PgConnection, board: &Board, level: Option<i32>) -> Result<()> {
+        let Some(update) = self.on_leagues(sql_file!("users/inherit_league"), board) else { return Ok(()) };
+        update.bind("level", level).execute(tx).await.map(drop)
     }
 
-    pub async fn transfer_carry(self, tx: &mut PgConnection, last_final: &BoardPeriod) -> Result<()> {
-        self.bind(sql_file!("users/transfer_carry")).period(last_final).execute(tx).await.map(drop)
+    fn on_leagues(self, statement: Sql, board: &Board) -> Option<Sql> {
+        let top_level = board.settings.leagues.as_ref()?.len() as i32 - 1;
+        Some(self.bind(statement).board(board).bind("final_through", &board.final_through).bind("top_level", top_level))
+    }
+
+    /// Returns whether the user took the guest's seat in a league. `has_last_seat` says so of the guest's period before.
+    pub async fn move_score(self, tx: &mut Transaction<'_>, period: &BoardPeriod, has_last_seat: bool) -> Result<bool> {
+        let mut has_seat = None;
+        if period.top_level().is_some() {
+            let seat = self.bind(sql_file!("users/inherit_seat")).period(period).bind("board_id", period.board_id);
+            has_seat = seat.bind("has_last_seat", has_last_seat).column(tx).await?.pop();
+        }
+        let vacated = self.bind(sql_file!("users/move_score")).period(period).rows(tx).await?;
+        tx.log(Change::Scores(vacated)).await.map(|()| has_seat == Some(true))
+    }
+
+    /// Returns whether the next period has that to take.
+    pub async fn transfer_carry(self, tx: &mut PgConnection, last_final: &BoardPeriod) -> Result<bool> {
+        Ok(self.bind(sql_file!("users/transfer_carry")).period(last_final).execute(tx).await? > 0)
     }
 }

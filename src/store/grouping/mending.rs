@@ -1,0 +1,42 @@
+//! Bringing the seats that schema version 11 wrote up to date, which would take a migration too long.
+
+use sqlx::PgConnection;
+
+use super::seats;
+use crate::{
+    error::Result,
+    store::{
+        BoardId, PeriodId, Transaction,
+        boards::{Board, periods},
+        connection::{Sql, sql_file},
+    },
+};
+
+/// Rows stay locked for one batch, so this bounds what events can wait.
+const BATCH: i64 = 2_000;
+
+/// Each board's latest unmended period, with the group to go on from.
+pub async fn pending(conn: &mut PgConnection) -> Result<Vec<(BoardId, PeriodId, i32)>> {
+    sql_file!("grouping/unmended").rows(conn).await
+}
+
+pub async fn is_any_pending(conn: &mut PgConnection, period_ids: &[PeriodId]) -> Result<bool> {
+    let query = "SELECT EXISTS (SELECT FROM weekboard.unmended_periods WHERE period_id = ANY (:period_ids))";
+    Sql::new(query).bind("period_ids", period_ids).value(conn).await
+}
+
+/// Mends a batch of rows. The caller holds the board's lock.
+pub async fn mend(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
+    let Some((_, id, group_id)) = pending(tx).await?.into_iter().find(|next| next.0 == board.id) else { return Ok(()) };
+    let period = &periods::by_ids(tx, &[id]).await?[0];
+    let seated = if group_id == 0 { seats::seat_unseated(tx, board, period).await? } else { Vec::new() };
+    if !seated.is_empty() {
+        // A final period closed without them, and only a reopening may change its results.
+        let exclude = "UPDATE weekboard.scores SET excluded = :results_version > 0 \
+                       WHERE period_id = :period_id AND user_id = ANY (:user_ids)";
+        Sql::new(exclude).period(period).bind("user_ids", seated).execute(tx).await?;
+        periods::revise(tx, period).await?;
+    }
+    let mend = sql_file!("grouping/mend_seats").board(board).period(period).bind("group_id", group_id);
+    mend.bind("limit", BATCH).execute(tx).await.map(drop)
+}
