@@ -1,6 +1,6 @@
 //! The change log: how every instance learns what any process has committed.
 
-use std::{fmt, str::FromStr};
+use std::{collections::VecDeque, fmt, str::FromStr};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::PgConnection;
@@ -95,10 +95,19 @@ pub(super) async fn bump_rules_version(tx: &mut PgConnection) -> Result<RulesVer
         .await
 }
 
-pub async fn prune(conn: &mut PgConnection) -> Result<()> {
-    let prune =
-        "DELETE FROM weekboard.changes WHERE logged_at < statement_timestamp() - make_interval(secs => :seconds)";
-    Sql::new(prune).bind("seconds", RETENTION.as_seconds_f64()).execute(conn).await.map(drop)
+/// Deletes the rows that every follower has had the time to read. It remembers recent snapshots, oldest first.
+#[derive(Default)]
+pub struct Pruner(VecDeque<(DateTime<Utc>, String)>);
+
+impl Pruner {
+    pub async fn prune(&mut self, conn: &mut PgConnection) -> Result<()> {
+        let (now, snapshot) = Sql::new("SELECT clock_timestamp(), pg_current_snapshot()::text").one(conn).await?;
+        self.0.push_back((now, snapshot));
+        let is_old = |(taken_at, _): &mut (DateTime<Utc>, _)| (now - *taken_at).abs() > LONGEST_ABSENCE;
+        let old = std::iter::from_fn(|| self.0.pop_front_if(is_old)).last().map(|(_, snapshot)| snapshot);
+        let delete = sql_file!("changes/prune_changes").bind("seconds", RETENTION.as_seconds_f64());
+        delete.bind("snapshot", old).execute(conn).await.map(drop)
+    }
 }
 
 /// Which transactions had ended at some moment: PostgreSQL's `pg_snapshot`, on one timeline.

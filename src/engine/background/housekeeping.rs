@@ -8,7 +8,7 @@ use tokio::time::sleep;
 use super::backoff;
 use crate::{
     engine::Engine,
-    store::{changes, schema::indexes},
+    store::{changes::Pruner, schema::indexes},
 };
 
 const EVERY: Duration = Duration::from_secs(1);
@@ -17,10 +17,11 @@ const ROUNDS_PER_PRUNING: u64 = 5;
 impl Engine {
     /// Watches for a later release, and keeps the change log small.
     pub(super) async fn keep_house(&self) {
+        let mut pruner = Pruner::default();
         for round in 0_u64.. {
             let chores = async |conn: &mut PgConnection| {
                 self.review_compatibility(conn).await?;
-                if round.is_multiple_of(ROUNDS_PER_PRUNING) { changes::prune(conn).await } else { Ok(()) }
+                if round.is_multiple_of(ROUNDS_PER_PRUNING) { pruner.prune(conn).await } else { Ok(()) }
             };
             match self.look(chores).await {
                 Err(error) if !error.is_transient() => {
