@@ -1,4 +1,6 @@
-//! Voids and merges, which rescore single users in the periods that are not final.
+//! Voids, merges and erasures, which change single users' scores beside events and background work.
+
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -14,65 +16,62 @@ use crate::{
         grouping::seats,
         scores::carry,
         users::{
-            Actor, Subject,
+            self, Actor, Subject,
+            busy::{BUSY, Busy},
             merges::{self, Merge, Merged},
         },
     },
 };
 
 const VOIDS_AT_ONCE: usize = 50;
+const PAUSE: Duration = Duration::from_millis(200);
 
 impl Engine {
-    /// The user's events with this id, of one kind or of all, stop counting.
+    /// The user's events with this id, of one kind or of all, stop counting, and so do the copies that merges made.
     pub async fn void_event(&self, actor: Actor, user_id: &str, event_id: &str, kind: Option<&str>) -> Result<()> {
-        self.correct(async |tx| {
-            locks::all_boards(tx).await?;
-            locks::users(tx, &[user_id]).await?;
-            self.void(tx, actor, user_id, event_id, kind).await
-        })
-        .await
+        self.void(actor, &[(user_id, event_id, kind)]).await
     }
 
     /// A few at a time, since their users' events wait meanwhile.
     pub async fn void_all(&self, actor: Actor, events: &[&StoredEvent]) -> Result<()> {
-        for events in events.chunks(VOIDS_AT_ONCE) {
-            self.correct(async |tx| {
-                locks::all_boards(tx).await?;
-                locks::users(tx, &Vec::from_iter(events.iter().map(|event| event.user_id.as_str()))).await?;
-                for StoredEvent { user_id, event_id, kind, .. } in events {
-                    self.void(tx, actor, user_id, event_id, Some(kind)).await?;
-                }
-                Ok(())
-            })
-            .await?;
+        let names = Vec::from_iter(events.iter().map(|event| (&*event.user_id, &*event.event_id, Some(&*event.kind))));
+        for names in names.chunks(VOIDS_AT_ONCE) {
+            self.void(actor, names).await?;
         }
         Ok(())
     }
 
-    async fn void(
-        &self,
-        tx: &mut Transaction<'_>,
-        actor: Actor,
-        user_id: &str,
-        event_id: &str,
-        kind: Option<&str>,
-    ) -> Result<()> {
-        let occurred_ats = voids::mark(tx, user_id, event_id, kind, self.clock.now()).await?;
-        if occurred_ats.is_empty() {
-            let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
-            return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
-        }
-        for board in boards::all(tx).await? {
-            for period in periods::open_for(tx, user_id).await?.into_iter().filter(|period| period.board_id == board.id)
-            {
-                if occurred_ats.iter().any(|occurred_at| period.bounds.contains(*occurred_at)) {
-                    voids::rescore(tx, &board, &period, user_id).await?;
-                    carry_forward(tx, &board, period, user_id).await?;
-                }
+    async fn void(&self, actor: Actor, names: &[voids::EventName<'_>]) -> Result<()> {
+        self.correct(async |tx, busy| {
+            let mut families = Vec::new();
+            for (user_id, ..) in names {
+                families.push(merges::with_accounts(tx, user_id).await?);
             }
-        }
-        let detail = json!({"event_id": event_id, "kind": kind});
-        self.audit(actor).record(tx, "event.voided", Subject::User(user_id), detail).await
+            locks::users(tx, &families.concat()).await?;
+            let boards = boards::all(tx).await?;
+            for (&name @ (user_id, event_id, kind), user_ids) in names.iter().zip(&families) {
+                let voided = voids::mark(tx, name, user_ids, self.clock.now()).await?;
+                if voided.is_empty() {
+                    let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
+                    return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
+                }
+                for board in &boards {
+                    for event in &voided {
+                        let period = periods::at(tx, board, event.occurred_at).await?;
+                        let Some(period) = period.filter(|period| busy.may_count(period, event)) else { continue };
+                        busy.check(&period)?;
+                        if period.results.is_none() {
+                            voids::rescore(tx, board, &period, &event.user_id).await?;
+                            carry_forward(tx, busy, board, period, &event.user_id).await?;
+                        }
+                    }
+                }
+                let detail = json!({"event_id": event_id, "kind": kind});
+                self.audit(actor).record(tx, "event.voided", Subject::User(user_id), detail).await?;
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// The guest's events count for the user instead.
@@ -81,22 +80,22 @@ impl Engine {
             return Err(Fault::new("from", "is the user's own id; a user cannot be merged into themselves").into());
         }
         let merge = Merge { user_id, guest_id };
-        self.correct(async |tx| {
-            locks::all_boards(tx).await?;
+        self.correct(async |tx, busy| {
             // The events would meet their own voided originals, and count for nobody.
             if merges::with_guests(tx, guest_id).await?.iter().any(|guest| guest == user_id) {
-                return Err(Error::Conflict(format!(
-                    "{user_id:?} has been merged into {guest_id:?}, which cannot be undone"
-                )));
+                let cause = format!("{user_id:?} has been merged into {guest_id:?}, which cannot be undone");
+                return Err(Error::Conflict(cause));
             }
             locks::users(tx, &[user_id, guest_id]).await?;
+            busy.check_users(tx, &[guest_id.to_owned()]).await?;
             let was_merged = merge.record(tx).await?;
             let merged = merge.copy_events(tx, self.clock.now()).await?;
             let open = periods::open_for(tx, guest_id).await?;
             seats::lock_counters(tx, &open).await?;
             for board in boards::all(tx).await? {
-                let open = open.iter().filter(|period| period.board_id == board.id).cloned().collect();
-                merge_on(tx, &board, open, merge, was_merged).await?;
+                let level = merge.league_of_guest(tx, &board, was_merged).await?;
+                merge_scores(tx, busy, &board, &open, merge).await?;
+                merge.inherit_league(tx, &board, level).await?;
             }
             merge.inherit_profile_and_hiding(tx).await?;
             self.audit(actor).record(tx, "user.merged", Subject::Merge { user_id, guest_id }, json!(merged)).await?;
@@ -105,42 +104,86 @@ impl Engine {
         .await
     }
 
-    async fn correct<T>(&self, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
-        let outcome = self.write(&self.pools.erasure, work).await?;
-        // A job that it waited for may have given a period a new id, which this instance's readers must know too.
-        self.rankings.catch_up().await.map(|()| outcome)
+    /// The guests who were merged into the user go too.
+    pub async fn erase_user(&self, actor: Actor, user_id: &str) -> Result<()> {
+        // Outside the transaction, which must not wait for Redis.
+        let expected = self.pools.admin.run(async |conn| merges::with_guests(conn, user_id).await).await?;
+        self.rankings.before_erasing(&expected).await;
+        self.correct(async |tx, busy| {
+            let user_ids = merges::with_guests(tx, user_id).await?;
+            locks::users(tx, &user_ids).await?;
+            busy.check_users(tx, &user_ids).await?;
+            for user_id in &user_ids {
+                users::erase(tx, user_id, self.clock.now()).await?;
+            }
+            self.audit(actor).record(tx, "user.erased", Subject::Erased, json!({"guests": user_ids.len() - 1})).await
+        })
+        .await
+    }
+
+    /// Tries again for as long as `work` meets a busy period. Between tries it holds nothing, not even a connection.
+    async fn correct<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Transaction<'_>, &mut Busy) -> Result<T> + Clone,
+    ) -> Result<T> {
+        let (db, started, mut busy) = (&self.pools.corrections, Instant::now(), Busy::default());
+        loop {
+            // One at a time may keep the connection to queue for a period, so that those who need not wait get it too.
+            let (queuing, work) = (busy.has_waited().then(|| self.queuing.try_lock().ok()).flatten(), work.clone());
+            let attempt = self.write(db, async |tx| {
+                busy.take_turn(tx, queuing.is_some()).await?;
+                work(tx, &mut busy).await
+            });
+            match attempt.await {
+                Err(Error::Overloaded(BUSY)) if started.elapsed() < db.time_limit => tokio::time::sleep(PAUSE).await,
+                // A job may have given a period a new id, which this instance's readers must know too.
+                Ok(outcome) => return self.rankings.catch_up().await.map(|()| outcome),
+                failure => return failure,
+            }
+        }
     }
 }
 
-async fn merge_on(
+/// `open` has the guest's periods that are not final, on all boards.
+async fn merge_scores(
     tx: &mut Transaction<'_>,
+    busy: &mut Busy,
     board: &Board,
-    mut open: Vec<BoardPeriod>,
+    open: &[BoardPeriod],
     merge: Merge<'_>,
-    was_merged: bool,
 ) -> Result<()> {
-    let (level, mut has_last_seat) = (merge.league_of_guest(tx, board, was_merged).await?, false);
-    for period in &open {
-        has_last_seat = merge.move_score(tx, period, has_last_seat).await?;
-        voids::rescore(tx, board, period, merge.user_id).await?;
-    }
+    let (mut changed, mut has_last_seat) = (Vec::new(), false);
     if let Some(last_final) = periods::find(tx, board.id, &board.final_through).await?
         && merge.transfer_carry(tx, &last_final).await?
     {
-        open.insert(0, last_final);
+        changed.push(last_final);
     }
-    for period in open {
-        carry_forward(tx, board, period, merge.user_id).await?;
+    for period in open.iter().filter(|period| period.board_id == board.id) {
+        has_last_seat = merge.move_score(tx, period, has_last_seat).await?;
+        voids::rescore(tx, board, period, merge.user_id).await?;
+        changed.push(period.clone());
     }
-    merge.inherit_league(tx, board, level).await
+    for period in changed {
+        carry_forward(tx, busy, board, period, merge.user_id).await?;
+    }
+    Ok(())
 }
 
 /// Brings one user's carry up to date in the periods after `source`, so that the next read shows it.
-async fn carry_forward(tx: &mut Transaction<'_>, board: &Board, mut source: BoardPeriod, user_id: &str) -> Result<()> {
+async fn carry_forward(
+    tx: &mut Transaction<'_>,
+    busy: &mut Busy,
+    board: &Board,
+    mut source: BoardPeriod,
+    user_id: &str,
+) -> Result<()> {
     while let Some(next) = board.settings.calendar().after(&source.bounds).filter(|_| source.feeds_next)
         && let Some(target) = periods::find(tx, board.id, &next.label).await?
-        && carry::carry_users(tx, &source, &target, vec![user_id.to_owned()]).await?
     {
+        busy.check(&target)?;
+        if !carry::carry_users(tx, &source, &target, vec![user_id.to_owned()]).await? {
+            break;
+        }
         source = target;
     }
     Ok(())

@@ -78,6 +78,8 @@ pub struct Engine {
     queue: Queue,
     rankings: Arc<Rankings>,
     health: Arc<Health>,
+    /// Held by the one correction that waits in PostgreSQL for a busy period.
+    queuing: tokio::sync::Mutex<()>,
 }
 
 /// Each kind of slow work has its own connections, so that it cannot hold up the others.
@@ -91,8 +93,8 @@ struct Pools {
     writers: Db,
     /// For changing boards and users, and for ordering jobs.
     admin: Db,
-    /// An erasure, a void or a merge may wait long for a job, and they take turns anyway.
-    erasure: Db,
+    /// For voids, merges and erasures, which take turns anyway.
+    corrections: Db,
     background: Db,
     webhooks: Db,
 }
@@ -109,7 +111,7 @@ impl Pools {
             bulk: pool(Engine::EXPORTS_AT_ONCE as u32 + 1, 120),
             writers: database.pool(WRITERS as u32 + 1, events::COMMIT_TIME_LIMIT),
             admin: pool(3, 30),
-            erasure: pool(1, 30),
+            corrections: pool(1, 30),
             webhooks: pool(1, 10),
             background: database.pool(background::CONNECTIONS, Db::NO_LIMIT),
         }
@@ -168,6 +170,7 @@ impl Engine {
             queue: Queue::new(),
             rankings: Arc::new(rankings),
             health: Arc::default(),
+            queuing: Default::default(),
         })
     }
 

@@ -1,4 +1,4 @@
-//! Reading a user, profiles, hiding and erasure.
+//! Reading a user, profiles and hiding.
 
 use std::collections::BTreeMap;
 
@@ -12,9 +12,8 @@ use crate::{
     error::{Error, Result},
     rules::{event::EARLIEST, profile, text::check_id},
     store::{
-        connection::locks,
         events::ledger::{self, EventPosition, StoredEvent},
-        users::{self, Actor, Subject, User, merges},
+        users::{self, Actor, Subject, User},
     },
 };
 
@@ -72,23 +71,6 @@ impl Engine {
                 self.audit(actor).record(tx, action, Subject::User(user_id), json!({})).await?;
             }
             Ok(())
-        })
-        .await
-    }
-
-    /// The guests who were merged into the user go too.
-    pub async fn erase_user(&self, actor: Actor, user_id: &str) -> Result<()> {
-        // Outside the transaction, which must not wait for Redis.
-        let expected = self.pools.erasure.run(async |conn| merges::with_guests(conn, user_id).await).await?;
-        self.rankings.before_erasing(&expected).await;
-        self.write(&self.pools.erasure, async |tx| {
-            locks::all_boards(tx).await?;
-            let user_ids = merges::with_guests(tx, user_id).await?;
-            locks::users(tx, &Vec::from_iter(user_ids.iter().map(String::as_str))).await?;
-            for user_id in &user_ids {
-                users::erase(tx, user_id, self.clock.now()).await?;
-            }
-            self.audit(actor).record(tx, "user.erased", Subject::Erased, json!({"guests": user_ids.len() - 1})).await
         })
         .await
     }

@@ -65,7 +65,7 @@ impl Engine {
             // The snapshot must come after the locks, so they are taken on another connection.
             let holding = async |guard: &mut PgConnection| {
                 let (mut guard, mut found) = (Transaction::begin(guard).await?, Vec::new());
-                locks::users(&mut guard, &Vec::from_iter(user_ids.iter().map(String::as_str))).await?;
+                locks::users(&mut guard, user_ids).await?;
                 let mut tx = Transaction::read_only(conn).await?;
                 if let Some((board, period)) = kept(&mut tx, board_id, label).await? {
                     verify::scores(&mut tx, &board, &period, Some(user_ids), &mut |one| found.push(one)).await?;

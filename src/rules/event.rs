@@ -14,7 +14,7 @@ pub const MAX_LEAD: TimeDelta = TimeDelta::minutes(5);
 /// The start of 2000.
 pub const EARLIEST: DateTime<Utc> = DateTime::from_timestamp(946_684_800, 0).unwrap();
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
 pub struct Event {
     pub user_id: String,
     pub event_id: String,

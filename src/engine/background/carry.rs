@@ -9,6 +9,7 @@ use crate::{
     error::Result,
     store::{
         boards::{self, Board, BoardPeriod, periods},
+        connection::locks,
         scores::carry,
     },
 };
@@ -46,7 +47,9 @@ impl Engine {
         self.with_board(board.id, async |tx, board| {
             let source =
                 periods::find(tx, board.id, source.label()).await?.filter(|source| board.keeps(source.label()));
-            match (source, periods::find(tx, board.id, &next.label).await?) {
+            let target = periods::find(tx, board.id, &next.label).await?;
+            locks::work_on(tx, &Vec::from_iter(source.iter().chain(&target).map(|period| period.id))).await?;
+            match (source, target) {
                 (Some(source), _) if !source.feeds_next => carry::start_feeding(tx, &source).await?,
                 (Some(source), _) if !source.backlog_queued => carry::queue_backlog(tx, &source).await?,
                 (Some(source), Some(target)) => carry::carry_chunk(tx, &source, &target).await?,

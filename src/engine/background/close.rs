@@ -90,14 +90,13 @@ async fn close(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> R
         return Ok(Progress::Waiting);
     }
     // The slow part comes before the intake is taken, under locks that hold up only events for these periods.
-    for period_id in &period_ids {
-        locks::period(tx, *period_id).await?;
-    }
+    locks::periods(tx, &period_ids).await?;
+    locks::pause_corrections(tx).await?;
     closing::exclude_hidden(tx, &period_ids).await?;
     for bounds in &range.recent {
         let stored = range.opened.iter().find(|period| period.label() == bounds.label);
         let bounds = stored.map_or(bounds, |period| &period.bounds);
-        if board.schedule.announces(bounds) {
+        if board.announces(bounds) {
             webhooks::announce_close(tx, board, bounds, 1, now).await?;
         }
     }

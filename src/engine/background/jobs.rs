@@ -148,7 +148,7 @@ async fn work_on_period(
     let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
         return periods::revise(tx, &period).await;
     };
-    if board.schedule.announces(&period.bounds) {
+    if board.announces(&period.bounds) {
         webhooks::announce_close(tx, board, &period.bounds, results.version, now).await?;
     }
     closing::close_again(tx, &period, now).await

@@ -60,6 +60,12 @@ impl Board {
         due.filter(|due| !self.is_final(&due.label)).or_else(|| self.last_final())
     }
 
+    /// Whether the period's close gets a webhook. One that lies outside the season gets none.
+    pub fn announces(&self, period: &Period) -> bool {
+        let start = period.starts_at.max(self.settings.starts_at).unwrap_or_default();
+        self.schedule.announces(period) && period.contains(start) && self.settings.runs_at(start)
+    }
+
     pub fn status(&self, period: Period) -> PeriodStatus {
         let is_final = self.is_final(&period.label);
         PeriodStatus::new(period, &self.schedule, is_final)

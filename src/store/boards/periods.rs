@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection, types::Json};
 
 use super::Board;
@@ -206,6 +207,14 @@ pub async fn find(conn: &mut PgConnection, board_id: BoardId, label: &str) -> Re
 pub async fn by_labels(conn: &mut PgConnection, board_id: BoardId, labels: &[String]) -> Result<Vec<BoardPeriod>> {
     let query = select_periods!("WHERE board_id = :board_id AND label = ANY (:labels)");
     fetch(conn, query.bind("board_id", board_id).bind("labels", labels)).await
+}
+
+/// The kept period that holds an instant. Under other time zone rules, that may be the calendar's neighbour.
+pub async fn at(conn: &mut PgConnection, board: &Board, instant: DateTime<Utc>) -> Result<Option<BoardPeriod>> {
+    let (calendar, own) = (board.settings.calendar(), board.settings.calendar().at(instant));
+    let near = [calendar.before(&own), calendar.after(&own), Some(own)].into_iter().flatten();
+    let found = by_labels(conn, board.id, &Vec::from_iter(near.map(|period| period.label))).await?;
+    Ok(found.into_iter().find(|period| period.bounds.contains(instant) && board.keeps(period.label())))
 }
 
 pub async fn by_ids(conn: &mut PgConnection, ids: &[PeriodId]) -> Result<Vec<BoardPeriod>> {

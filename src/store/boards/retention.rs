@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     store::{
         BoardId, PeriodId,
-        connection::{Sql, sql_file},
+        connection::{Sql, locks, sql_file},
     },
 };
 
@@ -22,6 +22,7 @@ pub async fn dropped(conn: &mut PgConnection) -> Result<Vec<(BoardId, PeriodId)>
 
 /// Deletes one batch of a dropped period's scores, and with the last, the period.
 pub async fn sweep(tx: &mut PgConnection, board_id: BoardId, period_id: PeriodId) -> Result<()> {
+    locks::work_on(tx, &[period_id]).await?;
     let find = "SELECT EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = :period_id AND leagues IS NOT NULL), \
                        NOT EXISTS (SELECT FROM weekboard._boards WHERE id = :board_id)";
     let (has_leagues, is_deleted): (bool, bool) =

@@ -65,7 +65,7 @@ impl Connector {
 pub struct Db {
     pool: PgPool,
     pub timeline: Timeline,
-    time_limit: Duration,
+    pub time_limit: Duration,
 }
 
 impl Db {

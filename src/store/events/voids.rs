@@ -5,33 +5,30 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
+    rules::event::Event,
     store::{
         Transaction,
         boards::{Board, BoardPeriod},
         changes::Change,
-        connection::{Sql, sql_file},
+        connection::sql_file,
     },
 };
 
-/// Voids the user's events with this id, of one kind or of all, and returns when each occurred.
-/// One that was void already keeps its stamp.
+/// Voids the user's events with this id, of one kind or of all, and their copies among `user_ids`. Returns them all.
 pub async fn mark(
     tx: &mut PgConnection,
-    user_id: &str,
-    event_id: &str,
-    kind: Option<&str>,
+    (user_id, event_id, kind): EventName<'_>,
+    user_ids: &[String],
     now: DateTime<Utc>,
-) -> Result<Vec<DateTime<Utc>>> {
-    let mark = "UPDATE weekboard.events \
-                SET voided_version = coalesce(voided_version, (SELECT rules_version FROM weekboard.installation)), \
-                    voided_at = coalesce(voided_at, :now) \
-                WHERE user_id = :user_id AND event_id = :event_id AND kind = coalesce(:kind, kind) \
-                RETURNING occurred_at";
-    let mark = Sql::new(mark).bind("user_id", user_id).bind("event_id", event_id).bind("kind", kind);
-    mark.bind("now", now).column(tx).await
+) -> Result<Vec<Event>> {
+    let mark = sql_file!("events/void_events").bind("user_id", user_id).bind("event_id", event_id).bind("kind", kind);
+    mark.bind("user_ids", user_ids).bind("now", now).rows(tx).await
 }
 
-/// The caller holds the user, and keeps background work away.
+/// A user, an event's id, and its kind unless all are meant.
+pub type EventName<'a> = (&'a str, &'a str, Option<&'a str>);
+
+/// The caller holds the user, and has seen that no step is at work on the period.
 pub async fn rescore(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod, user_id: &str) -> Result<()> {
     let group_ids =
         sql_file!("events/rescore_user").scoring(board, period)?.bind("user_id", user_id).column(tx).await?;

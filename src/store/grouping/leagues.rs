@@ -11,7 +11,7 @@ use crate::{
         Transaction,
         boards::{Board, BoardPeriod, periods},
         changes::Change,
-        connection::{Sql, sql_file},
+        connection::{Sql, locks, sql_file},
     },
 };
 
@@ -57,6 +57,7 @@ pub async fn misplaced(conn: &mut PgConnection, board: &Board, period: &BoardPer
 /// Moves the early players whose league came out otherwise, once the period before is final. From then on
 /// newcomers get the right one, so the period is locked for the moves alone, and not for the search.
 pub async fn settle(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod) -> Result<usize> {
+    locks::work_on(tx, &[period.id]).await?;
     let moves = misplaced(tx, board, period).await?.into_iter().map(|user| (user.user_id, user.due)).collect();
     let user_ids = seats::move_users(tx, board, period, moves).await?;
     let settle = Sql::new("UPDATE weekboard.period_divisions SET is_provisional = false WHERE period_id = :period_id");

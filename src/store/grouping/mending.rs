@@ -8,7 +8,7 @@ use crate::{
     store::{
         BoardId, PeriodId, Transaction,
         boards::{Board, periods},
-        connection::{Sql, sql_file},
+        connection::{Sql, locks, sql_file},
     },
 };
 
@@ -28,6 +28,7 @@ pub async fn is_any_pending(conn: &mut PgConnection, period_ids: &[PeriodId]) ->
 /// Mends a batch of rows. The caller holds the board's lock.
 pub async fn mend(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let Some((_, id, group_id)) = pending(tx).await?.into_iter().find(|next| next.0 == board.id) else { return Ok(()) };
+    locks::work_on(tx, &[id]).await?;
     let period = &periods::by_ids(tx, &[id]).await?[0];
     let seated = if group_id == 0 { seats::seat_unseated(tx, board, period).await? } else { Vec::new() };
     if !seated.is_empty() {

@@ -18,7 +18,7 @@ pub async fn has_newcomers(conn: &mut PgConnection, board: &Board, period: &Boar
 
 /// Gives each of those an empty row, for a rebuild to fill.
 pub async fn seat_newcomers(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
-    locks::period(tx, period.id).await?;
+    locks::periods(tx, &[period.id]).await?;
     let insert = sql_file!("grouping/seat_newcomers").filter(board, &period.filter).period(period);
     insert.planned_each_time().execute(tx).await.map(drop)
 }
@@ -37,7 +37,7 @@ pub async fn move_users(
     moves: Vec<(String, i32)>,
 ) -> Result<Vec<String>> {
     let (user_ids, levels): (Vec<_>, Vec<_>) = moves.into_iter().unzip();
-    locks::period(tx, period.id).await?;
+    locks::periods(tx, &[period.id]).await?;
     let update = sql_file!("grouping/move_users").board(board).period(period).bind("user_ids", &user_ids);
     update.bind("levels", levels).planned_each_time().execute(tx).await.map(|_| user_ids)
 }

@@ -11,7 +11,7 @@ use crate::{
     store::{
         Db, Transaction,
         boards::{Board, BoardPeriod, periods},
-        connection::{Sql, sql_file},
+        connection::{Sql, locks, sql_file},
         scores::rewrite,
     },
 };
@@ -85,6 +85,7 @@ pub async fn regroup(
     range: GroupRange,
     total_groups: NonZeroU32,
 ) -> Result<()> {
+    locks::work_on(tx, &[period.id]).await?;
     let (period_id, mut first_group) = (period.id, None);
     if period.division.is_some() {
         first_group = Some(divisions::next_group(tx, period_id).await?);

@@ -21,6 +21,7 @@ pub async fn save_schedule(tx: &mut PgConnection, board: &Board) -> Result<()> {
 
 /// Keeps those who are hidden now out of these periods for good.
 pub async fn exclude_hidden(tx: &mut PgConnection, period_ids: &[PeriodId]) -> Result<()> {
+    locks::hiding(tx).await?;
     let exclude = "UPDATE weekboard.scores SET excluded = true \
                    WHERE user_id = ANY (ARRAY(SELECT user_id FROM weekboard.users WHERE hidden)) \
                      AND period_id = ANY (:period_ids)";

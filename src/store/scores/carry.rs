@@ -61,7 +61,7 @@ pub async fn look_again_before(tx: &mut PgConnection, board: &Board, period: &Bo
 
 /// From this commit on, every batch queues the users that it changes in `source`.
 pub async fn start_feeding(tx: &mut PgConnection, source: &BoardPeriod) -> Result<()> {
-    locks::period(tx, source.id).await?;
+    locks::periods(tx, &[source.id]).await?;
     let update = Sql::new("UPDATE weekboard.board_periods SET feeds_next = true WHERE id = :period_id");
     update.period(source).execute(tx).await?;
     changes::bump_rules_version(tx).await.map(drop)

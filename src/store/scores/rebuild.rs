@@ -11,7 +11,7 @@ use crate::{
     store::{
         Db, RulesVersion, Transaction,
         boards::{Board, BoardPeriod, Results, periods},
-        connection::{Sql, sql_file},
+        connection::{Sql, locks, sql_file},
         events::ledger,
         grouping::{seats, sizing},
         schema::citus,
@@ -47,6 +47,9 @@ pub async fn rebuild(
     board: &Board,
     period: BoardPeriod,
 ) -> Result<BoardPeriod> {
+    let previous = previous(tx, board, &period).await?;
+    let source_id = previous.open().filter(|_| period.carry_over.0 > 0.0).map(|source| source.id);
+    locks::work_on(tx, &Vec::from_iter(source_id.into_iter().chain([period.id]))).await?;
     citus::finish_commits(tx).await?;
     if draft_by.is_some() && !needs_draft(tx, board, &period).await? {
         draft_by = None;
@@ -57,7 +60,6 @@ pub async fn rebuild(
             seats::seat_newcomers(tx, board, &period).await?;
         }
     }
-    let previous = previous(tx, board, &period).await?;
     let statement = |user_ids: Option<&[String]>| {
         sql_file!("scores/rebuild_period").expected_scores(board, &period, &previous, user_ids)
     };
@@ -99,6 +101,12 @@ pub(super) enum Previous {
     Gone,
 }
 
+impl Previous {
+    fn open(&self) -> Option<&BoardPeriod> {
+        if let Self::Open(period) = self { Some(period) } else { None }
+    }
+}
+
 pub(super) async fn previous(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Previous> {
     Ok(match board.settings.calendar().before(&period.bounds) {
         None => Previous::None,
@@ -136,17 +144,13 @@ impl Sql {
         previous: &Previous,
         user_ids: Option<&[String]>,
     ) -> Result<Self> {
-        let open = match previous {
-            Previous::Open(previous) => Some(previous),
-            Previous::None | Previous::Gone => None,
-        };
         // Periods differ so much in size that each needs its own plan.
         Ok(self
             .planned_each_time()
             .scoring(board, period)?
             .bind("user_ids", user_ids)
-            .bind("previous_id", open.map(|previous| previous.id))
-            .bind("previous_queued", open.is_some_and(|previous| previous.backlog_queued))
+            .bind("previous_id", previous.open().map(|open| open.id))
+            .bind("previous_queued", previous.open().is_some_and(|open| open.backlog_queued))
             .bind("previous_gone", matches!(previous, Previous::Gone)))
     }
 }

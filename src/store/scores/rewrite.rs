@@ -30,7 +30,7 @@ pub async fn scores(
     statement: impl Fn(Option<&[String]>) -> Result<Sql>,
 ) -> Result<BoardPeriod> {
     let Some(db) = draft_by else {
-        locks::period(tx, period.id).await?;
+        locks::periods(tx, &[period.id]).await?;
         statement(None)?.bind("target_id", period.id).execute(tx).await?;
         return Ok(period);
     };
@@ -51,7 +51,7 @@ pub async fn scores(
         }
         user_ids = Some(scorers.take());
     }
-    locks::period(tx, period.id).await?;
+    locks::periods(tx, &[period.id]).await?;
     scorers.read().await?;
     statement(Some(&scorers.take()))?.bind("target_id", draft_id).execute(tx).await?;
     sql_file!("scores/replace_period").period(&period).bind("target_id", draft_id).execute(tx).await?;

@@ -11,7 +11,7 @@ use crate::{
         Transaction,
         boards::{Board, BoardPeriod},
         changes::Change,
-        connection::{Sql, sql_file},
+        connection::{Sql, locks, sql_file},
     },
 };
 
@@ -25,13 +25,15 @@ pub struct Merged {
 
 /// The user, and every guest who has been merged into them or into one of their guests.
 pub async fn with_guests(conn: &mut PgConnection, user_id: &str) -> Result<Vec<String>> {
-    let query = r#"WITH RECURSIVE family (id) AS (
-                       SELECT :user_id COLLATE "C" UNION SELECT guest_id FROM weekboard.guests, family WHERE user_id = id)
-                   SELECT id FROM family"#;
-    Sql::new(query).bind("user_id", user_id).column(conn).await
+    sql_file!("users/with_guests").bind("user_id", user_id).column(conn).await
 }
 
-/// The caller holds both users, and keeps background work away.
+/// The same the other way: the user, and every account that their events may have been copied to.
+pub async fn with_accounts(conn: &mut PgConnection, user_id: &str) -> Result<Vec<String>> {
+    sql_file!("users/with_accounts").bind("user_id", user_id).column(conn).await
+}
+
+/// The caller holds both users, and has seen that no step is at work on the guest's periods.
 #[derive(Clone, Copy)]
 pub struct Merge<'a> {
     pub user_id: &'a str,
@@ -55,6 +57,7 @@ impl Merge<'_> {
     }
 
     pub async fn inherit_profile_and_hiding(self, tx: &mut Transaction<'_>) -> Result<()> {
+        locks::share_hiding(tx).await?;
         self.bind(Sql::new("SELECT weekboard._recall_hidings(ARRAY[:user_id, :guest_id])")).execute(tx).await?;
         self.bind(sql_file!("users/inherit_profile")).execute(tx).await?;
         tx.log(Change::Users(vec![self.user_id.to_owned(), self.guest_id.to_owned()])).await

@@ -1,6 +1,7 @@
 //! Profiles, hiding and erasure.
 
 pub mod audit;
+pub mod busy;
 pub mod merges;
 
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ pub use self::audit::{Actor, Audit, Subject};
 use super::{
     Transaction,
     changes::{self, Change},
-    connection::{Sql, sql_file},
+    connection::{Sql, locks, sql_file},
 };
 use crate::error::Result;
 
@@ -55,6 +56,7 @@ pub async fn set_profiles(tx: &mut Transaction<'_>, profiles: BTreeMap<String, S
 
 /// Returns whether that is a change.
 pub async fn set_hidden(tx: &mut Transaction<'_>, user_id: &str, hidden: bool) -> Result<bool> {
+    locks::share_hiding(tx).await?;
     // First, and by itself: a batch that brings an erased user back moves their hiding from here to `users`.
     let unmark = "UPDATE weekboard.erasures SET hidden = false \
                   WHERE user_hash = sha256(convert_to(:user_id, 'UTF8')) AND hidden";
@@ -71,7 +73,7 @@ pub async fn set_hidden(tx: &mut Transaction<'_>, user_id: &str, hidden: bool) -
     Ok(if hidden { is_written && !was_marked } else { is_written || was_marked })
 }
 
-/// The caller holds the user and keeps background work away, so that nothing in flight can bring a row back.
+/// The caller holds the user and has seen that no step is at work on their periods, so no row can come back.
 pub async fn erase(tx: &mut Transaction<'_>, user_id: &str, now: DateTime<Utc>) -> Result<()> {
     let erase = sql_file!("users/erase_user").bind("user_id", user_id).bind("alias", changes::alias(user_id));
     let scores = erase.bind("now", now).rows(tx).await?;
