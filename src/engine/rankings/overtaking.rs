@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{RankingRequest, Rankings, Subject, TIME_LIMIT, request::Scores};
 use crate::{
     error::{Error, Result, within},
-    rules::{Number, order::Score, ranking::Paging},
+    rules::{Number, order::Score, ranking::Paging, table::passing},
     store::events::batch::NewScore,
 };
 
@@ -20,6 +20,15 @@ pub struct Move {
     pub board: String,
     pub label: String,
     pub score: NewScore,
+}
+
+impl Move {
+    fn scores(&self) -> passing::Move {
+        let NewScore { key, points, reached_at, previous } = &self.score;
+        let at =
+            |(points, reached_at)| Score { user_id: key.user_id.as_str().into(), points, reached_at, profile: None };
+        passing::Move { before: previous.map(at), now: at((*points, *reached_at)) }
+    }
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -53,8 +62,8 @@ struct Rival {
 }
 
 impl Rival {
-    fn new((score, rank): (&Score, usize)) -> Self {
-        Self { rank, user_id: score.user_id.to_string(), points: Number(score.points), profile: score.profile.clone() }
+    fn new((rank, score): (usize, Score)) -> Self {
+        Self { rank, user_id: score.user_id.into(), points: Number(score.points), profile: score.profile }
     }
 
     fn bytes(&self) -> usize {
@@ -70,40 +79,39 @@ impl Rankings {
         });
         let reading = async {
             let (mut overtakings, mut bytes) = (Vec::with_capacity(moves.len()), 0);
-            for one in moves {
-                let overtaking = self.overtaking(one).await?;
-                bytes += overtaking.passed.iter().map(Rival::bytes).sum::<usize>();
-                if bytes > MAX_BYTES {
-                    return Err(Error::TooLarge(format!("the standings would take over {MAX_BYTES} bytes")));
+            for moves in moves.chunk_by(|a, b| a.score.key.period_id == b.score.key.period_id) {
+                let together = Vec::from_iter(moves.iter().map(Move::scores));
+                for one in moves {
+                    let overtaking = self.overtaking(one, &together).await?;
+                    bytes += overtaking.passed.iter().map(Rival::bytes).sum::<usize>();
+                    if bytes > MAX_BYTES {
+                        return Err(Error::TooLarge(format!("the standings would take over {MAX_BYTES} bytes")));
+                    }
+                    overtakings.push(overtaking);
                 }
-                overtakings.push(overtaking);
             }
             Ok(overtakings)
         };
         within(TIME_LIMIT, reading).await
     }
 
-    /// Both ranks come from one reading of the rivals, and from the user's points as the commit left them.
-    async fn overtaking(&self, Move { board, label, score }: Move) -> Result<Overtaking> {
-        let user_id = score.key.user_id;
-        let request =
-            RankingRequest { board, period: label, subject: Subject::User(user_id.clone()), paging: Paging::WHOLE };
+    /// Both ranks come from one reading of the rivals, and from the request's own scores as the commit left them.
+    async fn overtaking(&self, one: &Move, together: &[passing::Move]) -> Result<Overtaking> {
+        let (board, period, user_id) = (one.board.clone(), one.label.clone(), one.score.key.user_id.clone());
+        let request = RankingRequest { board, period, subject: Subject::User(user_id.clone()), paging: Paging::WHOLE };
         let Scores::Whole(table) = self.get_and_watch(&request, None).await?.scores else {
             unreachable!("only a page is cut elsewhere")
         };
-        let at = |(points, reached_at)| Score { user_id: user_id.as_str().into(), points, reached_at, profile: None };
-        let (before, now) = (score.previous.map(at), at((score.points, score.reached_at)));
-        let rank = table.rank_with(&now);
-        let passed = before.iter().filter(|_| rank.is_some()).flat_map(|before| table.passed(before, &now));
+        let passing = table.passing(&one.scores(), together, MAX_PASSED);
         Ok(Overtaking {
-            passed: passed.take(MAX_PASSED).map(Rival::new).collect(),
-            points_before: before.as_ref().map(|before| Number(before.points)),
-            rank_before: before.as_ref().and_then(|before| table.rank_with(before)),
-            points: Number(now.points),
             board: request.board,
             period: request.period,
             user_id,
-            rank,
+            points_before: one.score.previous.map(|(points, _)| Number(points)),
+            points: Number(one.score.points),
+            rank_before: passing.as_ref().and_then(|passing| passing.rank_before),
+            rank: passing.as_ref().map(|passing| passing.rank),
+            passed: passing.into_iter().flat_map(|passing| passing.passed).map(Rival::new).collect(),
         })
     }
 }

@@ -1,5 +1,7 @@
 //! A whole group in order.
 
+pub mod passing;
+
 use std::sync::OnceLock;
 
 use serde_json::value::RawValue;
@@ -120,24 +122,6 @@ impl Table {
             entries.rendered = Some(self.rendered.get_or_init(render));
         }
         Page { players: listed + self.gaps.len(), zones: self.zones, me, entries }
-    }
-
-    /// The rank that a score has among its user's rivals, whatever this table holds of that user. `None` if
-    /// they are hidden.
-    pub fn rank_with(&self, score: &Score) -> Option<usize> {
-        let ahead = self.ahead(&self.ranked, score);
-        let is_own_ahead = self.position_of(&score.user_id).is_some_and(|own| own < ahead);
-        self.hidden_score(&score.user_id).is_none().then(|| ahead + 1 - usize::from(is_own_ahead))
-    }
-
-    /// The rivals who rank behind `now` and not behind `before`, nearest first, each with their rank now.
-    pub fn passed(&self, before: &Score, now: &Score) -> impl Iterator<Item = (&Score, usize)> {
-        let first_behind = |score| self.ranked.partition_point(|rival| self.order.compare(rival, score).is_le());
-        let own = self.position_of(&now.user_id);
-        (first_behind(now)..first_behind(before)).filter(move |position| Some(*position) != own).map(move |position| {
-            let counts_user = own.is_some_and(|own| self.ranks[own] < self.ranks[position]);
-            (&self.ranked[position], self.ranks[position] as usize + usize::from(!counts_user))
-        })
     }
 
     pub fn contains(&self, user_id: &str) -> bool {
