@@ -17,7 +17,7 @@ pub struct Fault {
 
 impl Fault {
     pub fn new(field: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { index: None, field: field.into(), detail: detail.into() }
+        Self { index: None, field: shorten(field.into(), 200), detail: shorten(detail.into(), 600) }
     }
 
     /// Several faults on one line.
@@ -33,6 +33,18 @@ impl Fault {
         let field = format!("{parent}.{}", self.field).trim_end_matches('.').to_owned();
         Self { field, ..self }
     }
+}
+
+/// Either text may quote the input, however large that is. The cause is at its start or at its end.
+fn shorten(text: String, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text;
+    }
+    format!(
+        "{}…{}",
+        &text[..text.floor_char_boundary(bytes / 2)],
+        &text[text.ceil_char_boundary(text.len() - bytes / 2)..]
+    )
 }
 
 impl<E: fmt::Display> From<serde_path_to_error::Error<E>> for Fault {

@@ -61,8 +61,12 @@ async fn receive(app: &App, mut body: Body, limit: usize) -> Result<(Vec<u8>, Se
 async fn decompress<'a>(app: &'a App, gzip: &[u8], limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'a>)> {
     let broken = |cause| Error::Malformed(format!("the body is not valid gzip: {cause}"));
     let (mut decoder, mut share) = (MultiGzDecoder::new(Vec::new()), reserve(app, 0)?);
-    for step in gzip.chunks(GZIP_STEP_BYTES) {
+    for (index, step) in gzip.chunks(GZIP_STEP_BYTES).enumerate() {
         decoder.write_all(step).map_err(broken)?;
+        // Each member costs time to set up, even one that holds nothing.
+        if index * GZIP_STEP_BYTES > SETTINGS_BYTES + 2 * decoder.get_ref().len() {
+            return Err(Error::Malformed("the body's gzip is far larger than what it holds".to_owned()));
+        }
         grow(app, &mut share, decoder.get_ref().len(), limit)?;
         tokio::task::coop::consume_budget().await;
     }

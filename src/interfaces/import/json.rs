@@ -1,6 +1,11 @@
 //! Rows of JSON: objects one after another, or an array of them anywhere in a document.
 
-use std::{collections::BTreeSet, fmt, io::Read};
+use std::{
+    cell::Cell,
+    collections::BTreeSet,
+    fmt,
+    io::{self, BufReader, Read},
+};
 
 use anyhow::{Context, bail, ensure};
 use serde::{
@@ -12,19 +17,21 @@ use serde_json::{Value, value::RawValue};
 use super::{
     columns::refuse_lookalikes,
     rows::{Reading, Row, Sink},
-    source::Source,
+    source::{MAX_ROW_BYTES, Source},
 };
 use crate::rules::{Fault, event::Field};
 
 /// The most members that are named as passed over.
 const MAX_UNUSED: usize = 50;
+const TOO_LARGE: &str = "one record takes over 4 MiB; if the events are a list inside it, name that with --records";
 
 impl Reading {
     pub(super) fn read_objects(&self, source: &Source, text: impl Read, sink: Sink<'_>) -> anyhow::Result<Vec<String>> {
-        let (mut objects, mut unused) =
-            (serde_json::Deserializer::from_reader(text).into_iter::<Box<RawValue>>(), BTreeSet::new());
+        let (left, mut unused) = (&Cell::new(MAX_ROW_BYTES), BTreeSet::new());
+        let mut objects = serde_json::Deserializer::from_reader(BufReader::new(Rationed { text, left })).into_iter();
         while let (offset, Some(json)) = (objects.byte_offset() as u64, objects.next()) {
-            let json = json.context("not valid JSON")?;
+            ensure!(left.replace(MAX_ROW_BYTES) > 0, "{}: {TOO_LARGE}", source.line_at(offset));
+            let json: Box<RawValue> = json.context("not valid JSON")?;
             let row = self.json_row(&json, &mut unused);
             if row.is_err()
                 && offset == 0
@@ -45,10 +52,11 @@ impl Reading {
                 self.json_row(json, &mut unused).with_context(|| format!("record {index}")).and_then(&mut *sink).err();
             failure.is_none()
         };
-        let (mut json, path) =
-            (serde_json::Deserializer::from_reader(text), self.records.as_deref().unwrap_or_default());
-        let found = Records { path, each }.deserialize(&mut json).and_then(|found| json.end().map(|()| found));
+        let (left, path) = (&Cell::new(MAX_ROW_BYTES), self.records.as_deref().unwrap_or_default());
+        let mut json = serde_json::Deserializer::from_reader(BufReader::new(Rationed { text, left }));
+        let found = Records { path, each, left }.deserialize(&mut json).and_then(|found| json.end().map(|()| found));
         failure.map_or(Ok(()), Err)?;
+        ensure!(left.get() > 0, "record {}: {TOO_LARGE}", index + 1);
         ensure!(found.context("not valid JSON of that shape")?, "--records: the document has no {path:?}");
         Ok(unused.into_iter().collect())
     }
@@ -95,10 +103,27 @@ fn paths(value: &Value, prefix: &str, is_wanted: &impl Fn(&Value) -> bool) -> Ve
     value.as_object().into_iter().flatten().flat_map(inner).collect()
 }
 
+/// Seems to end once `left` is used up, so that no one value can fill the memory.
+struct Rationed<'a, R> {
+    text: R,
+    left: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.text
+            .by_ref()
+            .take(self.left.get())
+            .read(buffer)
+            .inspect(|read| self.left.update(|left| left - *read as u64))
+    }
+}
+
 /// Visits the array at a path without holding it, until `each` returns false. Gives whether the path is there.
 struct Records<'a> {
     path: &'a str,
     each: &'a mut dyn FnMut(&RawValue) -> bool,
+    left: &'a Cell<u64>,
 }
 
 impl<'de> DeserializeSeed<'de> for Records<'_> {
@@ -123,20 +148,23 @@ impl<'de> Visitor<'de> for Records<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<bool, A::Error> {
         let mut found = false;
         while let Some(name) = members.next_key::<String>()? {
-            match self
-                .path
-                .strip_prefix(&name)
-                .and_then(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') })
+            let rest = self.path.strip_prefix(&name);
+            if let Some(path) = rest.and_then(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix('.') })
             {
-                Some(path) => found |= members.next_value_seed(Records { path, each: &mut *self.each })?,
-                None => _ = members.next_value::<IgnoredAny>()?,
+                found |= members.next_value_seed(Records { path, each: &mut *self.each, left: self.left })?;
+            } else {
+                // What is passed over is not kept, and so may have any size.
+                self.left.set(u64::MAX);
+                members.next_value::<IgnoredAny>()?;
             }
+            self.left.set(MAX_ROW_BYTES);
         }
         Ok(found)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<bool, A::Error> {
         while let Some(element) = elements.next_element::<Box<RawValue>>()? {
+            self.left.set(MAX_ROW_BYTES);
             if !(self.each)(&element) {
                 return Err(de::Error::custom("stopped"));
             }

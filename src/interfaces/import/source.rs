@@ -12,6 +12,8 @@ use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// Keeps a quote that is never closed from reading the rest of a file into memory.
+pub const MAX_ROW_BYTES: u64 = 4 << 20;
 
 pub struct Source {
     pub name: String,

@@ -9,12 +9,9 @@ use super::{
     cells,
     columns::{self, Columns},
     rows::{Reading, Row, Sink},
-    source::Source,
+    source::{MAX_ROW_BYTES, Source},
 };
 use crate::rules::event::{Draft, Field};
-
-/// Keeps a quote that is never closed from reading the rest of a file into memory.
-const MAX_ROW_BYTES: u64 = 4 << 20;
 
 impl Reading {
     pub(super) fn read_table(
