@@ -6,7 +6,8 @@ SELECT timeline, snapshot, is_read_only, statement_timestamp() AS taken_at, scop
 FROM (
     SELECT weekboard._timeline() AS timeline, pg_current_snapshot()::text AS snapshot,
            current_setting('transaction_read_only')::boolean AS is_read_only
-    OFFSET 0 -- noqa: PRS
+    -- Has these worked out once, and not for each change.
+    LIMIT ALL OFFSET 0
 ) always
 LEFT JOIN (
     -- The upper bound passes over rows restored from another cluster's dump.

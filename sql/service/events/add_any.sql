@@ -18,6 +18,7 @@ FROM (
                            unnest(:amounts) AS amount, unnest(:occurred_ats) AS occurred_at,
                            unnest(:first_hits) AS first_hit, unnest(:last_hits) AS last_hit
                 ) offered
+                -- Keeps is_new a value, which the filter outside would turn into that join.
                 OFFSET 0
             ) judged
             WHERE is_new

@@ -6,8 +6,8 @@ own AS MATERIALIZED (
     FROM (
         SELECT coalesce(jsonb_object_agg(kind, measures), '{}') AS tally
         FROM (
-            SELECT kind, {{measures}} AS measures FROM weekboard.events
-            WHERE user_id = :user_id AND {{counted}} GROUP BY kind
+            SELECT kind, {{measures}} AS measures FROM ({{counted_events}}) events
+            WHERE user_id = :user_id GROUP BY kind
         ) kinds
     ) tallied
 ),

@@ -1,6 +1,6 @@
 -- The users who have events in a period and no row, in the order of their first events.
 WITH users AS MATERIALIZED (
-    SELECT user_id, min(occurred_at) AS first_at FROM weekboard.events WHERE {{counted}} GROUP BY user_id
+    SELECT user_id, min(occurred_at) AS first_at FROM ({{counted_events}}) events GROUP BY user_id
 )
 
 SELECT user_id FROM users

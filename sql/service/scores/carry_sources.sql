@@ -16,7 +16,7 @@ UNION
 (
     SELECT label FROM weekboard.board_periods p
     WHERE board_id = :board_id AND label >= :label AND ends_at <= :due_at
-      AND NOT backlog_queued AND (feeds_next OR NOT predates_carry) AND (feeds_next OR {{next_takes_carry}})
+      AND NOT backlog_queued AND (feeds_next OR NOT predates_carry) AND (feeds_next OR ({{next_takes_carry}}))
     ORDER BY label LIMIT :limit
 )
 ORDER BY label

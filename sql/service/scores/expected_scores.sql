@@ -1,18 +1,15 @@
--- What a period's scores should be: the CTEs that rebuild, its preview and verify share.
--- Being materialized, the first is planned by itself, which on Citus leaves all of it to the workers.
-tallied AS MATERIALIZED ( -- noqa: PRS
+-- What a period's scores should be, for a rebuild, its preview and verify.
+WITH
+-- Being materialized, this is planned by itself, which on Citus leaves all of it to the workers.
+tallied AS MATERIALIZED (
     SELECT user_id, jsonb_object_agg(kind, measures) AS tally
     FROM (
         SELECT user_id, kind, {{measures}} AS measures
-        FROM weekboard.events
-        WHERE {{counted}} AND {{chosen_users}}
+        FROM ({{counted_events}}) events
+        WHERE {{chosen_users}}
         GROUP BY user_id, kind
     ) kinds
     GROUP BY user_id
-),
--- The period's rows as they are.
-actual AS NOT MATERIALIZED (
-    SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}
 ),
 -- A carry whose source is gone cannot be computed again, so it is kept.
 carried AS (
@@ -23,15 +20,13 @@ carried AS (
                WHERE period_id = :previous_id AND {{chosen_users}}) t USING (user_id)
     WHERE NOT :previous_gone AND :carry_over::numeric > 0
     UNION ALL
-    SELECT user_id, carried_points FROM actual WHERE :previous_gone AND :carry_over::numeric > 0
-),
--- A user has a row for having an event or a carry.
-expected AS (
-    SELECT user_id, tally, {{points}} AS own_points, carried_points,
-           coalesce({{reached_at}}, :period_start) AS reached_at
-    FROM (
-        SELECT user_id, coalesce(tally, '{}') AS tally, coalesce(carried_points, 0) AS carried_points
-        FROM tallied
-        FULL JOIN (SELECT * FROM carried WHERE carried_points <> 0) carry USING (user_id)
-    ) users
+    SELECT user_id, carried_points FROM ({{actual_scores}}) actual WHERE :previous_gone AND :carry_over::numeric > 0
 )
+
+-- A user has a row for having an event or a carry.
+SELECT user_id, tally, {{points}} AS own_points, carried_points, coalesce({{reached_at}}, :period_start) AS reached_at
+FROM (
+    SELECT user_id, coalesce(tally, '{}') AS tally, coalesce(carried_points, 0) AS carried_points
+    FROM tallied
+    FULL JOIN (SELECT * FROM carried WHERE carried_points <> 0) carry USING (user_id)
+) users

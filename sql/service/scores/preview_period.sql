@@ -1,6 +1,8 @@
 -- Who would rise and fall if a period were rebuilt. The temporary table `previewed` stands in for the
 -- scores that a rebuild would have written, so that carry follows the new points.
-WITH {{expected_scores}},
+WITH
+expected AS ({{expected_scores}}),
+actual AS ({{actual_scores}}),
 -- The first period of a range has its carry in `expected`, and the others take it from `previewed`.
 proposed AS MATERIALIZED (
     SELECT user_id, coalesce(own.points, 0) + coalesce(carry.points, 0) AS points,
@@ -37,6 +39,7 @@ ranked AS (
            rank() OVER (PARTITION BY group_id ORDER BY present.points * sign, present.tiebreak) AS old_place,
            rank() OVER (PARTITION BY group_id ORDER BY future.points * sign, future.tiebreak) AS new_place
     FROM present FULL JOIN future USING (user_id, group_id),
+         -- OFFSET 0 keeps the settings from being unpacked again for each user.
          (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = :board_id OFFSET 0) board
 ),
 -- Gaining a score is a rise, and losing one a fall.

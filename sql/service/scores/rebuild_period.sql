@@ -1,6 +1,8 @@
 -- Writes what the ledger says a period's scores are: all rows to a draft, or in place only those that differ.
 -- In a wave or a league every user has a row by now, and keeps its seat even with nothing to count.
-WITH {{expected_scores}},
+WITH
+expected AS ({{expected_scores}}),
+actual AS ({{actual_scores}}),
 -- A full join is never a nested loop, however wrong the row estimates are.
 paired AS (
     SELECT user_id, coalesce(e.tally, CASE WHEN :is_divided THEN '{}'::jsonb END) AS tally,

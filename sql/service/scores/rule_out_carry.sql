@@ -4,5 +4,5 @@ UPDATE weekboard.board_periods SET predates_carry = true
 WHERE id = ANY (ARRAY(
     SELECT id FROM weekboard.board_periods p
     WHERE board_id = :board_id AND NOT backlog_queued AND NOT feeds_next AND NOT predates_carry
-      AND next_label < :label AND NOT {{next_takes_carry}}
+      AND next_label < :label AND NOT ({{next_takes_carry}})
 ))

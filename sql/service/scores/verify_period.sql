@@ -1,5 +1,7 @@
 -- Each way in which a period's rows differ from what the ledger says.
-WITH {{expected_scores}},
+WITH
+expected AS ({{expected_scores}}),
+actual AS ({{actual_scores}}),
 -- Carry converges in the background, so one that is still on its way is no difference.
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,

@@ -22,7 +22,7 @@ macro_rules! sql_text {
 /// A statement from `sql/service`.
 macro_rules! sql_file {
     ($name:literal) => {
-        $crate::store::connection::Sql::new($crate::store::connection::sql_text!($name))
+        $crate::store::connection::Sql::from_file($name, $crate::store::connection::sql_text!($name))
     };
 }
 pub(in crate::store) use {sql_file, sql_text};
@@ -31,7 +31,8 @@ pub(in crate::store) use {sql_file, sql_text};
 const FRAGMENTS: &[(&str, &str)] = &[
     ("expected_scores", sql_text!("scores/expected_scores")),
     ("next_takes_carry", sql_text!("scores/next_takes_carry")),
-    ("counted", sql_text!("events/counted")),
+    ("actual_scores", "SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}"),
+    ("counted_events", sql_text!("events/counted_events")),
     ("newcomers", sql_text!("grouping/newcomers")),
     ("group_rows", sql_text!("scores/group_rows")),
     (
@@ -50,31 +51,33 @@ const FRAGMENTS: &[(&str, &str)] = &[
 ];
 
 #[must_use]
+#[derive(Default)]
 pub struct Sql {
+    file: Option<&'static str>,
     template: &'static str,
     slots: Vec<(&'static str, String)>,
     parts: Vec<(&'static str, &'static str)>,
     names: Vec<&'static str>,
-    arguments: Result<PgArguments, BoxDynError>,
-    reuse_plan: bool,
+    arguments: PgArguments,
+    /// Why a value could not be bound.
+    failure: Option<BoxDynError>,
+    is_planned_each_time: bool,
 }
 
 impl Sql {
     pub fn new(template: &'static str) -> Self {
-        Self {
-            template,
-            slots: Vec::new(),
-            parts: Vec::new(),
-            names: Vec::new(),
-            arguments: Ok(PgArguments::default()),
-            reuse_plan: true,
-        }
+        Self { template, ..Self::default() }
+    }
+
+    /// Its text starts with the file's name and those of its parameters, for PostgreSQL's logs and the snapshots.
+    pub fn from_file(file: &'static str, template: &'static str) -> Self {
+        Self { file: Some(file), ..Self::new(template) }
     }
 
     /// The statement need not use every name that is bound.
     pub fn bind<'t>(mut self, name: &'static str, value: impl Encode<'t, Postgres> + Type<Postgres>) -> Self {
         self.names.push(name);
-        self.arguments = self.arguments.and_then(|mut arguments| arguments.add(value).map(|()| arguments));
+        self.failure = self.failure.or(self.arguments.add(value).err());
         self
     }
 
@@ -97,14 +100,17 @@ impl Sql {
 
     /// For a statement whose best plan depends on its values.
     pub fn planned_each_time(self) -> Self {
-        Self { reuse_plan: false, ..self }
+        Self { is_planned_each_time: true, ..self }
     }
 
     pub fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
         let mut text = String::with_capacity(self.template.len());
-        self.render(self.template, &mut text);
-        let arguments = self.arguments.map_err(sqlx::Error::Encode)?;
-        Ok(sqlx::query_with(AssertSqlSafe(text), arguments).persistent(self.reuse_plan))
+        if let Some(file) = self.file {
+            let _ = writeln!(text, "-- {file}({})", self.names.join(", "));
+        }
+        self.render(self.template, &mut text).map_err(sqlx::Error::InvalidArgument)?;
+        self.failure.map_or(Ok(()), |failure| Err(sqlx::Error::Encode(failure)))?;
+        Ok(sqlx::query_with(AssertSqlSafe(text), self.arguments).persistent(!self.is_planned_each_time))
     }
 
     /// Returns the number of rows affected.
@@ -139,39 +145,41 @@ impl Sql {
         Ok(self.one::<(T,)>(conn).await?.0)
     }
 
-    fn render(&self, template: &str, text: &mut String) {
+    fn render(&self, template: &str, text: &mut String) -> Result<(), String> {
         let mut rest = template;
         while let Some(start) = rest.find([':', '{', '-', '\'']) {
             text.push_str(&rest[..start]);
-            rest = self.render_token(&rest[start..], text);
+            rest = self.render_token(&rest[start..], text)?;
         }
         text.push_str(rest);
+        Ok(())
     }
 
     /// Writes what `source` starts with, and returns the rest.
-    fn render_token<'s>(&self, source: &'s str, text: &mut String) -> &'s str {
+    fn render_token<'s>(&self, source: &'s str, text: &mut String) -> Result<&'s str, String> {
         let verbatim = match source.as_bytes() {
-            [b'-', b'-', ..] => return source.find('\n').map_or("", |end| &source[end..]),
+            [b'-', b'-', ..] => return Ok(source.find('\n').map_or("", |end| &source[end..])),
             [b'{', b'{', ..] => {
-                let (name, rest) = source[2..].split_once("}}").expect("a slot is closed");
-                match FRAGMENTS.iter().chain(&self.parts).find(|(fragment, _)| *fragment == name) {
-                    Some((_, fragment)) => self.render(fragment, text),
-                    None => text.push_str(&self.slots.iter().find(|slot| slot.0 == name).expect("a slot is filled").1),
+                let (name, rest) = source[2..].split_once("}}").ok_or("a slot is not closed")?;
+                if let Some((_, fragment)) = FRAGMENTS.iter().chain(&self.parts).find(|part| part.0 == name) {
+                    return self.render(fragment, text).map(|()| rest);
                 }
-                return rest;
+                let slot = self.slots.iter().find(|slot| slot.0 == name);
+                text.push_str(&slot.ok_or_else(|| format!("the slot {name} is not filled"))?.1);
+                return Ok(rest);
             }
             [b':', b'a'..=b'z', ..] => {
                 let end = source[1..].find(|c: char| !c.is_ascii_lowercase() && c != '_');
                 let (name, rest) = source[1..].split_at(end.unwrap_or(source.len() - 1));
-                let place = self.names.iter().position(|bound| *bound == name);
-                let _ = write!(text, "${}", place.unwrap_or_else(|| panic!(":{name} is not bound")) + 1);
-                return rest;
+                let index = self.names.iter().position(|bound| *bound == name);
+                let _ = write!(text, "${}", index.ok_or_else(|| format!(":{name} is not bound"))? + 1);
+                return Ok(rest);
             }
             [b':', b':', ..] => 2,
-            [b'\'', ..] => source[1..].find('\'').expect("a string is closed") + 2,
+            [b'\'', ..] => source[1..].find('\'').ok_or("a string is not closed")? + 2,
             _ => 1,
         };
         text.push_str(&source[..verbatim]);
-        &source[verbatim..]
+        Ok(&source[verbatim..])
     }
 }

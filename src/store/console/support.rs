@@ -10,7 +10,7 @@ use crate::{
     rules::policy::{Policy, Term},
     store::{
         boards::{Board, BoardPeriod},
-        connection::Sql,
+        connection::{Sql, sql_file},
     },
 };
 
@@ -33,11 +33,13 @@ pub async fn events(
     user_id: &str,
     rows: Range<i64>,
 ) -> Result<Vec<UserEvent>> {
-    let query = "SELECT event_id, kind, amount, occurred_at, ({{counted}}) IS TRUE AS counts, \
-                        voided_at IS NOT NULL AS is_voided, (:board_id = ANY (late_on)) IS TRUE AS is_late \
-                 FROM weekboard.events WHERE user_id = :user_id AND {{in_period}} \
-                 ORDER BY occurred_at DESC, event_id DESC, kind OFFSET :offset LIMIT :limit";
-    Sql::new(query).filter(board, &period.filter).period(period).bind("user_id", user_id).window(rows).rows(conn).await
+    sql_file!("console/user_events")
+        .filter(board, &period.filter)
+        .period(period)
+        .bind("user_id", user_id)
+        .window(rows)
+        .rows(conn)
+        .await
 }
 
 /// One line of the sum that gives a user's points. Numbers are exact decimal text.

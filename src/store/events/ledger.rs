@@ -103,6 +103,7 @@ pub async fn unscored(
     // Gap by gap, since Citus cannot join the gaps to the ledger.
     for (starts_at, ends_at) in gaps(conn, board, starts_at, ends_at).await? {
         let query = sql_file!("events/first_unscored").board_filter(board).bind("first_version", first_version);
+        let query = query.bind("closed_version", RulesVersion::AFTER_ALL).bind("results_version", 0);
         let first = query.bind("starts_at", starts_at).bind("ends_at", ends_at).optional(conn).await?;
         let Some((occurred_at, user_id)) = first else { continue };
         // It may have come, and opened its period, since the gaps were read.

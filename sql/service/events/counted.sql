@@ -1,7 +1,0 @@
--- Whether an event counts in a period. Late ones do once it has been reopened, and a final period
--- passes over the events, voids and merges that came after its close.
-{{in_period}} AND {{of_board}} -- noqa: PRS
-AND rules_version >= :first_version AND rules_version < :closed_version
-AND (voided_version IS NULL OR voided_version >= :closed_version)
-AND (copied_version IS NULL OR copied_version < :closed_version)
-AND (:results_version > 1 OR late_on IS NULL OR :board_id <> ALL (late_on))
