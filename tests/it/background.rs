@@ -169,15 +169,8 @@ async fn idle_work_reads_no_more_for_many_periods() {
     }
     app.settle().await;
     drop(app);
-    let others =
-        "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename = user";
-    // A session reports its counts as it ends.
-    let rows_read = async || {
-        eventually("the sessions have ended", async || world.sql(&format!("SELECT count(*) {others}")).await == "0")
-            .await;
-        let counts = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'board_periods'";
-        world.sql(counts).await.parse::<u64>().unwrap()
-    };
+    let counts = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'board_periods'";
+    let rows_read = async || world.statistic(counts).await;
     world.sql("VACUUM ANALYZE weekboard.board_periods").await;
     let before = rows_read().await;
     let idle = world.instance(&[]).await;

@@ -8,6 +8,7 @@ mod contests;
 mod failover;
 mod faults;
 mod final_results;
+mod growth;
 mod isolation;
 #[cfg(feature = "kafka")]
 mod kafka;
@@ -18,6 +19,7 @@ mod migrations;
 mod outages;
 mod pooler;
 mod redis;
+mod rendered;
 mod schema;
 mod simulation;
 mod sql;

@@ -74,3 +74,29 @@ async fn erasure_names_every_column_of_users() {
         assert!(is_named, "erasure passes over {table}.{column}");
     }
 }
+
+#[tokio::test]
+async fn tables_refuse_impossible_states() {
+    let world = migrated(SCHEMA_11.restored().await).await;
+    for (change, constraint) in [
+        ("scores SET first_group = NULL WHERE league IS NOT NULL", "seat_is_whole"),
+        ("scores SET league = 0 WHERE first_group IS NULL", "seat_is_whole"),
+        ("scores SET carried_points = 1 WHERE first_group IS NOT NULL", "seat_is_whole"),
+        ("board_periods SET ends_at = starts_at", "period_ends_after_its_start"),
+        ("period_divisions SET groups_per_wave = NULL", "division_has_waves_or_leagues"),
+        ("period_divisions SET group_size = 0", "division_has_room"),
+        ("period_divisions SET is_provisional = true", "only_leagues_are_provisional"),
+        ("group_ranges SET seats = -1", "range_has_groups"),
+        ("period_results SET reopened_version = 1", "only_a_later_result_is_reopened"),
+        ("placements SET league = -1", "placement_is_in_a_league"),
+        ("retained_leagues SET league = -1", "retained_league_exists"),
+        ("guests SET guest_id = user_id", "guest_is_another_user"),
+        ("jobs SET finished_at = NULL", "job_ends_with_a_time"),
+        ("jobs SET cancelled = true", "cancelled_job_has_failed"),
+        ("jobs SET periods_done = periods_total + 1", "job_stays_in_its_range"),
+    ] {
+        let update = sqlx::raw_sql(sqlx::AssertSqlSafe(format!("UPDATE weekboard.{change}")));
+        let error = update.execute(&mut world.connect().await).await.expect_err(change);
+        assert_eq!(error.as_database_error().unwrap().constraint(), Some(constraint), "{change}: {error}");
+    }
+}

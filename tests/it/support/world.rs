@@ -161,6 +161,27 @@ impl World {
         conn
     }
 
+    /// Holds the intake of events until the connection is dropped: `pg_advisory_lock` alone, or `…_shared` as a batch does.
+    pub async fn hold_intake(&self, lock: &str) -> PgConnection {
+        let mut conn = self.connect().await;
+        sqlx::raw_sql(AssertSqlSafe(format!("SELECT {lock}(1466262370, 0)"))).execute(&mut conn).await.unwrap();
+        conn
+    }
+
+    pub async fn until_waiting_for_locks(&self, sessions: usize) {
+        let waiting =
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+        super::eventually("sessions wait for locks", async || self.sql(waiting).await == sessions.to_string()).await;
+    }
+
+    /// A figure from PostgreSQL's statistics. A session reports its counts as it ends, so all others must be ending.
+    pub async fn statistic(&self, query: &str) -> u64 {
+        let others = "SELECT count(*) FROM pg_stat_activity \
+                      WHERE datname = current_database() AND pid <> pg_backend_pid() AND usename = user";
+        super::eventually("the sessions have ended", async || self.sql(others).await == "0").await;
+        self.sql(query).await.parse().unwrap()
+    }
+
     pub async fn until_stalled(&self) {
         let waiting = "SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'";
         super::eventually("a statement waits for the held rows", async || self.sql(waiting).await == "t").await;

@@ -1,0 +1,116 @@
+//! What work costs must not depend on how much history there is. These count PostgreSQL's buffers, and time nothing.
+
+use chrono::TimeDelta;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Idle background work reads the tables of boards and periods, as often as time allows, so those are left out.
+const BUFFERS: &str = "SELECT sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit) FROM pg_statio_user_tables \
+                       WHERE relname IN ('scores', 'events', 'group_ranges', 'placements', 'retained_leagues', 'users')";
+const USERS: usize = 30;
+
+/// Without the default board, and without the reads of autovacuum.
+async fn quiet_world() -> World {
+    let (world, app) = World::start().await;
+    app.call("DELETE", "/v1/boards/weekly", "").await.ok();
+    for table in world.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'weekboard'").await.split(", ") {
+        world.sql(&format!("ALTER TABLE weekboard.{table} SET (autovacuum_enabled = false)")).await;
+    }
+    world
+}
+
+/// The buffers that `work` takes on an instance that has just started.
+async fn buffers(world: &World, work: impl AsyncFnOnce(&Instance)) -> u64 {
+    let before = world.statistic(BUFFERS).await;
+    work(&world.instance(&["--redis-url", ""]).await).await;
+    world.statistic(BUFFERS).await - before
+}
+
+#[track_caller]
+fn assert_grows_at_most(factor: f64, small: u64, large: u64, what: &str) {
+    println!("{what}: {small} and {large} buffers");
+    assert!(small > 0 && large as f64 <= small as f64 * factor, "{what} took {small} buffers, and then {large}");
+}
+
+fn leagues(window: &str) -> Value {
+    let leagues = json!([{"name": "low", "promote": 7}, {"name": "high", "demote": 5}]);
+    json!({"window": window, "groups_per_wave": 1, "close_after": 0, "leagues": leagues, "kinds": ["xp"]})
+}
+
+fn round_of_play(at: &str, round: usize) -> impl Iterator<Item = Value> {
+    (0..USERS).map(move |user| xp_at(user, ((user + round) % USERS) as i64, at))
+}
+
+async fn costs_after_hours_of_leagues(hours: usize) -> [u64; 6] {
+    let world = quiet_world().await;
+    let ago = |hours: usize| (time(NOW) - TimeDelta::hours(hours as i64)).to_rfc3339();
+    let app = world.instance(&[]).await;
+    app.put_board("hourly", leagues("hour")).await;
+    app.put_board("weekly", with(leagues("week"), json!({"kinds": ["other"]}))).await;
+    app.send((1..=hours).flat_map(|hour| Vec::from_iter(round_of_play(&ago(hour), hour)))).await;
+    let past = json!({"from": ago(hours)[..13], "to": "previous", "reopen": true});
+    app.job("hourly", "rebuilds", past.clone()).await;
+    drop(app);
+    world.sql("VACUUM ANALYZE").await;
+    [
+        buffers(&world, async |app| drop(app.job("hourly", "rebuilds", past).await)).await,
+        buffers(&world, async |_| world.verify().await).await,
+        buffers(&world, async |app| drop(app.ranking("user_id=7").await)).await,
+        buffers(&world, async |app| drop(app.get("/v1/boards/hourly/ranking?user_id=7").await.ok())).await,
+        buffers(&world, async |app| drop(app.send(round_of_play(NOW, 0)).await)).await,
+        buffers(&world, async |app| drop(app.send(round_of_play(NOW, 1)).await)).await,
+    ]
+}
+
+#[tokio::test]
+async fn leagues_cost_the_same_whatever_their_history() {
+    let (small, large) = tokio::join!(costs_after_hours_of_leagues(40), costs_after_hours_of_leagues(200));
+    let limits = [
+        (6.5, "reopening five times the periods"),
+        (6.5, "verifying five times the periods"),
+        (1.5, "a ranking on another board, before scoring"),
+        (1.5, "a ranking before scoring"),
+        (1.5, "first events"),
+        (1.5, "later events"),
+    ];
+    for (index, (factor, what)) in limits.into_iter().enumerate() {
+        assert_grows_at_most(factor, small[index], large[index], what);
+    }
+}
+
+#[tokio::test]
+async fn first_events_on_many_league_boards_cost_the_same_every_week() {
+    let world = quiet_world().await;
+    let app = world.instance(&[]).await;
+    for board in 0..12 {
+        app.put_board(&format!("league-{board}"), leagues("week")).await;
+    }
+    drop(app);
+    let mut costs = Vec::new();
+    for week in 0..9 {
+        let now = (time(NOW) + TimeDelta::weeks(week as i64)).to_rfc3339();
+        world.set_time(&now);
+        world.instance(&[]).await.settle().await;
+        costs.push(buffers(&world, async |app| drop(app.send(round_of_play(&now, week)).await)).await);
+    }
+    // The first week has no league to look up.
+    assert_grows_at_most(1.5, costs[2], costs[8], "first events");
+}
+
+async fn cost_of_rebuilding_waves(users: usize) -> u64 {
+    let world = quiet_world().await;
+    let app = world.instance(&[]).await;
+    app.put_board("waves", json!({"group_size": 5, "groups_per_wave": 1})).await;
+    app.send((0..users).map(|user| xp(user, 1))).await;
+    let order = json!({"from": "current", "to": "current"});
+    app.job("waves", "rebuilds", order.clone()).await;
+    drop(app);
+    buffers(&world, async |app| drop(app.job("waves", "rebuilds", order).await)).await
+}
+
+#[tokio::test]
+async fn a_second_rebuild_of_many_waves_costs_as_much_as_it_has_users() {
+    let (small, large) = tokio::join!(cost_of_rebuilding_waves(1_500), cost_of_rebuilding_waves(7_500));
+    assert_grows_at_most(6.5, small, large, "rebuilding five times the waves");
+}
