@@ -1,5 +1,6 @@
 //! A database that an earlier release made gives the same answers, and goes on counting.
 
+mod schema_11;
 mod schema_2;
 
 use serde::Deserialize;
