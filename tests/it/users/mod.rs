@@ -3,6 +3,7 @@
 mod api {
     mod merges;
     mod records;
+    mod waiting;
 }
 mod cli;
 

@@ -1,6 +1,7 @@
 //! `scripts/test` runs these twice, because their path holds `api::`: without Redis, and with it.
 
 mod leaving;
+mod merges;
 mod outcomes;
 mod placements;
 mod provisional;

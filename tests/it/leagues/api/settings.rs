@@ -106,3 +106,18 @@ async fn waves_end_with_the_period() {
     assert_eq!(ranking["group"]["total_groups"], 3, "it is sized by the players of the waves");
     world.verify().await;
 }
+
+#[tokio::test]
+async fn leagues_outlive_a_change_of_kinds_after_every_score_was_dropped() {
+    let (world, app) = start(with(leagues_in_waves(), json!({"keep_periods": 2}))).await;
+    play_in(&app, "silver", "s", &TEN).await;
+    settle_at(&world, &app, NEXT_CLOSES_AT).await;
+    place(&app, "gold", ["placed"]).await;
+    assert_eq!(world.sql("SELECT count(*) FROM weekboard.scores").await, "0");
+    app.call("PATCH", "/v1/boards/weekly", json!({"kinds": ["xp", "quest"]})).await.ok();
+    app.settle().await;
+    let users = ["s0", "s5", "s9", "placed"];
+    app.send(users.map(|user| xp(user, 1))).await;
+    assert_eq!(leagues_of(&app, &users).await, "gold silver bronze gold");
+    world.verify().await;
+}

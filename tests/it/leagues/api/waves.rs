@@ -100,3 +100,15 @@ async fn a_rebuild_places_newcomers_by_their_first_event_and_then_by_id() {
     assert_eq!(world.sql(groups).await, "dz, be, a");
     world.verify().await;
 }
+
+#[tokio::test]
+async fn a_group_is_found_before_the_change_log_has_told_of_a_drafts_swap() {
+    let (world, app) = start(waves(1)).await;
+    play(&app, "b", &[1; 11]).await;
+    app.settle().await;
+    app.top("weekly", "current").await;
+    let swap = "UPDATE weekboard.board_periods SET id = id + 100, revision = revision + 1;
+                UPDATE weekboard.scores SET period_id = period_id + 100";
+    world.sql(swap).await;
+    assert_eq!(lines(&app.get("/v1/boards/weekly/groups/1").await.ok()), "1 b9 1");
+}

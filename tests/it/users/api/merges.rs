@@ -112,3 +112,18 @@ async fn an_idle_guest_hands_on_the_higher_league_once() {
     assert_eq!(app.ranking("user_id=owl").await["league"]["name"], "bronze");
     world.verify().await;
 }
+
+#[tokio::test]
+async fn a_void_by_the_guests_id_reaches_the_copies_and_no_event_of_the_users_own() {
+    let (world, app) = World::start().await;
+    let events = [("cheat", "guest", 100), ("both", "guest", 20), ("both", "account", 3), ("honest", "guest", 5)];
+    app.send(events.map(|(id, user, amount)| named(id, xp(user, amount)))).await;
+    merge(&app, "account", "guest").await.ok();
+    merge(&app, "family", "account").await.ok();
+    assert_eq!(app.top("weekly", "current").await, "1 family 108");
+    for id in ["cheat", "both"] {
+        app.call("DELETE", &format!("/v1/users/guest/events/{id}"), "").await.ok();
+    }
+    assert_eq!(app.top("weekly", "current").await, "1 family 8");
+    world.verify().await;
+}

@@ -130,3 +130,13 @@ async fn the_audit_log_has_every_change_and_loses_an_erased_id() {
     assert_eq!(world.sql(log).await, expected.replace("owl", "null") + ", server user.erased null");
     assert_eq!(world.tables_with("owl").await, "");
 }
+
+#[tokio::test]
+async fn an_empty_batch_and_an_import_of_whole_batches_pass_after_an_erasure() {
+    let (world, app) = World::start().await;
+    app.call("DELETE", "/v1/users/anyone", "").await.ok();
+    assert_eq!(app.send([]).await["accepted"], 0);
+    let rows = String::from_iter((0..2_000).map(|user| format!("{user},2025-01-01T00:00:00Z\n")));
+    let report = world.cli_reading(&["import", "-"], format!("user_id,occurred_at\n{rows}")).await.ok();
+    assert_eq!(report, "Read 2000 events: 2000 accepted, 0 duplicates, 0 ignored.\n");
+}
