@@ -83,6 +83,19 @@ async fn the_change_log_is_pruned() {
 }
 
 #[tokio::test]
+async fn the_row_of_a_commit_that_stalled_for_minutes_is_not_pruned_at_once() {
+    let (world, _app) = World::start().await;
+    // The second is as if restored from another cluster, and shows that pruning has run.
+    let rows = "INSERT INTO weekboard.changes (xid, logged_at, scope, period_ids, user_ids) VALUES \
+                (DEFAULT, now() - interval '2 minutes', 'users', '{}', '{stalled}'), \
+                ('999999999999', now() - interval '2 minutes', 'users', '{}', '{restored}')";
+    world.sql(rows).await;
+    let left = async || world.sql("SELECT user_ids FROM weekboard.changes WHERE scope = 'users'").await;
+    eventually("it has pruned", async || !left().await.contains("restored")).await;
+    assert_eq!(left().await, "{stalled}");
+}
+
+#[tokio::test]
 async fn a_regroup_that_the_change_log_has_not_told_yet_hides_nobody() {
     let (world, app) = World::start().await;
     app.send([xp(42, 1)]).await;

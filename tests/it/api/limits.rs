@@ -139,3 +139,15 @@ async fn a_body_that_a_route_cannot_take_is_refused_in_plain_words() {
     let compressed = app.request("POST", "/v1/events").header("content-encoding", "br").body("…");
     Reply::to(compressed).await.problem(400, "compressed");
 }
+
+#[tokio::test]
+async fn a_refusal_quotes_only_a_little_of_a_huge_key() {
+    let (_world, app) = World::start().await;
+    let leagues = json!([{"name": "low", "promote": 1}, {"name": "high"}]);
+    app.put_board("weekly", json!({"close_after": 0, "leagues": leagues})).await;
+    for path in ["/v1/profiles", "/v1/boards/weekly/placements"] {
+        let refusal = app.call("POST", path, format!(r#"[{{"{}": 1}}]"#, "é".repeat(7_500_000))).await;
+        refusal.problem(422, "unknown field");
+        assert!(refusal.text.len() < 2_500, "{path} answered with {} bytes", refusal.text.len());
+    }
+}

@@ -169,3 +169,22 @@ async fn all_time_totals_stay_out_of_this_week_and_bring_nobody_back() {
     let standings = world.sql("SELECT period, user_id, points FROM weekboard.standings ORDER BY 1").await;
     assert_eq!(standings, "1999-W52 a 5, all a 5");
 }
+
+#[tokio::test]
+async fn a_record_that_never_ends_is_refused_without_reading_on() {
+    let world = World::new().await;
+    let gzip = |text: &str| {
+        let mut packed = Vec::new();
+        std::io::copy(&mut flate2::read::GzEncoder::new(text.as_bytes(), Default::default()), &mut packed).unwrap();
+        packed
+    };
+    let filler = gzip(&"x".repeat(1 << 20)).repeat(200);
+    for (flags, start, place) in [
+        (&[][..], r#"{"user_id": ""#, "line 1"),
+        (&[], r#"[{"user_id": ""#, "record 1"),
+        (&["--records", "events"], r#"{"events": [{"user_id": "a"}, {"user_id": ""#, "record 2"),
+    ] {
+        let refusal = import(&world, flags, [gzip(start), filler.clone()].concat()).await;
+        refusal.fails_with(&format!("{place}: one record takes over 4 MiB"));
+    }
+}

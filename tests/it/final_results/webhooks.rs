@@ -168,3 +168,12 @@ async fn a_bad_setting_stops_the_start_without_showing_the_secret() {
         assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
     }
 }
+
+#[tokio::test]
+async fn weeks_outside_the_season_get_no_message() {
+    let (world, app) = World::start().await;
+    let season = json!({"close_after": 600, "starts_at": "2026-12-30T00:00:00Z", "ends_at": "2027-01-11T00:00:00Z"});
+    app.put_board("season", season).await;
+    settle_at(&world, &app, "2027-02-01T00:10:00Z").await;
+    assert_eq!(world.sql("SELECT period FROM weekboard.webhook_deliveries ORDER BY 1").await, "2026-W53, 2027-W01");
+}

@@ -99,3 +99,15 @@ async fn a_cached_group_takes_its_own_instances_points_and_still_shows_anothers(
         eventually("it shows every commit", async || app.top("weekly", "current").await == level).await;
     }
 }
+
+#[tokio::test]
+async fn users_of_one_request_are_compared_as_they_all_stood_before_it() {
+    let (_world, app) = World::start().await;
+    app.send([xp("Ann", 50), xp("Bob", 45)]).await;
+    let summaries = async |events: [Value; 2]| {
+        let summary = |item: &Value| format!("{} to {} past [{}]", item["rank_before"], item["rank"], passed(item));
+        Vec::from_iter(standings(&app, events).await.as_array().unwrap().iter().map(summary))
+    };
+    assert_eq!(summaries([xp("Ann", 20), xp("Bob", 10)]).await, ["1 to 1 past []", "2 to 2 past []"]);
+    assert_eq!(summaries([xp("Ann", 1), xp("Bob", 20)]).await, ["1 to 2 past []", "2 to 1 past [2 Ann 71]"]);
+}
