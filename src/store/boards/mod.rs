@@ -14,7 +14,7 @@ pub use self::{
 use super::{
     BoardId, RulesVersion, Transaction,
     changes::{self, Change},
-    connection::Sql,
+    connection::{Sql, sql_file},
     schema,
 };
 use crate::{
@@ -142,10 +142,7 @@ pub async fn count(conn: &mut PgConnection) -> Result<i64> {
 }
 
 pub async fn has_scores(conn: &mut PgConnection, board: &Board) -> Result<bool> {
-    let query = "SELECT EXISTS (SELECT FROM weekboard.board_periods p WHERE p.board_id = :board_id AND \
-                     (SELECT true FROM weekboard.scores WHERE period_id = p.id AND {{whole_period}} \
-                      ORDER BY group_id LIMIT 1))";
-    Sql::new(query).board(board).value(conn).await
+    sql_file!("boards/has_scores").board(board).value(conn).await
 }
 
 pub async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, kept_from: &str) -> Result<()> {

@@ -14,10 +14,7 @@ const BATCH: i64 = 5_000;
 
 /// The oldest dropped period of each board that has one.
 pub async fn dropped(conn: &mut PgConnection) -> Result<Vec<(BoardId, PeriodId)>> {
-    let query = "SELECT b.id, p.id FROM weekboard.boards b, LATERAL ( \
-                     SELECT id, label FROM weekboard.board_periods WHERE board_id = b.id ORDER BY label LIMIT 1) p \
-                 WHERE b.name IS NULL OR p.label < b.kept_from";
-    Sql::new(query).rows(conn).await
+    sql_file!("boards/dropped_periods").rows(conn).await
 }
 
 /// Deletes one batch of a dropped period's scores, and with the last, the period.
@@ -33,10 +30,9 @@ pub async fn sweep(tx: &mut PgConnection, board_id: BoardId, period_id: PeriodId
             return Ok(());
         }
     }
-    let scores = "DELETE FROM weekboard.scores WHERE ctid = ANY (ARRAY( \
-                      SELECT ctid FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}} \
-                      ORDER BY group_id LIMIT :limit))";
-    if Sql::new(scores).bind("period_id", period_id).bind("limit", BATCH).execute(tx).await? < BATCH as u64 {
+    if sql_file!("boards/delete_scores").bind("period_id", period_id).bind("limit", BATCH).execute(tx).await?
+        < BATCH as u64
+    {
         if has_leagues && is_deleted {
             let forget = "WITH placed AS (DELETE FROM weekboard.placements WHERE board_id = :board_id) \
                           DELETE FROM weekboard.retained_leagues WHERE board_id = :board_id";

@@ -10,7 +10,7 @@ use crate::{
     rules::{order::Direction, period::Period},
     store::{
         boards::{Board, BoardPeriod},
-        connection::Sql,
+        connection::{Sql, sql_file},
     },
 };
 
@@ -75,12 +75,7 @@ pub async fn winners(
     period: &BoardPeriod,
     rows: Range<i64>,
 ) -> Result<Vec<Winner>> {
-    let query = "SELECT group_id, league, rank, user_id, points, \
-                        (SELECT profile ->> 'name' FROM weekboard.users u WHERE u.user_id = s.user_id) AS name \
-                 FROM weekboard.standings s \
-                 WHERE board = :board AND period = :label AND rank <= 3 AND (points > 0 OR :lowest_wins) \
-                 ORDER BY group_id, rank, user_id OFFSET :offset LIMIT :limit";
-    let query = Sql::new(query).bind("board", &board.name).period(period).window(rows);
+    let query = sql_file!("console/winners").bind("board", &board.name).period(period).window(rows);
     query.bind("lowest_wins", period.order.direction == Direction::Asc).rows(conn).await
 }
 

@@ -47,11 +47,10 @@ pub async fn of_user(
 ) -> Result<Vec<StoredEvent>> {
     let (occurred_at, event_id, kind) =
         before.map_or((None, None, None), |(at, id, kind)| (Some(at), Some(id), Some(kind)));
-    let query = "SELECT event_id, user_id, kind, amount, occurred_at, received_at, metadata, voided_at \
-                 FROM weekboard.events WHERE user_id = :user_id \
-                   AND (:occurred_at IS NULL OR (occurred_at, event_id, kind) < (:occurred_at, :event_id, :kind)) \
-                 ORDER BY occurred_at DESC, event_id DESC, kind DESC LIMIT :limit";
-    let query = Sql::new(query).bind("user_id", user_id).bind("occurred_at", occurred_at).bind("event_id", event_id);
+    let query = sql_file!("events/page_of_events")
+        .bind("user_id", user_id)
+        .bind("occurred_at", occurred_at)
+        .bind("event_id", event_id);
     query.bind("kind", kind).bind("limit", limit as i64).rows(conn).await
 }
 
@@ -62,10 +61,7 @@ pub async fn at_or_named(
     id_prefix: &str,
 ) -> Result<Vec<StoredEvent>> {
     // The sum keeps the planner off the index by time, under which this instant may be a whole import.
-    let query = "SELECT event_id, user_id, kind, amount, occurred_at, received_at, metadata, voided_at \
-                 FROM weekboard.events WHERE user_id = ANY (:user_ids) \
-                   AND (occurred_at + interval '0' = :occurred_at OR starts_with(event_id, :id_prefix))";
-    let query = Sql::new(query).bind("user_ids", user_ids).bind("occurred_at", occurred_at);
+    let query = sql_file!("events/imported_events").bind("user_ids", user_ids).bind("occurred_at", occurred_at);
     query.bind("id_prefix", id_prefix).planned_each_time().rows(conn).await
 }
 

@@ -24,10 +24,12 @@ pub async fn next_level(conn: &mut PgConnection, board: &Board, label: &str, use
 
 pub async fn place(tx: &mut Transaction<'_>, board: &Board, levels: BTreeMap<String, i16>) -> Result<()> {
     let (user_ids, levels): (Vec<_>, Vec<_>) = levels.into_iter().unzip();
-    let upsert = "INSERT INTO weekboard.placements (board_id, user_id, league) \
-                  SELECT :board_id, * FROM unnest(:user_ids, :levels) \
-                  ON CONFLICT (user_id, board_id) DO UPDATE SET league = excluded.league, is_inherited = false";
-    Sql::new(upsert).board(board).bind("user_ids", &user_ids).bind("levels", levels).execute(tx).await?;
+    sql_file!("grouping/place_users")
+        .board(board)
+        .bind("user_ids", &user_ids)
+        .bind("levels", levels)
+        .execute(tx)
+        .await?;
     tx.log(Change::Users(user_ids)).await
 }
 

@@ -22,10 +22,7 @@ pub async fn save_schedule(tx: &mut PgConnection, board: &Board) -> Result<()> {
 /// Keeps those who are hidden now out of these periods for good.
 pub async fn exclude_hidden(tx: &mut PgConnection, period_ids: &[PeriodId]) -> Result<()> {
     locks::hiding(tx).await?;
-    let exclude = "UPDATE weekboard.scores SET excluded = true \
-                   WHERE user_id = ANY (ARRAY(SELECT user_id FROM weekboard.users WHERE hidden)) \
-                     AND period_id = ANY (:period_ids)";
-    Sql::new(exclude).bind("period_ids", period_ids).execute(tx).await.map(drop)
+    sql_file!("results/exclude_hidden").bind("period_ids", period_ids).execute(tx).await.map(drop)
 }
 
 /// Makes every period up to `label` final; `period_ids` are those that have opened. The caller holds the intake.

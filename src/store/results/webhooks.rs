@@ -7,7 +7,10 @@ use sqlx::{FromRow, PgConnection};
 use crate::{
     error::Result,
     rules::{closing::PeriodStatus, period::Period},
-    store::{boards::Board, connection::Sql},
+    store::{
+        boards::Board,
+        connection::{Sql, sql_file},
+    },
 };
 
 /// A message that this instance is to send.
@@ -42,10 +45,8 @@ pub async fn announce_close(
     let status = PeriodStatus::new(period.clone(), &board.schedule, true);
     let data = json!({"board": board.name, "period": status, "results_version": results_version});
     let payload = json!({"type": "period.closed", "timestamp": now.trunc_subsecs(0), "data": data});
-    let insert = "INSERT INTO weekboard.webhook_messages (id, payload, created_at, next_attempt_at) \
-                  SELECT 'msg_' || md5(concat_ws(' ', id, :board_id, :label, :results_version)), :payload::json, :now, :now \
-                  FROM weekboard.installation";
-    let insert = Sql::new(insert).board(board).bounds(period).bind("results_version", results_version);
+    let insert =
+        sql_file!("results/announce_close").board(board).bounds(period).bind("results_version", results_version);
     insert.bind("payload", payload.to_string()).bind("now", now).execute(tx).await.map(drop)
 }
 
@@ -57,13 +58,10 @@ pub async fn claim(
     claimed_until: DateTime<Utc>,
     retry_until: DateTime<Utc>,
 ) -> Result<Vec<Message>> {
-    let claim = "UPDATE weekboard.webhook_messages \
-                 SET attempts = attempts + 1, last_attempt_at = :now, next_attempt_at = :claimed_until, \
-                     retry_until = coalesce(retry_until, :retry_until) \
-                 WHERE id = ANY (ARRAY(SELECT id FROM weekboard.webhook_messages WHERE next_attempt_at <= :now \
-                                       ORDER BY next_attempt_at LIMIT :limit FOR UPDATE SKIP LOCKED)) \
-                 RETURNING id, payload::text, attempts, retry_until";
-    let claim = Sql::new(claim).bind("limit", limit as i64).bind("now", now).bind("claimed_until", claimed_until);
+    let claim = sql_file!("results/claim_messages")
+        .bind("limit", limit as i64)
+        .bind("now", now)
+        .bind("claimed_until", claimed_until);
     claim.bind("retry_until", retry_until).rows(tx).await
 }
 
@@ -75,10 +73,7 @@ pub async fn record_attempt(
     error: Option<&str>,
     next_attempt_at: Option<DateTime<Utc>>,
 ) -> Result<()> {
-    let update = "UPDATE weekboard.webhook_messages \
-                  SET last_status = :status, last_error = :error, next_attempt_at = :next_attempt_at \
-                  WHERE id = :webhook_id AND attempts = :attempts";
-    let update = Sql::new(update).bind("webhook_id", &message.id).bind("attempts", message.attempts);
+    let update = sql_file!("results/record_attempt").bind("webhook_id", &message.id).bind("attempts", message.attempts);
     let update = update.bind("status", status.map(i32::from)).bind("error", error);
     update.bind("next_attempt_at", next_attempt_at).execute(tx).await.map(drop)
 }

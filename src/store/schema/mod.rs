@@ -6,7 +6,7 @@ pub mod migrations;
 
 use sqlx::{PgConnection, migrate::Migrator, types::Json};
 
-use super::connection::Sql;
+use super::connection::{Sql, sql_file};
 use crate::error::{Error, Result};
 
 pub(in crate::store) fn migrator() -> Migrator {
@@ -62,10 +62,7 @@ pub(in crate::store) fn decode<T: serde::de::DeserializeOwned>(
 
 /// A short name that differs between databases, even between copies of one.
 pub async fn fingerprint(conn: &mut PgConnection) -> Result<String> {
-    let query = "SELECT left(md5(concat_ws(':', id, tableoid, \
-                     (SELECT oid FROM pg_database WHERE datname = current_database()))), 12) \
-                 FROM weekboard.installation";
-    Sql::new(query).value(conn).await
+    sql_file!("schema/fingerprint").value(conn).await
 }
 
 /// Removes the schema and all that is in it.

@@ -33,10 +33,7 @@ pub async fn sources(
 
 /// The boards that may have periods for [`rule_out`].
 pub async fn boards_to_examine(conn: &mut PgConnection, now: DateTime<Utc>) -> Result<Vec<BoardId>> {
-    let query = "SELECT board_id FROM weekboard.board_periods \
-                 WHERE NOT backlog_queued AND NOT feeds_next AND NOT predates_carry AND ends_at <= :now \
-                 GROUP BY board_id HAVING count(*) > 1";
-    Sql::new(query).bind("now", now).column(conn).await
+    sql_file!("scores/boards_awaiting_carry").bind("now", now).column(conn).await
 }
 
 /// Stops looking for carry in past periods that have none to give. The caller holds the board's lock.
@@ -69,20 +66,14 @@ pub async fn start_feeding(tx: &mut PgConnection, source: &BoardPeriod) -> Resul
 
 /// Queues the users who scored before feeding began. It holds up no event.
 pub async fn queue_backlog(tx: &mut PgConnection, source: &BoardPeriod) -> Result<()> {
-    let queue = "WITH marked AS (UPDATE weekboard.board_periods SET backlog_queued = true WHERE id = :period_id) \
-                 INSERT INTO weekboard.carry_queue (period_id, user_id) \
-                 SELECT period_id, user_id FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}} \
-                 UNION ALL SELECT period_id, user_id FROM weekboard.carry_transfers WHERE period_id = :period_id";
-    Sql::new(queue).period(source).execute(tx).await.map(drop)
+    sql_file!("scores/queue_backlog").period(source).execute(tx).await.map(drop)
 }
 
 /// Carries one chunk of queued users into `target`. The caller holds the board's lock, so no
 /// rebuild or regroup can change `target` meanwhile.
 pub async fn carry_chunk(tx: &mut Transaction<'_>, source: &BoardPeriod, target: &BoardPeriod) -> Result<()> {
-    let take = "DELETE FROM weekboard.carry_queue WHERE ctid = ANY (ARRAY( \
-                    SELECT ctid FROM weekboard.carry_queue WHERE period_id = :period_id LIMIT :limit)) \
-                RETURNING user_id";
-    let user_ids: Vec<String> = Sql::new(take).period(source).bind("limit", CHUNK).column(tx).await?;
+    let user_ids: Vec<String> =
+        sql_file!("scores/take_from_queue").period(source).bind("limit", CHUNK).column(tx).await?;
     carry_users(tx, source, target, user_ids).await.map(drop)
 }
 
@@ -104,11 +95,7 @@ pub async fn carry_users(
         return Ok(false);
     }
     // A user with no events whose carry is now nothing has faded out.
-    let pass_on = "WITH queued AS (INSERT INTO weekboard.carry_queue (period_id, user_id) \
-                                   SELECT :period_id, unnest(:user_ids) WHERE :feeds_next) \
-                   DELETE FROM weekboard.scores \
-                   WHERE period_id = :period_id AND user_id = ANY (:user_ids) AND tally = '{}' AND carried_points = 0";
-    Sql::new(pass_on).period(target).bind("user_ids", &changed).execute(tx).await?;
+    sql_file!("scores/pass_on_carry").period(target).bind("user_ids", &changed).execute(tx).await?;
     tx.log(Change::of_scores(vec![target.id; changed.len()], changed, Vec::new())).await.map(|()| true)
 }
 

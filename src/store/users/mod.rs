@@ -47,10 +47,7 @@ pub async fn profile(conn: &mut PgConnection, user_id: &str) -> Result<Option<Bo
 pub async fn set_profiles(tx: &mut Transaction<'_>, profiles: BTreeMap<String, String>) -> Result<()> {
     let (user_ids, profiles): (Vec<_>, Vec<_>) = profiles.into_iter().unzip();
     Sql::new("SELECT weekboard._recall_hidings(:user_ids)").bind("user_ids", &user_ids).execute(tx).await?;
-    let upsert = "INSERT INTO weekboard.users (user_id, profile) \
-                  SELECT user_id, profile::json FROM unnest(:user_ids, :profiles) AS given (user_id, profile) \
-                  ON CONFLICT (user_id) DO UPDATE SET profile = excluded.profile";
-    Sql::new(upsert).bind("user_ids", &user_ids).bind("profiles", profiles).execute(tx).await?;
+    sql_file!("users/set_profiles").bind("user_ids", &user_ids).bind("profiles", profiles).execute(tx).await?;
     tx.log(Change::Users(user_ids)).await
 }
 

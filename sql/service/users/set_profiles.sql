@@ -1,0 +1,3 @@
+INSERT INTO weekboard.users (user_id, profile)
+SELECT user_id, profile::json FROM unnest(:user_ids, :profiles) AS given (user_id, profile)
+ON CONFLICT (user_id) DO UPDATE SET profile = excluded.profile
