@@ -49,7 +49,7 @@ async fn costs_after_hours_of_leagues(hours: usize) -> [u64; 6] {
     app.put_board("hourly", leagues("hour")).await;
     app.put_board("weekly", with(leagues("week"), json!({"kinds": ["other"]}))).await;
     app.send((1..=hours).flat_map(|hour| Vec::from_iter(round_of_play(&ago(hour), hour)))).await;
-    let past = json!({"from": ago(hours)[..13], "to": "previous", "reopen": true});
+    let past = json!({"from": format!("{}Z", &ago(hours)[..13]), "to": "previous", "reopen": true});
     app.job("hourly", "rebuilds", past.clone()).await;
     drop(app);
     world.sql("VACUUM ANALYZE").await;

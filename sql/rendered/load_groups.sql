@@ -1,0 +1,38 @@
+-- scores/load_groups(period_ids, revisions, group_ids, limit)
+SELECT number, members.*
+FROM (
+    SELECT *, EXISTS (SELECT FROM weekboard.period_divisions d WHERE d.period_id = keys.period_id) AS is_divided
+    FROM unnest((SELECT $1), $2, $3) WITH ORDINALITY
+         AS keys (period_id, revision, group_id, number)
+    OFFSET 0
+) wanted, LATERAL (
+    SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
+           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities
+    FROM (SELECT * FROM (
+SELECT s.user_id, s.points, u.profile::text, s.reached_at,
+       CASE WHEN NOT is_ranked THEN 'unranked'
+            WHEN u.hidden IS NOT TRUE THEN 'ranked'
+            WHEN (SELECT true FROM weekboard.period_results WHERE period_id = wanted.period_id)
+                THEN 'hidden_after_close'
+            ELSE 'unranked' END AS visibility
+FROM (
+    SELECT user_id, points, reached_at, NOT excluded AS is_ranked FROM weekboard.scores
+    WHERE NOT wanted.is_divided AND period_id = wanted.period_id AND group_id = wanted.group_id
+    UNION ALL
+    SELECT user_id, points, reached_at, weekboard._is_ranked(excluded, points, tally) FROM weekboard.scores
+    WHERE wanted.is_divided AND period_id = wanted.period_id AND first_group IS NOT NULL
+      AND weekboard._seat_group(first_group, group_id) = wanted.group_id
+) s
+LEFT JOIN LATERAL (
+    SELECT profile, hidden FROM weekboard.users
+    WHERE user_id = s.user_id AND (SELECT min(anyone.user_id) IS NOT NULL FROM weekboard.users anyone) OFFSET 0
+) u ON true
+UNION ALL
+SELECT coalesce(sort_id, ''), points, NULL, reached_at, 'erased_after_close'
+FROM weekboard.vacated_places WHERE period_id = wanted.period_id AND group_id = wanted.group_id
+UNION ALL
+SELECT '', 0, NULL, NULL, 'revised'
+WHERE (SELECT revision FROM weekboard.board_periods WHERE id = wanted.period_id) IS DISTINCT FROM wanted.revision
+) all_rows LIMIT (SELECT $4)) some_rows
+    HAVING count(*) > 0
+) members

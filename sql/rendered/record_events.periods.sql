@@ -1,0 +1,90 @@
+-- events/record_events(kind, period_indexes, divided_ids, period_starts, rules_version, timeline, lock_timeout, largest_tally, now, period_ids, labels, group_counts, policy_numbers, feeding_ids, user_ids, event_ids, event_kinds, amounts, occurred_ats, metadata, late_ons, first_hits, last_hits, hits)
+WITH
+guard AS MATERIALIZED (
+    SELECT * FROM weekboard._begin_batch($5, $6, $7, $10,
+                                         $15, $16, $17, $19)
+),
+stored AS (
+    INSERT INTO weekboard.events
+        (user_id, event_id, kind, amount, occurred_at, metadata, late_on, received_at, rules_version)
+    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, late_on::integer[], $9, $5
+    FROM (
+        SELECT unnest($15) AS user_id, unnest($16) AS event_id, unnest($17) AS kind,
+               unnest($18) AS amount, unnest($19) AS occurred_at, unnest($20) AS metadata,
+               unnest($21) AS late_on, unnest(erased) AS is_erased
+        FROM guard WHERE erased IS NOT NULL
+    ) offered
+    WHERE is_erased IS NOT TRUE
+    ON CONFLICT DO NOTHING
+    RETURNING user_id, event_id, kind, amount, occurred_at
+),
+added AS (
+SELECT period_index, policy_number, user_id, jsonb_object_agg(kind, measures) AS tally,
+       sum(total) AS total, min(first_at) AS first_at
+FROM (
+    SELECT period_index, policy_number, user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures,
+           sum(amount) AS total, min(occurred_at) AS first_at
+    FROM (
+        SELECT *, ($13)[period_index] AS policy_number
+        FROM (
+            SELECT *, unnest(($24)[first_hit : last_hit]) AS period_index
+            FROM (
+                SELECT *, (user_id, event_id, kind) IN (SELECT user_id, event_id, kind FROM stored) AS is_new
+                FROM (
+                    SELECT unnest((SELECT $15)) COLLATE "C" AS user_id,
+                           unnest($16) COLLATE "C" AS event_id, unnest($17) COLLATE "C" AS kind,
+                           unnest($18) AS amount, unnest($19) AS occurred_at,
+                           unnest($22) AS first_hit, unnest($23) AS last_hit
+                ) offered
+                OFFSET 0
+            ) judged
+            WHERE is_new
+        ) hits
+    ) counted
+    GROUP BY period_index, policy_number, user_id, kind
+) kinds
+GROUP BY period_index, policy_number, user_id
+),
+scored AS (
+    INSERT INTO weekboard.scores AS old
+        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league,
+         user_id, tally, own_points, reached_at)
+    SELECT ($10)[period_index], ($11)[period_index], coalesce(total_groups, ($12)[period_index]),
+           first_group, league, board_id, placed_version, inherited_league, user_id, tally, total,
+           coalesce(NULL::bigint, ($4)[period_index])
+    FROM (
+SELECT *, NULL::integer AS first_group, NULL::integer AS total_groups, NULL::smallint AS league,
+       NULL::integer AS board_id, NULL::integer AS placed_version, NULL::smallint AS inherited_league
+FROM added
+) seated
+    ORDER BY 1, user_id
+    ON CONFLICT (user_id, period_id) DO UPDATE
+    SET  excluded = false, (tally, own_points, reached_at) = (
+        SELECT tally, old.own_points + excluded.own_points,
+               coalesce(NULL::bigint, ($4)[array_position($10, old.period_id)])
+        FROM (
+SELECT policy_number, tally
+FROM (
+    SELECT 0 AS policy_number, jsonb_path_query_first(CASE WHEN pg_column_size(old.tally) > $8 THEN weekboard._too_slow() ELSE old.tally END, '$') AS unpacked
+    LIMIT ALL OFFSET 0
+) before, LATERAL (
+    SELECT unpacked || jsonb_object_agg(key, CASE WHEN had IS NULL THEN more ELSE jsonb_build_array((had -> 0)::numeric + (more -> 0)::numeric, (had -> 1)::numeric + (more -> 1)::numeric) END) AS tally
+    FROM (SELECT key, value AS more, unpacked -> key AS had FROM jsonb_each(excluded.tally)) kinds
+) merged
+) merged
+    )
+    RETURNING period_id, user_id, weekboard._seat_group(first_group, group_id) AS group_id, points, reached_at, previous_points, previous_reached_at
+),
+changed AS MATERIALIZED (
+    SELECT array_agg(period_id) AS period_ids, array_agg(user_id) AS user_ids, array_agg(points) AS points,
+           NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats
+    FROM scored
+),
+logged AS (
+    INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
+    SELECT 'scores', period_ids, user_ids, CASE WHEN $3 <> '{}' THEN group_ids END
+    FROM changed WHERE period_ids IS NOT NULL
+)
+SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text AS xid, changed.*,
+       ARRAY(SELECT concat_ws(chr(9), user_id, event_id, kind) FROM stored) AS stored_keys
+FROM guard, changed
