@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Idle background work reads the tables of boards and periods, as often as time allows, so those are left out.
+/// So is the ledger: its index by time points at ranges of 128 pages, and one range holds all that these tests send.
 const BUFFERS: &str = "SELECT sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit) FROM pg_statio_user_tables \
-                       WHERE relname IN ('scores', 'events', 'group_ranges', 'placements', 'retained_leagues', 'users')";
+                       WHERE relname IN ('scores', 'group_ranges', 'placements', 'retained_leagues', 'users')";
 const USERS: usize = 30;
 
 /// Without the default board, and without the reads of autovacuum.

@@ -179,12 +179,15 @@ async fn a_record_that_never_ends_is_refused_without_reading_on() {
         packed
     };
     let filler = gzip(&"x".repeat(1 << 20)).repeat(200);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("events.ndjson.gz");
     for (flags, start, place) in [
         (&[][..], r#"{"user_id": ""#, "line 1"),
         (&[], r#"[{"user_id": ""#, "record 1"),
-        (&["--records", "events"], r#"{"events": [{"user_id": "a"}, {"user_id": ""#, "record 2"),
+        (&["--records", "events"], r#"{"events": [{"user_id": "a", "amount": 1}, {"user_id": ""#, "record 2"),
     ] {
-        let refusal = import(&world, flags, [gzip(start), filler.clone()].concat()).await;
+        std::fs::write(&file, [gzip(start), filler.clone()].concat()).unwrap();
+        let refusal = world.cli(&[&["import", file.to_str().unwrap(), "--period", "2025-W10"], flags].concat()).await;
         refusal.fails_with(&format!("{place}: one record takes over 4 MiB"));
     }
 }
