@@ -66,55 +66,43 @@ impl Default for Metrics {
             registry.register(name, help, metric.clone());
             metric
         }
+        fn new<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            add(registry, name, help, M::default())
+        }
         let seconds: fn() -> Histogram = || Histogram::new(exponential_buckets(0.000_25, 2.0, 16));
         let sizes = Histogram::new(exponential_buckets(1.0, 4.0, 8));
         let mut registry = Registry::with_prefix("weekboard");
         let r = &mut registry;
         Self {
             request_seconds: add(r, "request_seconds", "Time to answer", Family::new_with_constructor(seconds)),
-            events: add(r, "events", "Valid events, by outcome", Family::default()),
-            unscored_events: add(
-                r,
-                "unscored_events",
-                "Accepted events that no board scored, by kind",
-                Family::default(),
-            ),
+            events: new(r, "events", "Valid events, by outcome"),
+            unscored_events: new(r, "unscored_events", "Accepted events that no board scored, by kind"),
             labelled_kinds: Mutex::default(),
             batch_events: add(r, "batch_events", "Events per transaction", sizes),
             batch_seconds: add(r, "batch_seconds", "Time to commit a batch", seconds()),
-            queued_events: add(r, "queued_events", "Events waiting for a commit", Gauge::default()),
-            group_reads: add(r, "group_reads", "Groups read, by source", Family::default()),
-            cache_bytes: add(r, "cache_bytes", "Size of the cached groups", Gauge::default()),
-            snapshot_bytes: add(r, "snapshot_bytes", "Size of the copies of large groups", Gauge::default()),
-            streams: add(r, "streams", "Open streams", Gauge::default()),
-            change_log_lag: add(r, "change_log_lag_seconds", "Time since the change log was read", Gauge::default()),
-            redis_lag: add(r, "redis_lag_seconds", "How far Redis is behind; +Inf if unusable", Gauge::default()),
+            queued_events: new(r, "queued_events", "Events waiting for a commit"),
+            group_reads: new(r, "group_reads", "Groups read, by source"),
+            cache_bytes: new(r, "cache_bytes", "Size of the cached groups"),
+            snapshot_bytes: new(r, "snapshot_bytes", "Size of the copies of large groups"),
+            streams: new(r, "streams", "Open streams"),
+            change_log_lag: new(r, "change_log_lag_seconds", "Time since the change log was read"),
+            redis_lag: new(r, "redis_lag_seconds", "How far Redis is behind; +Inf if unusable"),
             #[cfg(feature = "kafka")]
-            kafka_lag: add(r, "kafka_lag_records", "Records that the group has not committed", Gauge::default()),
+            kafka_lag: new(r, "kafka_lag_records", "Records that the group has not committed"),
             #[cfg(feature = "kafka")]
-            kafka_up: add(r, "kafka_up", "1 while the brokers answer for the topics, else 0", Gauge::default()),
+            kafka_up: new(r, "kafka_up", "1 while the brokers answer for the topics, else 0"),
             #[cfg(feature = "kafka")]
-            dead_letters: add(r, "dead_letters", "Kafka records refused", Counter::default()),
-            upkeep_failures: add(r, "upkeep_failures", "Steps of background work that failed", Counter::default()),
-            task_panics: add(r, "task_panics", "Panics, by the task that had them", Family::default()),
-            webhook_attempts: add(
-                r,
-                "webhook_attempts",
-                "Attempts to deliver a webhook, by outcome",
-                Family::default(),
-            ),
-            webhooks_pending: add(r, "webhooks_pending", "Webhook messages yet to be delivered", Gauge::default()),
-            close_lag: add(r, "close_lag_seconds", "How long a period has been due to close", Gauge::default()),
-            carry_backlog: add(r, "carry_backlog_periods", "Periods with carry to hand on", Gauge::default()),
-            carry_queue: add(r, "carry_queue_users", "Users whose carry is on its way", Gauge::default()),
-            mean_group_size: add(r, "mean_group_size", "Players per group in the current period", Family::default()),
-            period_elapsed: add(
-                r,
-                "period_elapsed_ratio",
-                "How much of the current period has passed",
-                Family::default(),
-            ),
-            target_group_size: add(r, "target_group_size", "The board's group_size", Family::default()),
+            dead_letters: new(r, "dead_letters", "Kafka records refused"),
+            upkeep_failures: new(r, "upkeep_failures", "Steps of background work that failed"),
+            task_panics: new(r, "task_panics", "Panics, by the task that had them"),
+            webhook_attempts: new(r, "webhook_attempts", "Attempts to deliver a webhook, by outcome"),
+            webhooks_pending: new(r, "webhooks_pending", "Webhook messages yet to be delivered"),
+            close_lag: new(r, "close_lag_seconds", "How long a period has been due to close"),
+            carry_backlog: new(r, "carry_backlog_periods", "Periods with carry to hand on"),
+            carry_queue: new(r, "carry_queue_users", "Users whose carry is on its way"),
+            mean_group_size: new(r, "mean_group_size", "Players per group in the current period"),
+            period_elapsed: new(r, "period_elapsed_ratio", "How much of the current period has passed"),
+            target_group_size: new(r, "target_group_size", "The board's group_size"),
             registry,
         }
     }

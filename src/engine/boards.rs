@@ -10,13 +10,8 @@ use crate::{
     error::{Error, Result},
     rules::{Fault, board::BoardSettings, closing::PeriodStatus, period::Window, text::check_board_name},
     store::{
-        Transaction,
-        boards::{self, Board, periods},
-        connection::locks,
-        grouping::leagues,
-        results::closing,
-        scores::carry,
-        users::{Actor, Audit, Subject},
+        Actor, Audit, Board, Transaction, boards, grouping::leagues, locks, periods, results::closing, scores::carry,
+        users::Subject,
     },
 };
 
@@ -106,9 +101,8 @@ async fn save(
     match &old {
         Some(old) if old.settings == settings => {}
         Some(old) => {
-            audit
-                .record(tx, "board.changed", Subject::Board(name), json!({"before": old.settings, "after": settings}))
-                .await?;
+            let detail = json!({"before": old.settings, "after": settings});
+            audit.record(tx, "board.changed", Subject::Board(name), detail).await?;
             change(tx, old, settings, now).await?;
         }
         None => {

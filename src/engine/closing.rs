@@ -6,11 +6,7 @@ use sqlx::PgConnection;
 use crate::{
     error::{Error, Result},
     rules::{Fault, job::Task, period::Period},
-    store::{
-        RulesVersion,
-        boards::{Board, BoardPeriod, periods},
-        events::ledger,
-    },
+    store::{Board, BoardPeriod, RulesVersion, events::ledger, periods},
 };
 
 /// Refuses a task that would change a final period without saying so. One that is about to close counts as final.

@@ -9,14 +9,13 @@ use crate::{
     error::{Error, Result},
     rules::Fault,
     store::{
-        Transaction,
-        boards::{self, Board, BoardPeriod, periods},
-        connection::locks,
+        Actor, Board, BoardPeriod, Transaction, boards,
         events::{ledger::StoredEvent, voids},
         grouping::seats,
+        locks, periods,
         scores::carry,
         users::{
-            self, Actor, Subject,
+            self, Subject,
             busy::{BUSY, Busy},
             merges::{self, Merge, Merged},
         },

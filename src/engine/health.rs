@@ -9,13 +9,7 @@ use sqlx::PgConnection;
 use super::Engine;
 use crate::{
     error::{Error, Result, within},
-    store::{
-        boards::{self, periods},
-        grouping::sizing,
-        results::webhooks,
-        schema,
-        scores::carry,
-    },
+    store::{boards, grouping::sizing, periods, results::webhooks, schema, scores::carry},
 };
 
 /// Probes and scrapes must be answered before their own deadlines.
@@ -95,10 +89,8 @@ impl Engine {
         let (now, mut sizes, mut backlog) = (self.clock.now(), Vec::new(), 0);
         let mut close_lag = TimeDelta::zero();
         for board in boards::all(conn).await? {
-            let next = board
-                .last_final()
-                .and_then(|last| board.settings.calendar().after(&last))
-                .or_else(|| board.last_due(now));
+            let after_final = board.last_final().and_then(|last| board.settings.calendar().after(&last));
+            let next = after_final.or_else(|| board.last_due(now));
             close_lag = close_lag.max(
                 next.and_then(|next| board.schedule.closes_at(&next))
                     .map(|closes_at| now - closes_at)

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     rules::{Number, closing::PeriodStatus, league::LeagueStatus, ranking::Entry},
     store::{
-        boards::Board,
+        Board,
         scores::{self, PastResult},
         users,
     },

@@ -13,15 +13,16 @@ use crate::{
         period::Period,
     },
     store::{
-        JobId, RulesVersion, Transaction,
-        boards::{self, Board, BoardPeriod, Job, jobs, periods},
+        Actor, Board, BoardPeriod, Job, JobId, RulesVersion, Transaction,
+        boards::{self, jobs},
         console::nonces,
         events::ledger,
+        periods,
         scores::{
             preview::{Preview, preview},
             rebuild::as_ordered,
         },
-        users::{Actor, Subject},
+        users::Subject,
     },
 };
 

@@ -6,11 +6,7 @@ use super::Engine;
 use crate::{
     error::{Error, Result},
     rules::placement,
-    store::{
-        boards,
-        grouping::leagues,
-        users::{Actor, Subject},
-    },
+    store::{Actor, boards, grouping::leagues, users::Subject},
 };
 
 impl Engine {

@@ -44,8 +44,7 @@ use self::{events::Queue, health::Health, rankings::Rankings};
 #[cfg(feature = "kafka")]
 pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
-    BoardId, JobId,
-    boards::{Board, BoardPeriod, Job, JobState},
+    Actor, Board, BoardId, BoardPeriod, Job, JobId, JobState,
     console::{
         insights::{GroupSummary, SizeCount, Winner},
         support::Part,
@@ -53,14 +52,14 @@ pub use crate::store::{
     events::ledger::StoredEvent,
     results::{standings::Standing, webhooks::Delivery},
     scores::preview::Preview,
-    users::{Actor, User, audit::AuditEntry, merges::Merged},
+    users::{User, audit::AuditEntry, merges::Merged},
 };
 use crate::{
     clock::Clock,
     error::Result,
     metrics::Metrics,
     projection::{self, Redis},
-    store::{Connector, Db, Transaction, schema, users::Audit},
+    store::{Audit, Connector, Db, Transaction, schema},
 };
 
 /// What the process is, which decides how long it may wait and whether it may write.
@@ -163,15 +162,8 @@ impl Engine {
     ) -> Arc<Self> {
         let metrics = Arc::new(Metrics::default());
         let rankings = Rankings::new(database, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
-        Arc::new(Self {
-            clock,
-            metrics,
-            pools,
-            queue: Queue::new(),
-            rankings: Arc::new(rankings),
-            health: Arc::default(),
-            queuing: Default::default(),
-        })
+        let (rankings, health, queuing) = (Arc::new(rankings), Arc::default(), Default::default());
+        Arc::new(Self { clock, metrics, pools, queue: Queue::new(), rankings, health, queuing })
     }
 
     fn audit(&self, actor: Actor) -> Audit {

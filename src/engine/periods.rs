@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use super::Engine;
+use super::{Engine, Pools};
 use crate::{
     error::{Error, Result},
     rules::{group, period::Period},
     store::{
-        BoardId, Db, Transaction,
-        boards::{self, Board, BoardPeriod, periods},
-        connection::locks,
+        Board, BoardId, BoardPeriod, Db, Transaction, boards,
         grouping::{divisions, sizing},
+        locks, periods,
         results::closing,
         scores::carry,
     },
@@ -37,10 +36,8 @@ impl Engine {
         let now = self.clock.now();
         let current = openings.iter().find(|opening| opening.period.contains(now));
         if let Some(Opening { period, arriving }) = current {
-            self.write(&self.pools.admin, async |tx| {
-                make_room(tx, &self.pools.background, board_id, &period.label, *arriving).await
-            })
-            .await?;
+            let Pools { admin, background, .. } = &self.pools;
+            self.write(admin, async |tx| make_room(tx, background, board_id, &period.label, *arriving).await).await?;
         }
         let opening = async |conn: &mut PgConnection| {
             let due = boards::by_id(conn, board_id).await?.and_then(|board| board.last_due(now));

@@ -43,13 +43,8 @@ impl Engine {
             }));
         }
         let has_leagues = board.settings.leagues.is_some();
-        let selection = Selection {
-            board: board.name,
-            label: period.label,
-            max_rank: max_rank.map(NonZeroU32::get),
-            min_points,
-            has_leagues,
-        };
+        let max_rank = max_rank.map(NonZeroU32::get);
+        let selection = Selection { board: board.name, label: period.label, max_rank, min_points, has_leagues };
         Ok(Standings { has_leagues, rows: standings::stream(self.pools.bulk.clone(), selection).boxed() })
     }
 }

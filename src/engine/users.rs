@@ -12,8 +12,9 @@ use crate::{
     error::{Error, Result},
     rules::{event::EARLIEST, profile, text::check_id},
     store::{
+        Actor,
         events::ledger::{self, EventPosition, StoredEvent},
-        users::{self, Actor, Subject, User},
+        users::{self, Subject, User},
     },
 };
 
@@ -82,9 +83,6 @@ fn cursor(last: &StoredEvent) -> String {
 
 fn read_cursor(cursor: &str) -> Option<EventPosition> {
     let (occurred_at, event_id, kind): EventPosition = serde_json::from_slice(&hex::decode(cursor).ok()?).ok()?;
-    (occurred_at >= EARLIEST && check_id(&event_id).and(check_id(&kind)).is_ok()).then_some((
-        occurred_at,
-        event_id,
-        kind,
-    ))
+    let is_valid = occurred_at >= EARLIEST && check_id(&event_id).and(check_id(&kind)).is_ok();
+    is_valid.then_some((occurred_at, event_id, kind))
 }

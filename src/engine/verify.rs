@@ -8,9 +8,7 @@ use super::Engine;
 use crate::{
     error::Result,
     store::{
-        BoardId, Transaction,
-        boards::{self, Board, BoardPeriod, periods},
-        connection::locks,
+        Board, BoardId, BoardPeriod, Transaction, boards, locks, periods,
         scores::verify::{self, Difference},
     },
 };

@@ -76,10 +76,8 @@ fn parse(url: &str) -> anyhow::Result<(PgConnectOptions, Parameters)> {
         bail!("DATABASE_URL must look like postgres://user:password@host:5432/database");
     }
     let mut url = Url::parse(url).context("DATABASE_URL is not a valid URL")?;
-    let (passed, kept): (Vec<_>, Vec<_>) = url
-        .query_pairs()
-        .into_owned()
-        .partition(|(name, _)| READ_BY_SQLX.contains(&name.as_str()) || name.starts_with("options["));
+    let is_for_sqlx = |name: &str| READ_BY_SQLX.contains(&name) || name.starts_with("options[");
+    let (passed, kept): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(name, _)| is_for_sqlx(name));
     url.query_pairs_mut().clear().extend_pairs(passed);
     let parameters = Parameters(kept.into_iter().map(usual_spelling).collect());
     for name in parameters.0.keys() {

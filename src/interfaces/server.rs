@@ -97,11 +97,8 @@ impl Server {
             stopping: CancellationToken::new(),
         });
         start_kafka(&settings.kafka, &app, &mut interfaces)?;
-        let router = http::router(
-            app.clone(),
-            console::router(&app).merge(pages),
-            &list(&settings.cors_origins).collect::<Vec<_>>(),
-        )?;
+        let cors_origins = Vec::from_iter(list(&settings.cors_origins));
+        let router = http::router(app.clone(), console::router(&app).merge(pages), &cors_origins)?;
         let address = listener.local_addr()?;
         let idle_timeout = Duration::from_secs(settings.idle_timeout.into());
         interfaces

@@ -13,7 +13,7 @@
 
 use crate::{
     rules::order::{Direction, Order, Score, Ties},
-    store::boards::GroupKey,
+    store::GroupKey,
 };
 
 /// A group that nobody has read for this many seconds expires.

@@ -15,7 +15,7 @@ use crate::{
         ranking::{Excerpt, Paging},
         table::Rows,
     },
-    store::{boards::GroupKey, changes::Snapshot},
+    store::{GroupKey, changes::Snapshot},
 };
 
 static WHOLE_GROUP: LazyLock<Script> =
@@ -75,12 +75,8 @@ impl Redis {
             .map(|(user_id, sort_points)| (score(order, (0, user_id), sort_points, my_profile), my_rank));
         let (mut words, mut scores) = (page.split('\n'), Vec::with_capacity(paging.limit.min(players)));
         while let (Some(member), Some(sort_points)) = (words.next(), words.next()) {
-            scores.push(score(
-                order,
-                split_member(order, member),
-                sort_points.parse().ok()?,
-                profiles.next().flatten(),
-            ));
+            let profile = profiles.next().flatten();
+            scores.push(score(order, split_member(order, member), sort_points.parse().ok()?, profile));
         }
         Some(Found {
             position: position.parse().ok()?,
@@ -103,10 +99,6 @@ impl Redis {
 }
 
 fn score(order: Order, (reached_at, user_id): (i64, &str), sort_points: f64, profile: Option<String>) -> Score {
-    Score {
-        user_id: user_id.into(),
-        points: order.sort_points(sort_points),
-        reached_at,
-        profile: profile.and_then(|json| RawValue::from_string(json).ok()),
-    }
+    let profile = profile.and_then(|json| RawValue::from_string(json).ok());
+    Score { user_id: user_id.into(), points: order.sort_points(sort_points), reached_at, profile }
 }

@@ -20,10 +20,9 @@ use crate::{
     error::Error,
     rules::{order::Score, table::Rows},
     store::{
-        Connector, Db, PeriodId,
-        boards::{GroupKey, periods},
-        changes::{self, Change, Position, ScoreKey, is_alias},
-        scores,
+        Change, Connector, Db, GroupKey, PeriodId, ScoreKey,
+        changes::{self, Position, is_alias},
+        periods, scores,
     },
 };
 
@@ -164,10 +163,8 @@ async fn refresh(
     let mut by_period: HashMap<PeriodId, Vec<(GroupKey, &str)>> = HashMap::new();
     for (group, completed) in groups.iter().zip(term.completed(&groups).await?) {
         if completed || built.contains(group) {
-            by_period
-                .entry(group.period_id)
-                .or_default()
-                .extend(touched[group].iter().map(|user_id| (*group, user_id.as_str())));
+            let users = touched[group].iter().map(|user_id| (*group, user_id.as_str()));
+            by_period.entry(group.period_id).or_default().extend(users);
         }
     }
     for (period_id, users) in by_period {

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     rules::order::{Score, Ties},
-    store::{boards::GroupKey, changes::Snapshot},
+    store::{GroupKey, changes::Snapshot},
 };
 
 const LEASE: Duration = Duration::from_secs(3);

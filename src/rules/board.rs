@@ -225,12 +225,8 @@ impl BoardSettings {
     pub fn division(&self, previous_is_final: bool) -> Option<Division> {
         let group_size = self.group_size.filter(|_| self.groups_per_wave.is_some() || self.leagues.is_some())?;
         let is_provisional = self.leagues.is_some() && !previous_is_final;
-        Some(Division {
-            group_size,
-            groups_per_wave: self.groups_per_wave,
-            leagues: self.leagues.clone(),
-            is_provisional,
-        })
+        let (groups_per_wave, leagues) = (self.groups_per_wave, self.leagues.clone());
+        Some(Division { group_size, groups_per_wave, leagues, is_provisional })
     }
 
     /// The ranges that a period opens with, given the players in view for each league. Waves open as they are needed.

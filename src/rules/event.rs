@@ -50,10 +50,8 @@ impl Field {
     }
 
     pub fn named(name: &str) -> Result<Self, String> {
-        Self::ALL
-            .into_iter()
-            .find(|field| field.name() == name)
-            .ok_or_else(|| format!("is not a field of an event, which has {}", Self::ALL.map(Self::name).join(", ")))
+        let found = Self::ALL.into_iter().find(|field| field.name() == name);
+        found.ok_or_else(|| format!("is not a field of an event, which has {}", Self::ALL.map(Self::name).join(", ")))
     }
 
     /// Whether a column or member with this name probably holds the field.

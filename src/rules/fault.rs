@@ -40,11 +40,8 @@ fn shorten(text: String, bytes: usize) -> String {
     if text.len() <= bytes {
         return text;
     }
-    format!(
-        "{}…{}",
-        &text[..text.floor_char_boundary(bytes / 2)],
-        &text[text.ceil_char_boundary(text.len() - bytes / 2)..]
-    )
+    let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    format!("{}…{}", &text[..head], &text[tail..])
 }
 
 impl<E: fmt::Display> From<serde_path_to_error::Error<E>> for Fault {

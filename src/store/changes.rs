@@ -5,10 +5,7 @@ use std::{collections::VecDeque, fmt, str::FromStr};
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::PgConnection;
 
-use super::{
-    PeriodId, RulesVersion,
-    connection::{Sql, sql_file},
-};
+use super::{PeriodId, RulesVersion, Sql, sql_file};
 use crate::error::{Error, Result};
 
 /// How long rows are kept.
@@ -85,7 +82,7 @@ pub(super) async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
     let insert = "INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids) \
                   VALUES (:scope, :period_ids, :user_ids, :group_ids)";
     let insert = Sql::new(insert).bind("scope", scope).bind("period_ids", period_ids).bind("user_ids", user_ids);
-    insert.bind("group_ids", group_ids).execute(tx).await.map(drop)
+    insert.bind("group_ids", group_ids).run(tx).await
 }
 
 /// Makes every writer reload its rules. Call it last: the row stays locked until the commit.
@@ -106,7 +103,7 @@ impl Pruner {
         let is_old = |(taken_at, _): &mut (DateTime<Utc>, _)| (now - *taken_at).abs() > LONGEST_ABSENCE;
         let old = std::iter::from_fn(|| self.0.pop_front_if(is_old)).last().map(|(_, snapshot)| snapshot);
         let delete = sql_file!("changes/prune_changes").bind("seconds", RETENTION.as_seconds_f64());
-        delete.bind("snapshot", old).execute(conn).await.map(drop)
+        delete.bind("snapshot", old).run(conn).await
     }
 }
 
@@ -166,22 +163,13 @@ pub struct News {
 
 /// What has been committed since `last`, except by the transactions that are `applied` already.
 pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[Xid]) -> Result<News> {
-    type Row = (
-        String,
-        String,
-        bool,
-        DateTime<Utc>,
-        Option<String>,
-        Option<Vec<PeriodId>>,
-        Option<Vec<String>>,
-        Option<Vec<Option<i32>>>,
-    );
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
     let query = sql_file!("changes/follow_changes")
         .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
         .bind("running_xids", running.collect::<Vec<_>>())
         .bind("applied_xids", applied);
-    let rows: Vec<Row> = query.rows(conn).await?;
+    let rows: Vec<(String, String, bool, _, Option<String>, Option<_>, Option<_>, Option<_>)> =
+        query.rows(conn).await?;
 
     let (timeline, snapshot, is_read_only, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;
     // A standby's snapshots list no running transactions, so commits would be missed there.

@@ -2,7 +2,7 @@
 
 pub mod boards;
 pub mod changes;
-pub mod connection;
+mod connection;
 pub mod console;
 pub mod events;
 pub mod grouping;
@@ -12,7 +12,15 @@ pub mod schema;
 pub mod scores;
 pub mod users;
 
+use self::connection::{Sql, sql_file, sql_text};
 pub use self::{
-    connection::{Connector, Db, Session, Timeline, Transaction},
+    boards::{
+        Board,
+        jobs::{Job, JobState},
+        periods::{self, BoardPeriod, GroupKey, Results},
+    },
+    changes::{Change, ScoreKey, Xid},
+    connection::{Connector, Db, Session, Timeline, Transaction, locks},
     ids::{BoardId, JobId, PeriodId, RulesVersion},
+    users::audit::{Actor, Audit},
 };

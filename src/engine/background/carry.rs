@@ -7,11 +7,7 @@ use super::{Progress, Round, Task};
 use crate::{
     engine::{Engine, periods::open_one},
     error::Result,
-    store::{
-        boards::{self, Board, BoardPeriod, periods},
-        connection::locks,
-        scores::carry,
-    },
+    store::{Board, BoardPeriod, boards, locks, periods, scores::carry},
 };
 
 /// How long before its start a period is seeded.

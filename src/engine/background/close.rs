@@ -10,10 +10,10 @@ use crate::{
     error::{Error, Result},
     rules::period::Period,
     store::{
-        PeriodId, Transaction,
-        boards::{self, Board, BoardPeriod, jobs, periods},
-        connection::locks,
+        Board, BoardPeriod, PeriodId, Transaction,
+        boards::{self, jobs},
         grouping::{leagues, mending},
+        locks, periods,
         results::{closing, webhooks},
         scores::carry,
     },

@@ -11,9 +11,10 @@ use crate::{
     error::{Error, Result},
     rules::job::{Rebuild, Task},
     store::{
-        Db, RulesVersion, Transaction,
-        boards::{self, Board, BoardPeriod, Job, JobState, jobs, periods, retention},
+        Board, BoardPeriod, Db, Job, JobState, RulesVersion, Transaction,
+        boards::{self, jobs, retention},
         grouping::sizing,
+        periods,
         results::{closing, webhooks},
         scores::rebuild,
     },
@@ -104,10 +105,9 @@ impl Engine {
         let state = if gives_up { JobState::Failed } else { JobState::Running };
         let failed = Job { state, failures, error: Some(cause), ..job.clone() };
         let retry_in = backoff::delay(failures as u32);
-        if self
-            .write(&self.pools.admin, async |tx| jobs::advance(tx, job, &failed, retry_in, self.clock.now()).await)
-            .await?
-        {
+        let advance =
+            async |tx: &mut Transaction<'_>| jobs::advance(tx, job, &failed, retry_in, self.clock.now()).await;
+        if self.write(&self.pools.admin, advance).await? {
             self.metrics.upkeep_failures.inc();
             match gives_up {
                 true => tracing::error!(error = failed.error, "a job failed"),

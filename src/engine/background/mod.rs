@@ -22,11 +22,7 @@ use self::backoff::Backoff;
 use super::{Engine, Supervisor};
 use crate::{
     error::{Error, Result},
-    store::{
-        BoardId, Transaction,
-        boards::{self, Board},
-        connection::locks,
-    },
+    store::{Board, BoardId, Transaction, boards, locks},
 };
 
 /// One for each task, one for housekeeping, two while an index is built, and one for drafts to follow the change log.

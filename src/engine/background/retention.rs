@@ -7,9 +7,9 @@ use crate::{
     engine::Engine,
     error::Result,
     store::{
-        BoardId, PeriodId,
-        boards::{self, Board, retention},
-        connection::locks,
+        Board, BoardId, PeriodId,
+        boards::{self, retention},
+        locks,
         scores::carry,
     },
 };

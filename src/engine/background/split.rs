@@ -11,8 +11,9 @@ use crate::{
     error::Result,
     rules::{division::GroupRange, group},
     store::{
-        boards::{self, Board, BoardPeriod, periods},
+        Board, BoardPeriod, boards,
         grouping::{divisions, sizing},
+        periods,
     },
 };
 

@@ -10,9 +10,11 @@ use crate::{
     error::Result,
     rules::period::{Period, Window},
     store::{
-        boards::{self, Board, BoardPeriod, Job, jobs, periods},
+        Board, BoardPeriod, Job,
+        boards::{self, jobs},
         console::insights::{self, GroupSummary, SizeCount, Winner},
         grouping::sizing,
+        periods,
         users::audit::{self, AuditEntry},
     },
 };

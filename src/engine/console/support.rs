@@ -10,7 +10,7 @@ use crate::{
     error::Result,
     rules::text::check_id,
     store::{
-        boards::{Board, BoardPeriod},
+        Board, BoardPeriod,
         console::support::{self, Part, UserEvent},
         grouping::sizing,
         users::{self, User},

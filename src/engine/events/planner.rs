@@ -11,7 +11,8 @@ use crate::{
     error::Result,
     rules::{Fault, event::Event, filter::Filter, period::Period},
     store::{
-        boards::{self, Board, BoardPeriod, jobs, periods::by_labels},
+        Board, BoardPeriod,
+        boards::{self, jobs, periods::by_labels},
         events::batch::{Basis, Batch},
     },
 };

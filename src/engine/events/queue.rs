@@ -70,12 +70,8 @@ impl Queue {
     pub fn new() -> Self {
         let (quick, slow) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let receivers = [quick.1, slow.1].map(Mutex::new);
-        Self {
-            senders: [quick.0, slow.0],
-            receivers,
-            turns: Default::default(),
-            room: Arc::new(Semaphore::new(MAX_EVENTS)),
-        }
+        let room = Arc::new(Semaphore::new(MAX_EVENTS));
+        Self { senders: [quick.0, slow.0], receivers, turns: Default::default(), room }
     }
 
     /// How many events are waiting or being stored.
@@ -90,13 +86,8 @@ impl Queue {
     pub async fn submit(&self, events: Arc<Vec<Event>>, wants_standings: bool) -> Result<Outcome> {
         let _room = self.room.clone().try_acquire_many_owned(events.len() as u32).map_err(|_| FULL)?;
         let ((reply, mut outcome), is_deferred) = (oneshot::channel(), Arc::<AtomicBool>::default());
-        let _ = self.senders[Lane::Quick as usize].send(Submission {
-            events,
-            wants_standings,
-            reply,
-            is_deferred: is_deferred.clone(),
-            _room,
-        });
+        let submission = Submission { events, wants_standings, reply, is_deferred: is_deferred.clone(), _room };
+        let _ = self.senders[Lane::Quick as usize].send(submission);
         let mut wait = async |limit| within(limit, async { Ok((&mut outcome).await) }).await;
         let replied = match wait(COMMIT_TIME_LIMIT).await {
             Err(_) if is_deferred.load(Relaxed) => wait(SLOW_COMMIT_TIME_LIMIT - COMMIT_TIME_LIMIT).await,

@@ -22,8 +22,7 @@ use crate::{
     error::{Error, Result},
     rules::event::Event,
     store::{
-        Session,
-        changes::ScoreKey,
+        ScoreKey, Session,
         events::batch::{self, Batch, NewScore, Recorded},
     },
 };
@@ -58,10 +57,8 @@ impl Writer {
             let (mut waiting, _turn) = self.engine.queue.take_batch(self.lane, self.enough).await;
             self.keep_users_apart(&mut waiting);
             let is_contended = waiting.len() > 1 && Instant::now() < self.contended_until;
-            match self
-                .commit(&mut session, &mut waiting, if is_contended { CONTENDED_PATIENCE } else { BATCH_PATIENCE })
-                .await
-            {
+            let patience = if is_contended { CONTENDED_PATIENCE } else { BATCH_PATIENCE };
+            match self.commit(&mut session, &mut waiting, patience).await {
                 Err(error) if error.is_transient() || waiting.len() == 1 => fail(waiting, &error),
                 // One request must neither fail its neighbours nor hold them up.
                 _ => {
@@ -202,15 +199,8 @@ fn fail(submissions: Vec<Submission>, error: &Error) {
 /// The original of a duplicate may have come through another instance a moment ago, and this one must show what it
 /// acknowledges.
 fn scores_of(batch: &Batch<'_>, duplicates: &[usize]) -> Vec<ScoreKey> {
-    let keys = duplicates.iter().flat_map(|index| {
-        let user_id = &batch.events[*index].user_id;
-        batch.periods_of(*index).map(|period| ScoreKey {
-            period_id: period.id,
-            user_id: user_id.clone(),
-            group_id: None,
-        })
-    });
-    keys.collect()
+    let key = |period_id, event: &Event| ScoreKey { period_id, user_id: event.user_id.clone(), group_id: None };
+    duplicates.iter().flat_map(|&at| batch.periods_of(at).map(move |period| key(period.id, batch.events[at]))).collect()
 }
 
 /// New events that were in time, and that no policy read.
@@ -229,11 +219,8 @@ fn moves(submission: &Submission, planner: &Planner, batch: &Batch<'_>, scores: 
     let own = scores.iter().filter(|score| submission.events.iter().any(|event| event.user_id == score.key.user_id));
     let moves = own.filter_map(|score| {
         let period = batch.periods.iter().find(|period| period.id == score.key.period_id)?;
-        Some(Move {
-            board: planner.board_of(period).to_owned(),
-            label: period.label().to_owned(),
-            score: score.clone(),
-        })
+        let (board, label) = (planner.board_of(period).to_owned(), period.label().to_owned());
+        Some(Move { board, label, score: score.clone() })
     });
     moves.collect()
 }

@@ -24,8 +24,7 @@ use crate::{
         table::{Rows, Table},
     },
     store::{
-        boards::{Board, BoardPeriod},
-        changes::Change,
+        Board, BoardPeriod, Change,
         grouping::{divisions, leagues},
         scores,
     },
@@ -119,11 +118,8 @@ impl Rankings {
         // The current period opens by being read.
         let opens = bounds.contains(now) && self.role != Role::Reader;
         let cached = self.catalog.periods.get(board, &bounds, opens).await?;
-        match cached
-            .as_ref()
-            .filter(|_| name == "current")
-            .and_then(|cached| neighbour_at(board, &cached.period.bounds, now))
-        {
+        let current = cached.as_ref().filter(|_| name == "current");
+        match current.and_then(|cached| neighbour_at(board, &cached.period.bounds, now)) {
             Some(neighbour) => Ok((neighbour.clone(), self.catalog.periods.get(board, &neighbour, opens).await?)),
             None => Ok((bounds, cached)),
         }

@@ -33,12 +33,7 @@ use crate::{
     error::{Result, within},
     metrics::Metrics,
     projection::Redis,
-    store::{
-        Connector, Db,
-        boards::{Board, BoardPeriod},
-        changes::{Change, ScoreKey, Xid},
-        events::batch::NewScore,
-    },
+    store::{Board, BoardPeriod, Change, Connector, Db, ScoreKey, Xid, events::batch::NewScore},
 };
 
 const LARGE_GROUP_CONNECTIONS: u32 = 2;
@@ -77,15 +72,8 @@ impl Rankings {
         let follower = Arc::new(Follower::new(database.pool(1, TIME_LIMIT / 2), catalog.clone()));
         let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
         let loader = Loader::new(db.clone(), SMALL + 1);
-        let groups = Groups {
-            db: db.clone(),
-            follower,
-            redis,
-            metrics,
-            large_groups,
-            loader,
-            cache: GroupCache::new(cache_bytes),
-        };
+        let cache = GroupCache::new(cache_bytes);
+        let groups = Groups { db: db.clone(), follower, redis, metrics, large_groups, loader, cache };
         let profiles = Profiles::new(db.clone(), catalog.freshness.clone(), cache_bytes / 8);
         // Room for two hints for each user whom the cache has room for.
         Self { profiles, hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }

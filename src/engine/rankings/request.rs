@@ -15,7 +15,7 @@ use crate::{
         ranking::{Entries, Entry, Excerpt, Paging},
         table::Table,
     },
-    store::boards::Board,
+    store::Board,
 };
 
 #[derive(Debug, Clone)]
@@ -110,13 +110,8 @@ impl RankingResult<'_> {
             Scores::Excerpt(excerpt, quota) => excerpt.page(*quota),
         };
         let outcome = page.zones.map(|_| Outcome::Stays);
-        let unscored = caller.map(|user_id| Entry {
-            rank: None,
-            user_id,
-            points: Number(0.0),
-            outcome,
-            profile: self.profile.as_deref(),
-        });
+        let profile = self.profile.as_deref();
+        let unscored = caller.map(|user_id| Entry { rank: None, user_id, points: Number(0.0), outcome, profile });
         Ranking {
             board: &self.board.name,
             period: &self.period,

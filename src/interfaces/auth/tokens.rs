@@ -120,10 +120,8 @@ impl Tokens {
 
     async fn verify_by_provider(&self, token: &str, header: &Header, provider: &KeySet) -> Result<Player> {
         let key_id = header.kid.as_deref().ok_or_else(|| refuse("has no kid in its header"))?;
-        let key = provider
-            .key(key_id, self.clock.now())
-            .await?
-            .ok_or_else(|| refuse("names a key that its issuer does not list"))?;
+        let key = provider.key(key_id, self.clock.now()).await?;
+        let key = key.ok_or_else(|| refuse("names a key that its issuer does not list"))?;
         if let Some((player, _)) = self.remembered.get(token).filter(|(_, signer)| Arc::ptr_eq(signer, &key)) {
             return Ok(player);
         }

@@ -81,11 +81,8 @@ async fn list(engine: &Engine) -> anyhow::Result<()> {
             kinds,
         ]
     });
-    Ok(table(
-        &["board", "window", "timezone", "groups", "policy", "carry_over", "kinds"],
-        &["carry_over"],
-        &rows.collect::<Vec<_>>(),
-    )?)
+    let columns = ["board", "window", "timezone", "groups", "policy", "carry_over", "kinds"];
+    Ok(table(&columns, &["carry_over"], &Vec::from_iter(rows))?)
 }
 
 pub fn parse(toml: &str) -> anyhow::Result<Vec<(String, BoardSettings)>> {

@@ -56,11 +56,8 @@ impl DatabaseSettings {
     /// Leaves somebody's own database as it is.
     pub async fn open_for_reading(&self) -> anyhow::Result<Connection> {
         let Some(url) = self.url() else { return self.open().await };
-        Ok(Connection {
-            database: Database::for_reading(database_options(url)?).await?,
-            url: url.to_owned(),
-            private: None,
-        })
+        let database = Database::for_reading(database_options(url)?).await?;
+        Ok(Connection { database, url: url.to_owned(), private: None })
     }
 }
 

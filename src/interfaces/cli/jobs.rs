@@ -68,15 +68,8 @@ impl Rebuild {
             Some(from) => from,
             None => engine.first_label(&self.board).await?,
         };
-        let order = job::Rebuild {
-            from,
-            to: self.to,
-            policy,
-            kinds,
-            conditions,
-            carry_over: self.carry_over.map(Number),
-            reopen: self.reopen,
-        };
+        let carry_over = self.carry_over.map(Number);
+        let order = job::Rebuild { from, to: self.to, policy, kinds, conditions, carry_over, reopen: self.reopen };
         if self.dry_run {
             return print_previews(&engine.preview_rebuild(&self.board, &order).await?);
         }

@@ -167,11 +167,8 @@ impl Export {
                     standings.rows.map_ok(|row| export::cells(&row, |text| Cow::Borrowed(text))).chunks(TABLE_PAGE)
                 );
                 while let Some(page) = pages.next().await {
-                    table(
-                        export::columns(standings.has_leagues),
-                        &["group_id", "rank", "points"],
-                        &page.into_iter().collect::<Result<Vec<_>, _>>()?,
-                    )?;
+                    let rows: Vec<_> = page.into_iter().collect::<Result<_, _>>()?;
+                    table(export::columns(standings.has_leagues), &["group_id", "rank", "points"], &rows)?;
                 }
                 return Ok(());
             }

@@ -146,9 +146,6 @@ fn activity_chart(board: &Board, activity: Vec<(DateTime<Utc>, i64)>) -> Chart {
         Window::Month | Window::All => "%-d %b %H:%M",
     };
     let label = |start: DateTime<Utc>| board.settings.timezone.local(start).format(format).to_string();
-    Chart::new(
-        "Events over time",
-        "event",
-        activity.into_iter().map(|(start, events)| (label(start), events)).collect(),
-    )
+    let counts = activity.into_iter().map(|(start, events)| (label(start), events));
+    Chart::new("Events over time", "event", counts.collect())
 }

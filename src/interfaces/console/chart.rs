@@ -33,13 +33,8 @@ impl Chart {
             title: format!("{label}: {}", count(number, unit)),
             is_empty: *number == 0,
         });
-        Self {
-            description,
-            bars: bars.collect(),
-            peak: count(peak, unit),
-            first: label(counts.first()),
-            last: label(counts.last()),
-        }
+        let (first, last) = (label(counts.first()), label(counts.last()));
+        Self { description, bars: bars.collect(), peak: count(peak, unit), first, last }
     }
 
     /// A histogram of `(players, groups with that many)`, given smallest first.
@@ -49,11 +44,8 @@ impl Chart {
         let largest = sizes.last().map_or(1, |(players, _)| *players).max(smallest + 4) + 4;
         let width = (largest - smallest) / MAX_SIZE_BARS + 1;
         let counts = (smallest..=largest).step_by(width as usize).map(|low| {
-            let groups = sizes
-                .iter()
-                .filter(|(players, _)| (low..low + width).contains(players))
-                .map(|(_, groups)| groups)
-                .sum();
+            let in_bar = sizes.iter().filter(|(players, _)| (low..low + width).contains(players));
+            let groups = in_bar.map(|(_, groups)| groups).sum();
             let range = if width == 1 {
                 thousands(low)
             } else {

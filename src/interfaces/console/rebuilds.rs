@@ -127,10 +127,8 @@ pub async fn submit(State(app): State<App>, Path(board): Path<String>, Form(fiel
             return Ok(page(None, Some(Previewed::of(&app, &board, &fields).await?)));
         }
         check_id(&fields.nonce).map_err(|cause| Error::parameter("nonce", cause))?;
-        let id = app
-            .engine
-            .order_job_once(Actor::Console, &board.name, &Task::Rebuild(fields.order()?), &fields.nonce)
-            .await?;
+        let task = Task::Rebuild(fields.order()?);
+        let id = app.engine.order_job_once(Actor::Console, &board.name, &task, &fields.nonce).await?;
         Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response())
     };
     // A refusal is shown on the form, so that what was typed is not lost.

@@ -65,11 +65,8 @@ async fn is_open(app: &App, session: Option<String>) -> Result<bool> {
 
 fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item = String> {
     let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
-    lines
-        .flat_map(Cookie::split_parse)
-        .flatten()
-        .filter(move |cookie| cookie.name() == name)
-        .map(|cookie| cookie.value().to_owned())
+    let cookies = lines.flat_map(Cookie::split_parse).flatten();
+    cookies.filter(move |cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
 fn current_session(app: &App, headers: &HeaderMap) -> Option<String> {
@@ -148,10 +145,8 @@ fn enter(ticket: &str, lifetime: TimeDelta, next: &str, request: &HeaderMap) -> 
 }
 
 fn set_cookie(name: &str, value: &str, lifetime: TimeDelta, request: &HeaderMap) -> (header::HeaderName, String) {
-    let over_https = ["origin", "x-forwarded-proto"]
-        .iter()
-        .filter_map(|name| request.get(*name))
-        .any(|value| value.as_bytes().starts_with(b"https"));
+    let mut hints = ["origin", "x-forwarded-proto"].iter().filter_map(|name| request.get(*name));
+    let over_https = hints.any(|value| value.as_bytes().starts_with(b"https"));
     let cookie = Cookie::build((name, value))
         .path("/console")
         .max_age(cookie::time::Duration::seconds(lifetime.num_seconds()))

@@ -66,12 +66,8 @@ pub async fn download(State(app): State<App>, Path(board): Path<String>, Query(v
 fn workbook(winners: &[Winner]) -> Result<Vec<u8>, XlsxError> {
     let mut workbook = Workbook::new();
     let sheet = workbook.add_worksheet();
-    sheet.write_row_with_format(
-        0,
-        0,
-        ["group_id", "league", "rank", "user_id", "name", "points"],
-        &Format::new().set_bold(),
-    )?;
+    let columns = ["group_id", "league", "rank", "user_id", "name", "points"];
+    sheet.write_row_with_format(0, 0, columns, &Format::new().set_bold())?;
     sheet.set_column_range_width(3, 4, 36)?.set_freeze_panes(1, 0)?;
     for (row, Winner { group_id, league, rank, user_id, name, points }) in (1..).zip(winners) {
         sheet.write(row, 0, *group_id)?.write(row, 1, league.as_deref())?.write(row, 2, *rank as f64)?;

@@ -22,22 +22,22 @@ const FILE_CHUNK_BYTES: usize = 64 << 10;
 
 pub type Chunks = BoxStream<'static, Result<Vec<u8>>>;
 
-/// `seat` is held until the last chunk has been handed over.
-pub async fn respond(chunks: Chunks, version: Version, seat: OwnedSemaphorePermit) -> Result<Response> {
+/// `permit` is held until the last chunk has been handed over.
+pub async fn respond(chunks: Chunks, version: Version, permit: OwnedSemaphorePermit) -> Result<Response> {
     // HTTP/1.0, which nginx speaks upstream by default, ends a body of unknown length by closing
     // the connection, just as a failure does. So the length is found first.
     if version == Version::HTTP_10 {
         match tempfile::tempfile() {
             Ok(file) => {
                 let (length, chunks) = through_file(chunks, file.into()).await?;
-                return Ok(([(header::CONTENT_LENGTH, length)], body(chunks, seat).await?).into_response());
+                return Ok(([(header::CONTENT_LENGTH, length)], body(chunks, permit).await?).into_response());
             }
             Err(error) => {
                 tracing::warn!(%error, "without a temporary file, HTTP/1.0 cannot show that an export is whole")
             }
         }
     }
-    Ok(body(chunks, seat).await?.into_response())
+    Ok(body(chunks, permit).await?.into_response())
 }
 
 async fn through_file(mut chunks: Chunks, mut file: File) -> Result<(u64, Chunks)> {
@@ -60,13 +60,13 @@ fn file_failed(error: io::Error) -> Error {
     Error::Overloaded("the export does not fit in the server's temporary folder")
 }
 
-async fn body(mut chunks: Chunks, seat: OwnedSemaphorePermit) -> Result<Body> {
+async fn body(mut chunks: Chunks, permit: OwnedSemaphorePermit) -> Result<Body> {
     let first = within(STALL_LIMIT, chunks.try_next()).await?.unwrap_or_default();
 
     // A task of its own gives the connection back even if the client stops reading.
     let (sender, mut receiver) = mpsc::channel(1);
     let pump = tokio::spawn(async move {
-        let (_seat, mut next) = (seat, Some(first));
+        let (_permit, mut next) = (permit, Some(first));
         while let Some(chunk) = next {
             let sent = sender.send_timeout(chunk, STALL_LIMIT).await;
             sent.inspect_err(|_| tracing::info!("a client stopped reading its export")).map_err(io::Error::other)?;

@@ -111,11 +111,8 @@ struct Rationed<'a, R> {
 
 impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.text
-            .by_ref()
-            .take(self.left.get())
-            .read(buffer)
-            .inspect(|read| self.left.update(|left| left - *read as u64))
+        let read = self.text.by_ref().take(self.left.get()).read(buffer);
+        read.inspect(|read| self.left.update(|left| left - *read as u64))
     }
 }
 

@@ -148,11 +148,8 @@ struct Arrivals<'a> {
 
 impl<'a> Arrivals<'a> {
     fn new(boards: &'a [Board]) -> anyhow::Result<Self> {
-        let boards = boards
-            .iter()
-            .filter(|board| board.settings.target_size().is_some())
-            .map(|board| (board, board.settings.filter(), None))
-            .collect();
+        let sized = boards.iter().filter(|board| board.settings.target_size().is_some());
+        let boards = sized.map(|board| (board, board.settings.filter(), None)).collect();
         Ok(Self { boards, periods: Vec::new(), places: HashMap::new(), users: Repeats::new()? })
     }
 

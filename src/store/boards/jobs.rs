@@ -14,10 +14,7 @@ use crate::{
         job::{JobTask, Task},
         period::Period,
     },
-    store::{
-        BoardId, JobId,
-        connection::{Sql, sql_file, sql_text},
-    },
+    store::{BoardId, JobId, Sql, sql_file, sql_text},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema, sqlx::Type)]

@@ -7,16 +7,7 @@ pub mod retention;
 use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, types::Json};
 
-pub use self::{
-    jobs::{Job, JobState},
-    periods::{BoardPeriod, GroupKey, Results},
-};
-use super::{
-    BoardId, RulesVersion, Transaction,
-    changes::{self, Change},
-    connection::{Sql, sql_file},
-    schema,
-};
+use super::{BoardId, Change, RulesVersion, Sql, Transaction, changes, schema, sql_file};
 use crate::{
     error::{Error, Result},
     rules::{
@@ -149,7 +140,7 @@ pub async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettin
     let insert = "INSERT INTO weekboard.boards (name, settings, first_version, kept_from) \
                   VALUES (:board, :settings, :first_version, :kept_from)";
     let insert = Sql::new(insert).bind("board", name).bind("settings", Json(settings)).bind("kept_from", kept_from);
-    insert.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
+    insert.bind("first_version", announce(tx).await?).run(tx).await
 }
 
 /// Stores the board's settings and what it keeps.
@@ -163,7 +154,7 @@ pub async fn update(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
 pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let update =
         Sql::new("UPDATE weekboard.boards SET first_version = :first_version WHERE id = :board_id").board(board);
-    update.bind("first_version", announce(tx).await?).execute(tx).await.map(drop)
+    update.bind("first_version", announce(tx).await?).run(tx).await
 }
 
 /// Frees the name at once. The scores are swept away in the background, and the ledger stays.

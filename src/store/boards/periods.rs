@@ -18,12 +18,7 @@ use crate::{
         policy::Policy,
         scoring::Scoring,
     },
-    store::{
-        BoardId, PeriodId, RulesVersion, Transaction,
-        changes::{self, Change},
-        connection::{Sql, sql_file, sql_text},
-        schema,
-    },
+    store::{BoardId, Change, PeriodId, RulesVersion, Sql, Transaction, changes, schema, sql_file, sql_text},
 };
 
 #[derive(Debug, Clone)]
@@ -175,6 +170,7 @@ macro_rules! select_periods {
 
 async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> {
     let decode = |row: Row| {
+        let closed = row.closed_version.zip(row.results_version);
         Ok(BoardPeriod {
             id: row.id,
             board_id: row.board_id,
@@ -190,10 +186,7 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             revision: row.revision,
             feeds_next: row.feeds_next,
             backlog_queued: row.backlog_queued,
-            results: row
-                .closed_version
-                .zip(row.results_version)
-                .map(|(closed_version, version)| Results { closed_version, version }),
+            results: closed.map(|(closed_version, version)| Results { closed_version, version }),
         })
     };
     query.rows(conn).await?.into_iter().map(decode).collect()

@@ -4,10 +4,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{
-        BoardId, PeriodId,
-        connection::{Sql, locks, sql_file},
-    },
+    store::{BoardId, PeriodId, Sql, locks, sql_file},
 };
 
 const BATCH: i64 = 5_000;
@@ -49,5 +46,5 @@ pub async fn sweep(tx: &mut PgConnection, board_id: BoardId, period_id: PeriodId
 pub async fn sweep_strays(tx: &mut PgConnection) -> Result<()> {
     let period_ids: Vec<PeriodId> = sql_file!("scores/stray_scores").column(tx).await?;
     let delete = Sql::new("DELETE FROM weekboard.scores WHERE period_id = ANY (:period_ids) AND {{whole_period}}");
-    delete.bind("period_ids", period_ids).planned_each_time().execute(tx).await.map(drop)
+    delete.bind("period_ids", period_ids).planned_each_time().run(tx).await
 }

@@ -113,7 +113,11 @@ impl Sql {
         Ok(sqlx::query_with(AssertSqlSafe(text), self.arguments).persistent(!self.is_planned_each_time))
     }
 
-    /// Returns the number of rows affected.
+    pub async fn run(self, conn: &mut PgConnection) -> Result<()> {
+        self.execute(conn).await.map(drop)
+    }
+
+    /// The same, and returns the number of rows affected.
     pub async fn execute(self, conn: &mut PgConnection) -> Result<u64> {
         Ok(self.query()?.execute(conn).await?.rows_affected())
     }

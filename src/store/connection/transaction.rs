@@ -6,10 +6,7 @@ use sqlx::{Connection, PgConnection, PgTransaction};
 
 use crate::{
     error::Result,
-    store::{
-        changes::{self, Change},
-        users::audit::Notice,
-    },
+    store::{Change, changes, users::audit::Notice},
 };
 
 pub struct Transaction<'c> {

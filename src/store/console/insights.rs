@@ -8,10 +8,7 @@ use sqlx::{FromRow, PgConnection};
 use crate::{
     error::Result,
     rules::{order::Direction, period::Period},
-    store::{
-        boards::{Board, BoardPeriod},
-        connection::{Sql, sql_file},
-    },
+    store::{Board, BoardPeriod, Sql, sql_file},
 };
 
 /// A period's groups that have a player, each with the `level` of its league.

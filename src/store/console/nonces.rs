@@ -5,7 +5,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{JobId, connection::Sql},
+    store::{JobId, Sql},
 };
 
 /// Longer than any session or form lives.
@@ -26,5 +26,5 @@ pub async fn spent_on(conn: &mut PgConnection, id: &str) -> Result<Option<Option
 
 pub async fn link(tx: &mut PgConnection, id: &str, job_id: JobId) -> Result<()> {
     let update = Sql::new("UPDATE weekboard.used_nonces SET job_id = :job_id WHERE id = :nonce");
-    update.bind("nonce", id).bind("job_id", job_id).execute(tx).await.map(drop)
+    update.bind("nonce", id).bind("job_id", job_id).run(tx).await
 }

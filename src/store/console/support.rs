@@ -8,10 +8,7 @@ use sqlx::{FromRow, PgConnection};
 use crate::{
     error::Result,
     rules::policy::{Policy, Term},
-    store::{
-        boards::{Board, BoardPeriod},
-        connection::{Sql, sql_file},
-    },
+    store::{Board, BoardPeriod, Sql, sql_file},
 };
 
 #[derive(FromRow)]
@@ -33,13 +30,8 @@ pub async fn events(
     user_id: &str,
     rows: Range<i64>,
 ) -> Result<Vec<UserEvent>> {
-    sql_file!("console/user_events")
-        .filter(board, &period.filter)
-        .period(period)
-        .bind("user_id", user_id)
-        .window(rows)
-        .rows(conn)
-        .await
+    let query = sql_file!("console/user_events").filter(board, &period.filter).period(period);
+    query.bind("user_id", user_id).window(rows).rows(conn).await
 }
 
 /// One line of the sum that gives a user's points. Numbers are exact decimal text.
@@ -68,13 +60,8 @@ pub async fn parts(conn: &mut PgConnection, period: &BoardPeriod, user_id: &str)
         let query = of_user("SELECT trim_scale({{value}})::text, trim_scale({{points}})::text FROM {{score}}");
         let found = query.fill("value", term.value_sql()).fill("points", alone.to_sql()?).optional(conn).await?;
         let events = totals.iter().find(|(kind, ..)| *kind == term.kind).map_or(0, |(_, events, _)| *events);
-        parts.extend(found.map(|(value, points)| Part {
-            kind: term.kind.clone(),
-            events,
-            term: Some(term.clone()),
-            value,
-            points,
-        }));
+        let (kind, term) = (term.kind.clone(), Some(term.clone()));
+        parts.extend(found.map(|(value, points)| Part { kind, events, term, value, points }));
     }
     for (kind, events, total) in
         totals.into_iter().filter(|(kind, ..)| period.policy.terms().iter().all(|term| term.kind != *kind))

@@ -8,12 +8,7 @@ use sqlx::{FromRow, PgConnection};
 use crate::{
     error::Result,
     rules::{Fault, event::Event, scoring::Scoring},
-    store::{
-        BoardId, PeriodId, RulesVersion, Transaction,
-        boards::BoardPeriod,
-        changes::{ScoreKey, Xid},
-        connection::{Sql, locks, sql_file, sql_text},
-    },
+    store::{BoardId, BoardPeriod, PeriodId, RulesVersion, ScoreKey, Sql, Transaction, Xid, locks, sql_file, sql_text},
 };
 
 const KEEP_PREVIOUS: &str = "previous_reached_at = old.reached_at, \

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use crate::{error::Result, store::connection::sql_file};
+use crate::{error::Result, store::sql_file};
 
 #[derive(Debug)]
 pub struct DeadLetter {
@@ -18,30 +18,14 @@ pub struct DeadLetter {
 /// Keeps each record once, however often it is delivered. A replay does not bring back the
 /// payload of an erased user.
 pub async fn keep(conn: &mut PgConnection, letters: &[DeadLetter], now: DateTime<Utc>) -> Result<()> {
-    let (topics, partitions, offsets, causes, payloads, user_ids): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
-        letters
-            .iter()
-            .map(|letter| {
-                let cause = letter.cause.replace('\0', "\\0");
-                (
-                    letter.topic.as_str(),
-                    letter.partition,
-                    letter.offset,
-                    cause,
-                    letter.payload.as_deref(),
-                    letter.user_id.as_deref(),
-                )
-            })
-            .collect();
     sql_file!("events/keep_dead_letters")
-        .bind("topics", topics)
-        .bind("partitions", partitions)
-        .bind("offsets", offsets)
-        .bind("causes", causes)
-        .bind("payloads", payloads)
-        .bind("user_ids", user_ids)
+        .bind("topics", Vec::from_iter(letters.iter().map(|letter| &letter.topic)))
+        .bind("partitions", Vec::from_iter(letters.iter().map(|letter| letter.partition)))
+        .bind("offsets", Vec::from_iter(letters.iter().map(|letter| letter.offset)))
+        .bind("causes", Vec::from_iter(letters.iter().map(|letter| letter.cause.replace('\0', "\\0"))))
+        .bind("payloads", Vec::from_iter(letters.iter().map(|letter| letter.payload.as_deref())))
+        .bind("user_ids", Vec::from_iter(letters.iter().map(|letter| letter.user_id.as_deref())))
         .bind("now", now)
-        .execute(conn)
+        .run(conn)
         .await
-        .map(drop)
 }

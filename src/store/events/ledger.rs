@@ -11,11 +11,7 @@ use utoipa::ToSchema;
 use crate::{
     error::Result,
     rules::{event::Event, filter::Filter, period::Period},
-    store::{
-        RulesVersion,
-        boards::Board,
-        connection::{Sql, sql_file},
-    },
+    store::{Board, RulesVersion, Sql, sql_file},
 };
 
 /// An event as the ledger has it.
@@ -47,11 +43,8 @@ pub async fn of_user(
 ) -> Result<Vec<StoredEvent>> {
     let (occurred_at, event_id, kind) =
         before.map_or((None, None, None), |(at, id, kind)| (Some(at), Some(id), Some(kind)));
-    let query = sql_file!("events/page_of_events")
-        .bind("user_id", user_id)
-        .bind("occurred_at", occurred_at)
-        .bind("event_id", event_id);
-    query.bind("kind", kind).bind("limit", limit as i64).rows(conn).await
+    let query = sql_file!("events/page_of_events").bind("user_id", user_id).bind("limit", limit as i64);
+    query.bind("occurred_at", occurred_at).bind("event_id", event_id).bind("kind", kind).rows(conn).await
 }
 
 pub async fn at_or_named(

@@ -6,12 +6,7 @@ use sqlx::PgConnection;
 use crate::{
     error::Result,
     rules::event::Event,
-    store::{
-        Transaction,
-        boards::{Board, BoardPeriod},
-        changes::Change,
-        connection::sql_file,
-    },
+    store::{Board, BoardPeriod, Change, Transaction, sql_file},
 };
 
 /// Voids the user's events with this id, of one kind or of all, and their copies among `user_ids`. Returns them all.

@@ -7,11 +7,7 @@ use sqlx::{PgConnection, types::Json};
 use crate::{
     error::{Error, Result},
     rules::division::{Division, GroupRange},
-    store::{
-        PeriodId,
-        boards::BoardPeriod,
-        connection::{Sql, sql_file},
-    },
+    store::{BoardPeriod, PeriodId, Sql, sql_file},
 };
 
 fn range(first_group: i32, total_groups: i32, level: i16) -> GroupRange {
@@ -35,9 +31,8 @@ pub async fn insert(
         .bind("groups_per_wave", division.groups_per_wave.map(|groups| groups.get() as i32))
         .bind("leagues", division.leagues.as_ref().map(Json))
         .bind("is_provisional", division.is_provisional)
-        .execute(tx)
+        .run(tx)
         .await
-        .map(drop)
 }
 
 /// Fails with [`Error::Revised`] if the period has changed since it was read.
@@ -98,10 +93,5 @@ pub(in crate::store) async fn move_range(
     let update = "UPDATE weekboard.group_ranges SET first_group = :new_first_group, total_groups = :new_groups \
                   WHERE period_id = :period_id AND first_group = :first_group";
     let update = Sql::new(update).bind("period_id", period_id).bind("first_group", old.first_group as i32);
-    update
-        .bind("new_first_group", first_group)
-        .bind("new_groups", total_groups.get() as i32)
-        .execute(tx)
-        .await
-        .map(drop)
+    update.bind("new_first_group", first_group).bind("new_groups", total_groups.get() as i32).run(tx).await
 }

@@ -7,12 +7,7 @@ use sqlx::{FromRow, PgConnection};
 use super::seats;
 use crate::{
     error::Result,
-    store::{
-        Transaction,
-        boards::{Board, BoardPeriod, periods},
-        changes::Change,
-        connection::{Sql, locks, sql_file},
-    },
+    store::{Board, BoardPeriod, Change, Sql, Transaction, locks, periods, sql_file},
 };
 
 /// The level that a user would get with their first event in a period.
@@ -24,12 +19,8 @@ pub async fn next_level(conn: &mut PgConnection, board: &Board, label: &str, use
 
 pub async fn place(tx: &mut Transaction<'_>, board: &Board, levels: BTreeMap<String, i16>) -> Result<()> {
     let (user_ids, levels): (Vec<_>, Vec<_>) = levels.into_iter().unzip();
-    sql_file!("grouping/place_users")
-        .board(board)
-        .bind("user_ids", &user_ids)
-        .bind("levels", levels)
-        .execute(tx)
-        .await?;
+    let upsert = sql_file!("grouping/place_users").board(board);
+    upsert.bind("user_ids", &user_ids).bind("levels", levels).run(tx).await?;
     tx.log(Change::Users(user_ids)).await
 }
 
@@ -38,7 +29,7 @@ pub async fn hand_over(tx: &mut PgConnection, old: &Board, new: &Board) -> Resul
     let [old_names, new_names] =
         [old, new].map(|board| Vec::from_iter(board.settings.leagues.iter().flatten().map(|league| &league.name)));
     let hand_over = sql_file!("grouping/hand_over_leagues").board(old).bind("new_id", new.id);
-    hand_over.bind("old_names", old_names).bind("new_names", new_names).execute(tx).await.map(drop)
+    hand_over.bind("old_names", old_names).bind("new_names", new_names).run(tx).await
 }
 
 #[derive(FromRow)]

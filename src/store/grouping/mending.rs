@@ -5,11 +5,7 @@ use sqlx::PgConnection;
 use super::seats;
 use crate::{
     error::Result,
-    store::{
-        BoardId, PeriodId, Transaction,
-        boards::{Board, periods},
-        connection::{Sql, locks, sql_file},
-    },
+    store::{Board, BoardId, PeriodId, Sql, Transaction, locks, periods, sql_file},
 };
 
 /// Rows stay locked for one batch, so this bounds what events can wait.
@@ -39,5 +35,5 @@ pub async fn mend(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
         periods::revise(tx, period).await?;
     }
     let mend = sql_file!("grouping/mend_seats").board(board).period(period).bind("group_id", group_id);
-    mend.bind("limit", BATCH).execute(tx).await.map(drop)
+    mend.bind("limit", BATCH).run(tx).await
 }

@@ -4,10 +4,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{
-        boards::{Board, BoardPeriod},
-        connection::{Sql, locks, sql_file},
-    },
+    store::{Board, BoardPeriod, Sql, locks, sql_file},
 };
 
 /// Whether anybody has events in the period and no row yet.
@@ -20,7 +17,7 @@ pub async fn has_newcomers(conn: &mut PgConnection, board: &Board, period: &Boar
 pub async fn seat_newcomers(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
     locks::periods(tx, &[period.id]).await?;
     let insert = sql_file!("grouping/seat_newcomers").filter(board, &period.filter).period(period);
-    insert.planned_each_time().execute(tx).await.map(drop)
+    insert.planned_each_time().run(tx).await
 }
 
 /// Seats the users who have a score and no seat, and returns them. The caller then revises the period.
@@ -46,5 +43,5 @@ pub async fn move_users(
 pub async fn lock_counters(tx: &mut PgConnection, periods: &[BoardPeriod]) -> Result<()> {
     let lock = "SELECT FROM weekboard.period_divisions WHERE period_id = ANY (:period_ids) ORDER BY period_id FOR NO KEY UPDATE";
     let with_leagues = periods.iter().filter(|period| period.top_level().is_some());
-    Sql::new(lock).bind("period_ids", Vec::from_iter(with_leagues.map(|period| period.id))).execute(tx).await.map(drop)
+    Sql::new(lock).bind("period_ids", Vec::from_iter(with_leagues.map(|period| period.id))).run(tx).await
 }

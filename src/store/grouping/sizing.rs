@@ -8,12 +8,7 @@ use super::divisions;
 use crate::{
     error::Result,
     rules::{division::GroupRange, group, period::Period},
-    store::{
-        Db, Transaction,
-        boards::{Board, BoardPeriod, periods},
-        connection::{Sql, locks, sql_file},
-        scores::rewrite,
-    },
+    store::{Board, BoardPeriod, Db, Sql, Transaction, locks, periods, scores::rewrite, sql_file},
 };
 
 /// To size a new period, an earlier one with up to so many groups is counted exactly.

@@ -6,23 +6,20 @@ use sqlx::{PgConnection, types::Json};
 use crate::{
     error::Result,
     store::{
-        PeriodId, RulesVersion, Transaction,
-        boards::{self, Board, BoardPeriod, periods},
-        changes::{self, Change},
-        connection::{Sql, locks, sql_file},
+        Board, BoardPeriod, Change, PeriodId, RulesVersion, Sql, Transaction, boards, changes, locks, periods, sql_file,
     },
 };
 
 pub async fn save_schedule(tx: &mut PgConnection, board: &Board) -> Result<()> {
     let upsert = "INSERT INTO weekboard.board_closings (board_id, schedule) VALUES (:board_id, :schedule) \
                   ON CONFLICT (board_id) DO UPDATE SET schedule = excluded.schedule";
-    Sql::new(upsert).board(board).bind("schedule", Json(&board.schedule)).execute(tx).await.map(drop)
+    Sql::new(upsert).board(board).bind("schedule", Json(&board.schedule)).run(tx).await
 }
 
 /// Keeps those who are hidden now out of these periods for good.
 pub async fn exclude_hidden(tx: &mut PgConnection, period_ids: &[PeriodId]) -> Result<()> {
     locks::hiding(tx).await?;
-    sql_file!("results/exclude_hidden").bind("period_ids", period_ids).execute(tx).await.map(drop)
+    sql_file!("results/exclude_hidden").bind("period_ids", period_ids).run(tx).await
 }
 
 /// Makes every period up to `label` final; `period_ids` are those that have opened. The caller holds the intake.
@@ -45,7 +42,7 @@ pub async fn close_through(
 pub async fn record_first_results(tx: &mut PgConnection, period_ids: &[PeriodId], now: DateTime<Utc>) -> Result<()> {
     let insert = "INSERT INTO weekboard.period_results (period_id, closed_at, closed_version, results_version) \
                   SELECT unnest(:period_ids), :now, rules_version, 1 FROM weekboard.installation ON CONFLICT DO NOTHING";
-    Sql::new(insert).bind("period_ids", period_ids).bind("now", now).execute(tx).await.map(drop)
+    Sql::new(insert).bind("period_ids", period_ids).bind("now", now).run(tx).await
 }
 
 /// A version under which no event has been stored yet, while all under earlier ones have committed.
@@ -61,5 +58,5 @@ pub async fn close_again(tx: &mut Transaction<'_>, period: &BoardPeriod, now: Da
     periods::revise(tx, period).await?;
     let stamp = "UPDATE weekboard.period_results SET reopened_version = (SELECT rules_version FROM weekboard.installation) \
                  WHERE period_id = :period_id";
-    Sql::new(stamp).period(period).execute(tx).await.map(drop)
+    Sql::new(stamp).period(period).run(tx).await
 }

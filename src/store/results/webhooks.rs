@@ -7,10 +7,7 @@ use sqlx::{FromRow, PgConnection};
 use crate::{
     error::Result,
     rules::{closing::PeriodStatus, period::Period},
-    store::{
-        boards::Board,
-        connection::{Sql, sql_file},
-    },
+    store::{Board, Sql, sql_file},
 };
 
 /// A message that this instance is to send.
@@ -47,7 +44,7 @@ pub async fn announce_close(
     let payload = json!({"type": "period.closed", "timestamp": now.trunc_subsecs(0), "data": data});
     let insert =
         sql_file!("results/announce_close").board(board).bounds(period).bind("results_version", results_version);
-    insert.bind("payload", payload.to_string()).bind("now", now).execute(tx).await.map(drop)
+    insert.bind("payload", payload.to_string()).bind("now", now).run(tx).await
 }
 
 /// Takes messages that are due, oldest first. No other instance takes them before `claimed_until`.
@@ -58,11 +55,8 @@ pub async fn claim(
     claimed_until: DateTime<Utc>,
     retry_until: DateTime<Utc>,
 ) -> Result<Vec<Message>> {
-    let claim = sql_file!("results/claim_messages")
-        .bind("limit", limit as i64)
-        .bind("now", now)
-        .bind("claimed_until", claimed_until);
-    claim.bind("retry_until", retry_until).rows(tx).await
+    let claim = sql_file!("results/claim_messages").bind("limit", limit as i64).bind("now", now);
+    claim.bind("claimed_until", claimed_until).bind("retry_until", retry_until).rows(tx).await
 }
 
 /// Does nothing if the message has been claimed again meanwhile.
@@ -75,7 +69,7 @@ pub async fn record_attempt(
 ) -> Result<()> {
     let update = sql_file!("results/record_attempt").bind("webhook_id", &message.id).bind("attempts", message.attempts);
     let update = update.bind("status", status.map(i32::from)).bind("error", error);
-    update.bind("next_attempt_at", next_attempt_at).execute(tx).await.map(drop)
+    update.bind("next_attempt_at", next_attempt_at).run(tx).await
 }
 
 /// Makes a message due at once, with three new days of retries. Returns whether there is one with this id.

@@ -5,7 +5,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{Transaction, connection::Sql},
+    store::{Sql, Transaction},
 };
 
 /// Writes wait while the events are copied to the workers.
@@ -33,5 +33,5 @@ pub async fn distribute_ledger(conn: &mut PgConnection) -> anyhow::Result<()> {
 
 /// Makes the ledger show every batch that has ended. It must come before the transaction's first use of the ledger.
 pub(in crate::store) async fn finish_commits(tx: &mut PgConnection) -> Result<()> {
-    Sql::new("SELECT weekboard._finish_commits()").execute(tx).await.map(drop)
+    Sql::new("SELECT weekboard._finish_commits()").run(tx).await
 }

@@ -5,10 +5,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::{
     error::Result,
-    store::{
-        Db,
-        connection::{Sql, locks},
-    },
+    store::{Db, Sql, locks},
 };
 
 macro_rules! indexes {

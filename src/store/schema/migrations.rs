@@ -6,10 +6,7 @@ use anyhow::{Context, bail, ensure};
 use sqlx::{Connection, PgConnection, migrate::MigrateError};
 
 use super::{Schema, indexes};
-use crate::store::{
-    connection::{Sql, locks, sql_text},
-    schema,
-};
+use crate::store::{Sql, locks, schema, sql_text};
 
 /// Every view and function in `sql/schema`, as the build script has joined them.
 const DEFINITIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/definitions.sql"));

@@ -6,7 +6,7 @@ pub mod migrations;
 
 use sqlx::{PgConnection, migrate::Migrator, types::Json};
 
-use super::connection::{Sql, sql_file};
+use super::{Sql, sql_file};
 use crate::error::{Error, Result};
 
 pub(in crate::store) fn migrator() -> Migrator {

@@ -8,12 +8,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{
-        BoardId, Transaction,
-        boards::{Board, BoardPeriod},
-        changes::{self, Change},
-        connection::{Sql, locks, sql_file},
-    },
+    store::{Board, BoardId, BoardPeriod, Change, Sql, Transaction, changes, locks, sql_file},
 };
 
 /// Rows of the next period stay locked for one chunk, so this bounds what events can wait.
@@ -38,12 +33,7 @@ pub async fn boards_to_examine(conn: &mut PgConnection, now: DateTime<Utc>) -> R
 
 /// Stops looking for carry in past periods that have none to give. The caller holds the board's lock.
 pub async fn rule_out(tx: &mut PgConnection, board: &Board, now: DateTime<Utc>) -> Result<()> {
-    sql_file!("scores/rule_out_carry")
-        .board(board)
-        .bounds(&board.settings.calendar().at(now))
-        .execute(tx)
-        .await
-        .map(drop)
+    sql_file!("scores/rule_out_carry").board(board).bounds(&board.settings.calendar().at(now)).run(tx).await
 }
 
 /// Undoes [`rule_out`] for the period before one that has opened, or been rebuilt, with carry-over.
@@ -66,7 +56,7 @@ pub async fn start_feeding(tx: &mut PgConnection, source: &BoardPeriod) -> Resul
 
 /// Queues the users who scored before feeding began. It holds up no event.
 pub async fn queue_backlog(tx: &mut PgConnection, source: &BoardPeriod) -> Result<()> {
-    sql_file!("scores/queue_backlog").period(source).execute(tx).await.map(drop)
+    sql_file!("scores/queue_backlog").period(source).run(tx).await
 }
 
 /// Carries one chunk of queued users into `target`. The caller holds the board's lock, so no
@@ -100,10 +90,8 @@ pub async fn carry_users(
 }
 
 pub async fn has_queued(conn: &mut PgConnection, source: &BoardPeriod) -> Result<bool> {
-    Sql::new("SELECT EXISTS (SELECT FROM weekboard.carry_queue WHERE period_id = :period_id)")
-        .period(source)
-        .value(conn)
-        .await
+    let query = Sql::new("SELECT EXISTS (SELECT FROM weekboard.carry_queue WHERE period_id = :period_id)");
+    query.period(source).value(conn).await
 }
 
 pub async fn queued_users(conn: &mut PgConnection) -> Result<i64> {

@@ -12,12 +12,7 @@ use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
 use sqlx::{FromRow, PgConnection};
 
-use super::{
-    PeriodId,
-    boards::{Board, GroupKey},
-    changes::ScoreKey,
-    connection::{Sql, sql_file},
-};
+use super::{Board, GroupKey, PeriodId, ScoreKey, Sql, sql_file};
 use crate::{
     error::{Error, Result},
     rules::{division::Division, order::Score, period::Period, table::Rows},

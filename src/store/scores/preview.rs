@@ -8,12 +8,7 @@ use super::rebuild::{Previous, as_ordered, needs_rebuild, previous};
 use crate::{
     error::Result,
     rules::{Number, job::Rebuild, period::Period},
-    store::{
-        RulesVersion,
-        boards::{Board, Results},
-        connection::sql_file,
-        grouping::sizing,
-    },
+    store::{Board, Results, RulesVersion, grouping::sizing, sql_file},
 };
 
 /// How many of those who rise, and of those who fall, are listed for a period.

@@ -9,12 +9,12 @@ use crate::{
     error::Result,
     rules::{job::Rebuild, period::Period},
     store::{
-        Db, RulesVersion, Transaction,
-        boards::{Board, BoardPeriod, Results, periods},
-        connection::{Sql, locks, sql_file},
+        Board, BoardPeriod, Db, Results, RulesVersion, Sql, Transaction,
         events::ledger,
         grouping::{seats, sizing},
+        locks, periods,
         schema::citus,
+        sql_file,
     },
 };
 

@@ -9,10 +9,9 @@ use std::{collections::HashSet, convert::Infallible, time::Duration};
 use crate::{
     error::{Error, Result},
     store::{
-        Db, PeriodId, Transaction,
-        boards::BoardPeriod,
-        changes::{self, Change, Position},
-        connection::{Sql, locks, sql_file},
+        BoardPeriod, Change, Db, PeriodId, Sql, Transaction,
+        changes::{self, Position},
+        locks, sql_file,
     },
 };
 

@@ -10,11 +10,10 @@ use crate::{
     error::Result,
     rules::period::Period,
     store::{
-        PeriodId,
-        boards::{Board, BoardPeriod},
-        connection::sql_file,
+        Board, BoardPeriod, PeriodId,
         events::ledger,
         grouping::leagues::{self, Misplaced},
+        sql_file,
     },
 };
 
@@ -59,13 +58,8 @@ pub async fn seats(
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
     let Some(division) = &period.division else { return Ok(()) };
-    sql_file!("scores/verify_ranges")
-        .period(period)
-        .planned_each_time()
-        .rows(tx)
-        .await?
-        .into_iter()
-        .for_each(&mut *report);
+    let differences = sql_file!("scores/verify_ranges").period(period).planned_each_time().rows(tx).await?;
+    differences.into_iter().for_each(&mut *report);
     let Some(leagues) = division.leagues.as_ref().filter(|_| !division.is_provisional) else { return Ok(()) };
     let name =
         |level: i32| Some(leagues.get(level as usize).map_or_else(|| level.to_string(), |league| league.name.clone()));

@@ -6,7 +6,7 @@ use sqlx::{FromRow, PgConnection};
 
 use crate::{
     error::Result,
-    store::{Transaction, connection::Sql},
+    store::{Sql, Transaction},
 };
 
 /// Through what a change came. Keys are shared, so that is all that is known.
@@ -79,7 +79,7 @@ impl Audit {
                       SELECT :now, :actor, :action, * FROM unnest(:boards, :user_ids, :guest_ids, :details)";
         let insert = Sql::new(insert).bind("now", self.at).bind("actor", self.actor).bind("action", action);
         let insert = insert.bind("boards", boards).bind("user_ids", user_ids).bind("guest_ids", guest_ids);
-        insert.bind("details", details).execute(tx).await.map(drop)
+        insert.bind("details", details).run(tx).await
     }
 }
 

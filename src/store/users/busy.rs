@@ -6,9 +6,9 @@ use crate::{
     error::{Error, Result},
     rules::{event::Event, filter::Filter},
     store::{
-        BoardId, PeriodId,
-        boards::{self, BoardPeriod, jobs, periods},
-        connection::{Sql, locks, sql_file},
+        BoardId, BoardPeriod, PeriodId, Sql,
+        boards::{self, jobs},
+        locks, periods, sql_file,
     },
 };
 

@@ -7,12 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     error::Result,
-    store::{
-        Transaction,
-        boards::{Board, BoardPeriod},
-        changes::Change,
-        connection::{Sql, locks, sql_file},
-    },
+    store::{Board, BoardPeriod, Change, Sql, Transaction, locks, sql_file},
 };
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
@@ -71,7 +66,7 @@ impl Merge<'_> {
 
     pub async fn inherit_league(self, tx: &mut PgConnection, board: &Board, level: Option<i32>) -> Result<()> {
         let Some(update) = self.on_leagues(sql_file!("users/inherit_league"), board) else { return Ok(()) };
-        update.bind("level", level).execute(tx).await.map(drop)
+        update.bind("level", level).run(tx).await
     }
 
     fn on_leagues(self, statement: Sql, board: &Board) -> Option<Sql> {

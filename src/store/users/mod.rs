@@ -12,12 +12,8 @@ use serde_json::value::RawValue;
 use sqlx::{FromRow, PgConnection};
 use utoipa::ToSchema;
 
-pub use self::audit::{Actor, Audit, Subject};
-use super::{
-    Transaction,
-    changes::{self, Change},
-    connection::{Sql, locks, sql_file},
-};
+pub use self::audit::Subject;
+use super::{Change, Sql, Transaction, changes, locks, sql_file};
 use crate::error::Result;
 
 #[derive(Serialize, ToSchema, FromRow)]

@@ -8,10 +8,7 @@ use tokio::sync::Mutex;
 use super::tick::{Latest, Tick};
 use crate::{
     error::{Error, Result},
-    store::{
-        Db,
-        boards::{self, Board},
-    },
+    store::{Board, Db, boards},
 };
 
 pub struct BoardCache {

@@ -7,12 +7,7 @@ use parking_lot::RwLock;
 use super::{boards::BoardCache, freshness::Freshness, periods::PeriodCache, tick::Tick};
 use crate::{
     error::Result,
-    store::{
-        Db, Timeline,
-        boards::Board,
-        changes::{Change, is_alias},
-        scores,
-    },
+    store::{Board, Change, Db, Timeline, changes::is_alias, scores},
 };
 
 /// Beyond so many hashes, looking for the groups of changed users would hold up readers for too long.
@@ -88,10 +83,8 @@ impl Catalog {
                 self.periods.forget(|id| period_ids.contains(&id));
                 // The league of one who has yet to score follows from an earlier period.
                 self.periods.visit(|periods| {
-                    periods
-                        .values()
-                        .filter(|cached| cached.period.division.is_some())
-                        .for_each(|cached| cached.wake_all())
+                    let divided = periods.values().filter(|cached| cached.period.division.is_some());
+                    divided.for_each(|cached| cached.wake_all())
                 });
             }
             // A period keeps its rules, so its groups stay good. Streams find out whether their board is still there.

@@ -12,8 +12,8 @@ use super::{catalog::Catalog, tick::Tick};
 use crate::{
     error::Result,
     store::{
-        Db,
-        changes::{self, Position, Snapshot, Xid},
+        Db, Xid,
+        changes::{self, Position, Snapshot},
     },
 };
 

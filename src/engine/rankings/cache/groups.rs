@@ -17,7 +17,7 @@ use crate::{
     metrics::Metrics,
     projection::{Found, Redis},
     rules::{league::Quota, ranking::Paging, table::Table},
-    store::{Db, boards::GroupKey},
+    store::{Db, GroupKey},
 };
 
 /// Groups up to this size are cached whole, and are never behind what this instance acknowledged.

@@ -25,11 +25,8 @@ pub struct Hints {
 
 impl Hints {
     pub fn new(bytes: u64) -> Self {
-        Self {
-            buckets: OnceLock::new(),
-            count: (bytes as usize / size_of::<Bucket>()).max(1),
-            hasher: RandomState::new(),
-        }
+        let count = (bytes as usize / size_of::<Bucket>()).max(1);
+        Self { buckets: OnceLock::new(), count, hasher: RandomState::new() }
     }
 
     pub fn get(&self, period_id: PeriodId, user_id: &str) -> Option<u32> {

@@ -10,7 +10,7 @@ use super::tick::Tick;
 use crate::{
     error::Result,
     rules::{league::Quota, table::Table},
-    store::{Db, boards::GroupKey, scores},
+    store::{Db, GroupKey, scores},
 };
 
 /// The promise is five seconds.

@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use crate::{
     error::{Error, Result},
     rules::table::Rows,
-    store::{Db, boards::GroupKey, scores},
+    store::{Db, GroupKey, scores},
 };
 
 const STATEMENTS_AT_ONCE: usize = 3;

@@ -13,7 +13,7 @@ use super::{
     freshness::Freshness,
     tick::{Latest, Tick},
 };
-use crate::{rules::division::GroupRange, store::boards::BoardPeriod};
+use crate::{rules::division::GroupRange, store::BoardPeriod};
 
 /// What a stream waits for.
 #[derive(PartialEq, Eq, Hash)]

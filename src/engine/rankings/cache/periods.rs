@@ -15,11 +15,7 @@ use crate::{
     engine::periods::open_one,
     error::Result,
     rules::{division::GroupRange, period::Period},
-    store::{
-        BoardId, Db, PeriodId,
-        boards::{Board, BoardPeriod, periods},
-        grouping::sizing,
-    },
+    store::{Board, BoardId, BoardPeriod, Db, PeriodId, grouping::sizing, periods},
 };
 
 const MAX_PERIODS: usize = 1_000;

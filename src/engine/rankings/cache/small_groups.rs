@@ -9,7 +9,7 @@ use super::{period::CachedPeriod, tick::Tick};
 use crate::{
     error::{Error, Result},
     rules::table::Table,
-    store::{boards::GroupKey, events::batch::NewScore},
+    store::{GroupKey, events::batch::NewScore},
 };
 
 /// How long a group is taken to be large before it is measured again.
@@ -78,12 +78,8 @@ impl GroupCache {
             }
             let (as_of, table) = load.await?;
             answer = Some(table.clone());
-            Ok(Op::Put(Arc::new(Mutex::new(GroupCopy {
-                table,
-                as_of,
-                complete_until: as_of,
-                changed_at: Tick::now(),
-            }))))
+            let copy = GroupCopy { table, as_of, complete_until: as_of, changed_at: Tick::now() };
+            Ok(Op::Put(Arc::new(Mutex::new(copy))))
         };
         self.0.entry(key).and_try_compute_with(refresh).await?;
         Ok(answer.expect("both ways through the closure set it"))

@@ -50,11 +50,8 @@ pub fn server_program(folder: &Folder, name: &str) -> anyhow::Result<Command> {
 }
 
 pub fn psql() -> anyhow::Result<Command> {
-    folders()
-        .map(|folder| folder.join("psql"))
-        .find(|path| path.is_file())
-        .map(Command::new)
-        .context("psql is not installed")
+    let psql = folders().map(|folder| folder.join("psql")).find(|path| path.is_file());
+    psql.map(Command::new).context("psql is not installed")
 }
 
 /// Creates the cluster once. It gets its name only when whole, so an interrupted start leaves none.

@@ -60,19 +60,12 @@ pub async fn get_standings(
     version: Version,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let filter = StandingsFilter {
-        max_rank: query.max_rank,
-        min_points: query.min_points,
-        must_be_final: query.must_be_final.unwrap_or(false),
-    };
+    let must_be_final = query.must_be_final.unwrap_or(false);
+    let filter = StandingsFilter { max_rank: query.max_rank, min_points: query.min_points, must_be_final };
     let rows = app.engine.standings(board, query.period.as_deref().unwrap_or("current"), filter).await?;
     let format = query.format.unwrap_or(if accept::prefers_csv(&headers) { Format::Csv } else { Format::Ndjson });
-    let seat = app
-        .capacity
-        .exports
-        .clone()
-        .try_acquire_owned()
-        .map_err(|_| Error::Overloaded("too many exports are under way"))?;
+    let permit = app.capacity.exports.clone().try_acquire_owned();
+    let permit = permit.map_err(|_| Error::Overloaded("too many exports are under way"))?;
 
     let (chunks, compressed) = (export::encode(rows, format), accept::takes_gzip(&headers));
     let chunks = if compressed { gzip::stream(chunks).boxed() } else { chunks.boxed() };
@@ -83,7 +76,7 @@ pub async fn get_standings(
     };
     let head = [(header::CONTENT_TYPE, content_type), (header::VARY, "accept, accept-encoding")];
     let encoding = compressed.then_some([(header::CONTENT_ENCODING, "gzip")]);
-    Ok((head, encoding, download::respond(chunks, version, seat).await?).into_response())
+    Ok((head, encoding, download::respond(chunks, version, permit).await?).into_response())
 }
 
 /// All groups of a period, as one array

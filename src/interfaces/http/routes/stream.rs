@@ -72,8 +72,8 @@ pub async fn stream_ranking(
         Caller::Admin | Caller::Server => None,
     };
 
-    let seat = app.capacity.streams.clone().try_acquire_owned();
-    let seat = seat.map_err(|_| Error::Overloaded("this instance has as many streams open as it allows"))?;
+    let permit = app.capacity.streams.clone().try_acquire_owned();
+    let permit = permit.map_err(|_| Error::Overloaded("this instance has as many streams open as it allows"))?;
     let allowance = player.as_ref().map(|player| app.throttle.open_stream(&player.user_id)).transpose()?;
     let mut ranking = app.engine.live_ranking(request);
     // Once before the answer begins, so that a bad request gets its status.
@@ -84,7 +84,7 @@ pub async fn stream_ranking(
     let (events, counted) = (events(app.clone(), ranking), Counted::new(app.engine.metrics.streams.clone()));
     // A task of its own, because the body is not polled while the client does not read.
     let end = AbortOnDropHandle::new(tokio::spawn(async move {
-        let _held = (seat, allowance, counted);
+        let _held = (permit, allowance, counted);
         let expiry = async {
             while player.as_ref().is_none_or(|player| app.engine.clock.now() < player.expires_at) {
                 tokio::time::sleep(EXPIRY_CHECK).await;
