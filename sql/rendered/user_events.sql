@@ -12,6 +12,6 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
                WHERE c.user_id = $20 AND c.event_id = page.event_id AND c.kind = page.kind) AS counts
 FROM (
     SELECT * FROM weekboard.events WHERE user_id = $20 AND occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'infinity')
-    ORDER BY occurred_at DESC, event_id DESC, kind ASC OFFSET $21 LIMIT $22
+    ORDER BY occurred_at DESC, event_id DESC, kind ASC LIMIT $22 OFFSET $21
 ) page
 ORDER BY occurred_at DESC, event_id DESC, kind ASC

@@ -1,5 +1,6 @@
 -- 1 up, -1 down or 0, as Zones in src/rules/league.rs; null without a league.
-CREATE OR REPLACE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean)
+CREATE OR REPLACE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint,
+                                           may_rise boolean)
 RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN league IS NULL THEN NULL
             WHEN rank <= ((league -> 'promote')::bigint * players + group_size - 1) / group_size AND may_rise THEN 1

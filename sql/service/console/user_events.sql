@@ -5,6 +5,6 @@ SELECT event_id, kind, amount, occurred_at, voided_at IS NOT NULL AS is_voided,
                WHERE c.user_id = :user_id AND c.event_id = page.event_id AND c.kind = page.kind) AS counts
 FROM (
     SELECT * FROM weekboard.events WHERE user_id = :user_id AND {{in_period}}
-    ORDER BY occurred_at DESC, event_id DESC, kind ASC OFFSET :offset LIMIT :limit
+    ORDER BY occurred_at DESC, event_id DESC, kind ASC LIMIT :limit OFFSET :offset
 ) page
 ORDER BY occurred_at DESC, event_id DESC, kind ASC
