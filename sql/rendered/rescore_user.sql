@@ -25,7 +25,8 @@ removed AS (
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT $10, $20 WHERE $15
 )
-UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at
+UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at,
+                            excluded = false
 FROM own
 WHERE user_id = $20 AND period_id = $10 AND (carried_points <> 0 OR own.tally <> '{}' OR $16)
 RETURNING weekboard._seat_group(first_group, group_id)

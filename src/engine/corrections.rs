@@ -58,8 +58,8 @@ impl Engine {
                     for event in &voided {
                         let period = periods::at(tx, board, event.occurred_at).await?;
                         let Some(period) = period.filter(|period| busy.may_count(period, event)) else { continue };
-                        busy.check(&period)?;
                         if period.results.is_none() {
+                            busy.check(&period)?;
                             voids::rescore(tx, board, &period, &event.user_id).await?;
                             carry_forward(tx, busy, board, period, &event.user_id).await?;
                         }
@@ -134,7 +134,10 @@ impl Engine {
                 work(tx, &mut busy).await
             });
             match attempt.await {
-                Err(Error::Overloaded(BUSY)) if started.elapsed() < db.time_limit => tokio::time::sleep(PAUSE).await,
+                Err(Error::Overloaded(BUSY)) if started.elapsed() < db.time_limit => {
+                    // One who queues has just waited in PostgreSQL, and would miss a turn by pausing.
+                    tokio::time::sleep(if queuing.is_some() { Duration::ZERO } else { PAUSE }).await
+                }
                 // A job may have given a period a new id, which this instance's readers must know too.
                 Ok(outcome) => return self.rankings.catch_up().await.map(|()| outcome),
                 failure => return failure,

@@ -19,7 +19,9 @@ removed AS (
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT :period_id, :user_id WHERE :feeds_next
 )
-UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at
+-- Schema version 11 marked an empty seat as excluded.
+UPDATE weekboard.scores SET tally = own.tally, own_points = own.own_points, reached_at = own.reached_at,
+                            excluded = false
 FROM own
 WHERE user_id = :user_id AND period_id = :period_id AND (carried_points <> 0 OR own.tally <> '{}' OR :is_divided)
 RETURNING {{seat_group}}

@@ -21,6 +21,8 @@ pub const ALL_BODIES_BYTES: usize = 3 * EVENTS_BYTES + (4 << 20);
 const COMPRESSIONS: [&str; 6] = ["gzip", "x-gzip", "deflate", "br", "zstd", "compress"];
 /// gzip can grow a thousandfold, so a step yields at most a quarter of a MiB.
 const GZIP_STEP_BYTES: usize = 256;
+/// Twice as many as a client makes that compresses each event by itself.
+const GZIP_MEMBERS: usize = 20_000;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// The body, and its share of the memory for all bodies. Keep that while what was parsed from it lives.
@@ -61,11 +63,13 @@ async fn receive(app: &App, mut body: Body, limit: usize) -> Result<(Vec<u8>, Se
 async fn decompress<'a>(app: &'a App, gzip: &[u8], limit: usize) -> Result<(Vec<u8>, SemaphorePermit<'a>)> {
     let broken = |cause| Error::Malformed(format!("the body is not valid gzip: {cause}"));
     let (mut decoder, mut share) = (MultiGzDecoder::new(Vec::new()), reserve(app, 0)?);
+    let mut members = 0;
     for (index, step) in gzip.chunks(GZIP_STEP_BYTES).enumerate() {
         decoder.write_all(step).map_err(broken)?;
-        // Each member costs time to set up, even one that holds nothing.
-        if index * GZIP_STEP_BYTES > SETTINGS_BYTES + 2 * decoder.get_ref().len() {
-            return Err(Error::Malformed("the body's gzip is far larger than what it holds".to_owned()));
+        // Each member and each block costs time to set up, even one that holds nothing.
+        members += step.windows(3).filter(|start| start == b"\x1f\x8b\x08").count();
+        if members > GZIP_MEMBERS || index * GZIP_STEP_BYTES > SETTINGS_BYTES + 2 * decoder.get_ref().len() {
+            return Err(Error::Malformed("the body's gzip has too many parts for what it holds".to_owned()));
         }
         grow(app, &mut share, decoder.get_ref().len(), limit)?;
         tokio::task::coop::consume_budget().await;

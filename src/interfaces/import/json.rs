@@ -41,6 +41,7 @@ impl Reading {
             }
             sink(row.with_context(|| source.line_at(offset))?)?;
         }
+        ensure!(left.get() > 0, "it has over 4 MiB of blank space in one stretch");
         Ok(unused.into_iter().collect())
     }
 

@@ -26,12 +26,7 @@ pub async fn mend(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let Some((_, id, group_id)) = pending(tx).await?.into_iter().find(|next| next.0 == board.id) else { return Ok(()) };
     locks::work_on(tx, &[id]).await?;
     let period = &periods::by_ids(tx, &[id]).await?[0];
-    let seated = if group_id == 0 { seats::seat_unseated(tx, board, period).await? } else { Vec::new() };
-    if !seated.is_empty() {
-        // A final period closed without them, and only a reopening may change its results.
-        let exclude = "UPDATE weekboard.scores SET excluded = :results_version > 0 \
-                       WHERE period_id = :period_id AND user_id = ANY (:user_ids)";
-        Sql::new(exclude).period(period).bind("user_ids", seated).execute(tx).await?;
+    if group_id == 0 && seats::seat_unseated(tx, board, period).await? {
         periods::revise(tx, period).await?;
     }
     let mend = sql_file!("grouping/mend_seats").board(board).period(period).bind("group_id", group_id);

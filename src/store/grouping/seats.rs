@@ -20,10 +20,17 @@ pub async fn seat_newcomers(tx: &mut PgConnection, board: &Board, period: &Board
     insert.planned_each_time().run(tx).await
 }
 
-/// Seats the users who have a score and no seat, and returns them. The caller then revises the period.
-pub async fn seat_unseated(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Vec<String>> {
+/// Seats the users who have a score and no seat, and returns whether there were any. The caller then revises the period.
+pub async fn seat_unseated(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<bool> {
     let unseated = sql_file!("grouping/unseated").board(board).period(period).planned_each_time().rows(tx).await?;
-    if unseated.is_empty() { Ok(Vec::new()) } else { move_users(tx, board, period, unseated).await }
+    if unseated.is_empty() {
+        return Ok(false);
+    }
+    let user_ids = move_users(tx, board, period, unseated).await?;
+    // A final period closed without them, and only a reopening may change its results.
+    let exclude = "UPDATE weekboard.scores SET excluded = :results_version > 0 \
+                   WHERE period_id = :period_id AND user_id = ANY (:user_ids)";
+    Sql::new(exclude).period(period).bind("user_ids", user_ids).run(tx).await.map(|()| true)
 }
 
 /// Gives each user a new seat in a league, in this order, and returns them. The caller then revises the period.

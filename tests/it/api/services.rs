@@ -66,8 +66,10 @@ async fn a_gzip_body_is_read_within_the_limit() {
     let whole = gzip(xp("a", 4));
     post(whole[..whole.len() - 4].to_vec()).await.problem(400, "not valid gzip");
     post(b"this is no gzip".to_vec()).await.problem(400, "not valid gzip");
-    post(gzip("").repeat(800_000)).await.problem(400, "far larger than what it holds");
     let mebibyte = gzip(" ".repeat(1 << 20));
+    for start in [Vec::new(), mebibyte.repeat(8)] {
+        post([start, gzip("").repeat(800_000)].concat()).await.problem(400, "too many parts for what it holds");
+    }
     post([mebibyte.repeat(16), whole.clone()].concat()).await.problem(413, "at most");
     assert_eq!(post([mebibyte.repeat(15), whole].concat()).await.ok()["accepted"], 1);
 }

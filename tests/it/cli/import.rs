@@ -191,3 +191,10 @@ async fn a_record_that_never_ends_is_refused_without_reading_on() {
         refusal.fails_with(&format!("{place}: one record takes over 4 MiB"));
     }
 }
+
+#[tokio::test]
+async fn records_after_a_long_blank_are_not_dropped_silently() {
+    let (world, record) = (World::new().await, r#"{"user_id": "a", "amount": 1}"#);
+    let text = format!("{record}{}{record}", "\n".repeat(5 << 20));
+    import(&world, &["--period", "2025-W10"], text).await.fails_with("over 4 MiB of blank space");
+}

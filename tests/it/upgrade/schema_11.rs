@@ -60,7 +60,7 @@ async fn the_week_in_its_grace_closes_and_moves_its_early_players() {
     world.set_time(CLOSES_AT);
     app.settle().await;
     let expected = "0 silver leader 15, 0 silver returner 7, 0 silver placed-early 5, 1 bronze overtaken 12, \
-                    2 gold ada 6, 3 silver overtaker 9, 3 silver Åke 4";
+                    2 gold ada 20, 3 silver overtaker 9, 3 silver Åke 4";
     assert_eq!(standings(&world, "league", "2025-W14").await, expected);
     world.verify().await;
 }
@@ -85,6 +85,8 @@ async fn everybody_gets_the_league_that_the_release_would_have_given() {
 #[tokio::test]
 async fn scores_without_a_seat_get_one_and_a_final_week_stays_as_it_was() {
     let (world, app) = SCHEMA_11.upgraded().await;
+    SCHEMA_11.assert_released_answers(&world, &app).await;
+    let as_closed = standings(&world, "strays", "2025-W12").await;
     let me = async |user: &str, period: &str| {
         let ranking = app.get(&format!("/v1/boards/strays/ranking?user_id={user}&period={period}")).await.ok();
         format!("{} {} {}", ranking["league"]["name"], ranking["me"]["rank"], ranking["me"]["points"])
@@ -92,8 +94,28 @@ async fn scores_without_a_seat_get_one_and_a_final_week_stays_as_it_was() {
     assert_eq!(me("stray-open", "2025-W13").await, r#""bronze" 2 35"#);
     assert_eq!(me("stray-final", "2025-W12").await, r#""bronze" null 25"#);
     app.job("strays", "rebuilds", json!({"from": "2025-W12", "to": "2025-W12"})).await;
-    SCHEMA_11.assert_released_answers(&world, &app).await;
+    assert_eq!(standings(&world, "strays", "2025-W12").await, as_closed);
 
     app.job("strays", "rebuilds", json!({"from": "2025-W12", "to": "2025-W12", "reopen": true})).await;
     assert!(standings(&world, "strays", "2025-W12").await.contains("stray-final 25"));
+}
+
+#[tokio::test]
+async fn a_rebuild_that_comes_before_the_mending_leaves_a_final_week_as_it_was() {
+    let (world, app) = SCHEMA_11.upgraded().await;
+    let as_closed = standings(&world, "strays", "2025-W12").await;
+    let unseat = "UPDATE weekboard.scores SET excluded = false, first_group = NULL, league = NULL, board_id = NULL, \
+                  placed_version = NULL WHERE user_id = 'stray-final' AND label = '2025-W12' AND league IS NOT NULL";
+    world.sql(unseat).await;
+    app.job("strays", "rebuilds", json!({"from": "2025-W12", "to": "2025-W12"})).await;
+    assert_eq!(standings(&world, "strays", "2025-W12").await, as_closed);
+    world.verify().await;
+}
+
+#[tokio::test]
+async fn a_merge_fills_a_seat_that_a_void_had_emptied() {
+    let (world, app) = SCHEMA_11.upgraded().await;
+    app.send([xp("late-guest", 8)]).await;
+    app.call("POST", "/v1/users/voided-current/merges", json!({"from": "late-guest"})).await.ok();
+    assert!(standings(&world, "league", "2025-W14").await.contains("voided-current 8"));
 }
