@@ -146,7 +146,8 @@ impl World {
     /// The names of the tables that have this text anywhere in a row.
     pub async fn tables_with(&self, text: &str) -> String {
         let search = format!(
-            "SELECT tablename FROM pg_tables WHERE schemaname = 'weekboard' AND tablename <> 'migrations' AND query_to_xml( \
+            "WITH own AS MATERIALIZED (SELECT tablename FROM pg_tables WHERE schemaname = 'weekboard') \
+             SELECT tablename FROM own WHERE tablename <> 'migrations' AND query_to_xml( \
                  format('SELECT 1 AS hit FROM weekboard.%I t WHERE strpos(t::text, %L) > 0', tablename, '{text}'), false, false, '' \
              )::text LIKE '%<hit>%' ORDER BY 1"
         );
