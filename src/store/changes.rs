@@ -163,13 +163,14 @@ pub struct News {
 
 /// What has been committed since `last`, except by the transactions that are `applied` already.
 pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[Xid]) -> Result<News> {
+    type List<T> = Option<Vec<T>>;
+    type Row = (String, String, bool, DateTime<Utc>, Option<String>, List<PeriodId>, List<String>, List<Option<i32>>);
     let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
     let query = sql_file!("changes/follow_changes")
         .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
         .bind("running_xids", running.collect::<Vec<_>>())
         .bind("applied_xids", applied);
-    let rows: Vec<(String, String, bool, _, Option<String>, Option<_>, Option<_>, Option<_>)> =
-        query.rows(conn).await?;
+    let rows: Vec<Row> = query.rows(conn).await?;
 
     let (timeline, snapshot, is_read_only, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;
     // A standby's snapshots list no running transactions, so commits would be missed there.
