@@ -97,7 +97,8 @@ async fn every_form_of_the_composed_statements_is_committed() {
     app.call("DELETE", "/v1/users/a/events/first%20lap", "").await.ok();
     app.job("laps", "rebuilds", json!({"from": "current", "to": "current"})).await;
     snapshots.check(".policy", &[RECORD, RESCORE].concat());
-    app.send([lap(), xp("a", 1)]).await;
+    // Policies are numbered in the order of the events' ids.
+    app.send([with(xp("a", 1), json!({"event_id": "1"})), with(lap(), json!({"event_id": "2"}))]).await;
     snapshots.check(".policies", RECORD);
 
     app.put_board("global", json!({"kinds": ["crowd"], "group_size": null})).await;
