@@ -230,6 +230,23 @@ async fn instances_that_start_together_migrate_once() {
     assert_eq!(world.sql("SELECT count(*) FROM weekboard.boards").await, "1");
 }
 
+/// The schema returns by a renaming, which is too small a change to make the waiting session refresh its caches.
+#[tokio::test]
+async fn an_instance_sees_a_schema_that_was_installed_while_it_waited_to_migrate() {
+    let world = World::new().await;
+    world.cli(&["migrate"]).await.ok();
+    world.sql("ALTER SCHEMA weekboard RENAME TO aside").await;
+    let mut other = world.connect().await;
+    let migrate = "BEGIN; SELECT pg_advisory_xact_lock(1466262370, 2); ALTER SCHEMA aside RENAME TO weekboard";
+    sqlx::raw_sql(migrate).execute(&mut other).await.unwrap();
+    let (app, _) = tokio::join!(world.instance(&[]), async {
+        world.until_waiting_for_locks(1).await;
+        sqlx::raw_sql("COMMIT").execute(&mut other).await.unwrap()
+    });
+    app.send([xp("a", 1)]).await;
+    assert_eq!(world.sql("SELECT user_id FROM weekboard.standings").await, "a");
+}
+
 #[tokio::test]
 async fn a_schema_from_a_later_release_is_refused() {
     let world = World::new().await;

@@ -29,12 +29,12 @@ pub enum Schema {
 
 /// Needs no right beyond the use of the schema.
 pub async fn inspect(conn: &mut PgConnection) -> Result<Schema> {
-    let find =
-        Sql::new("SELECT to_regnamespace('weekboard') IS NOT NULL, to_regclass('weekboard._migrations') IS NOT NULL");
-    match find.one(conn).await? {
-        (false, _) => return Ok(Schema::Missing),
-        (true, false) => return Ok(Schema::Outdated),
-        (true, true) => {}
+    // Not by to_regclass, whose cache may predate a migration that this transaction has waited for.
+    let find = "SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = '_migrations') \
+                FROM pg_namespace n WHERE nspname = 'weekboard'";
+    let Some(has_versions): Option<bool> = Sql::new(find).column(conn).await?.pop() else { return Ok(Schema::Missing) };
+    if !has_versions {
+        return Ok(Schema::Outdated);
     }
     let applied: Vec<(i64, Vec<u8>, i64)> =
         Sql::new("SELECT version, checksum, oldest_binary FROM weekboard._migrations ORDER BY 1").rows(conn).await?;
