@@ -115,3 +115,44 @@ async fn a_second_rebuild_of_many_waves_costs_as_much_as_it_has_users() {
     let (small, large) = tokio::join!(cost_of_rebuilding_waves(1_500), cost_of_rebuilding_waves(7_500));
     assert_grows_at_most(6.5, small, large, "rebuilding five times the waves");
 }
+
+/// Copies of one final period, for the `:hours` before it. Playing so many would take minutes.
+const PAST_PERIODS: &str = r#"
+    WITH past AS (
+        INSERT INTO weekboard.board_periods (board_id, label, starts_at, ends_at, total_groups, policy, carry_over,
+                                             first_version, filter, predates_carry)
+        SELECT board_id, to_char((starts_at - ago) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24"Z"'), starts_at - ago,
+               ends_at - ago, total_groups, policy, carry_over, first_version, filter, true
+        FROM weekboard.board_periods, generate_series(1, :hours) hours, make_interval(hours => hours) ago
+        RETURNING id
+    ),
+    divisions AS (
+        INSERT INTO weekboard.period_divisions
+        SELECT id, group_size, groups_per_wave, leagues, false FROM past, weekboard.period_divisions
+    )
+    INSERT INTO weekboard.period_results
+    SELECT id, closed_at, closed_version, results_version FROM past, weekboard.period_results"#;
+
+/// An import ends with one round of each kind of background work, and runs none beside it.
+async fn cost_of_looking_for_work(hours: usize) -> u64 {
+    const PERIOD_BUFFERS: &str = "SELECT sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit) \
+                                  FROM pg_statio_user_tables WHERE relname LIKE '%period%'";
+    let world = quiet_world().await;
+    let app = world.instance(&[]).await;
+    app.put_board("hourly", leagues("hour")).await;
+    app.send([xp("a", 1)]).await;
+    world.set_time("2026-12-25T13:00:00Z");
+    app.settle().await;
+    drop(app);
+    world.sql(&PAST_PERIODS.replace(":hours", &hours.to_string())).await;
+    world.sql("VACUUM ANALYZE").await;
+    let before = world.statistic(PERIOD_BUFFERS).await;
+    world.cli_reading(&["import", "-"], "event_id,user_id,amount,occurred_at\n1,a,1,2026-12-25T13:00:00Z").await.ok();
+    world.statistic(PERIOD_BUFFERS).await - before
+}
+
+#[tokio::test]
+async fn looking_for_work_costs_the_same_after_a_month_and_a_year_of_hourly_leagues() {
+    let (small, large) = tokio::join!(cost_of_looking_for_work(720), cost_of_looking_for_work(8_760));
+    assert_grows_at_most(1.5, small, large, "an import and a round of background work");
+}

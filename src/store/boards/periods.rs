@@ -246,11 +246,11 @@ pub async fn open_for(conn: &mut PgConnection, user_id: &str) -> Result<Vec<Boar
     fetch(conn, query.bind("user_id", user_id)).await
 }
 
-/// The board's first period whose leagues are provisional.
+/// The board's first period whose leagues are provisional. In order of labels, it would read all those before.
 pub async fn first_provisional(conn: &mut PgConnection, board: &Board) -> Result<Option<BoardPeriod>> {
     let query = select_periods!(
         "WHERE id = ANY (ARRAY(SELECT d.period_id FROM weekboard.period_divisions d WHERE is_provisional)) \
-           AND board_id = :board_id ORDER BY label LIMIT 1"
+           AND board_id = :board_id ORDER BY starts_at LIMIT 1"
     );
     Ok(fetch(conn, query.board(board)).await?.pop())
 }
