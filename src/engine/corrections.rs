@@ -89,6 +89,7 @@ impl Engine {
             busy.check_users(tx, &[guest_id.to_owned()]).await?;
             let was_merged = merge.record(tx).await?;
             let merged = merge.copy_events(tx, self.clock.now()).await?;
+            merge.inherit_profile_and_hiding(tx).await?;
             let open = periods::open_for(tx, guest_id).await?;
             seats::lock_counters(tx, &open).await?;
             for board in boards::all(tx).await? {
@@ -96,7 +97,6 @@ impl Engine {
                 merge_scores(tx, busy, &board, &open, merge).await?;
                 merge.inherit_league(tx, &board, level).await?;
             }
-            merge.inherit_profile_and_hiding(tx).await?;
             self.audit(actor).record(tx, "user.merged", Subject::Merge { user_id, guest_id }, json!(merged)).await?;
             Ok(merged)
         })

@@ -67,6 +67,5 @@ pub async fn fingerprint(conn: &mut PgConnection) -> Result<String> {
 
 /// Removes the schema and all that is in it.
 pub async fn drop_all(conn: &mut PgConnection) -> Result<()> {
-    sqlx::raw_sql("DROP SCHEMA IF EXISTS weekboard CASCADE").execute(conn).await?;
-    Ok(())
+    Sql::new("DROP SCHEMA IF EXISTS weekboard CASCADE").planned_each_time().run(conn).await
 }

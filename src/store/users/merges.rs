@@ -51,6 +51,7 @@ impl Merge<'_> {
         self.bind(sql_file!("users/copy_events")).bind("now", now).one(tx).await
     }
 
+    /// Comes before the seats, since a hidden user is not promoted.
     pub async fn inherit_profile_and_hiding(self, tx: &mut Transaction<'_>) -> Result<()> {
         locks::share_hiding(tx).await?;
         self.bind(Sql::new("SELECT weekboard._recall_hidings(ARRAY[:user_id, :guest_id])")).execute(tx).await?;

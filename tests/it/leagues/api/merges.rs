@@ -57,6 +57,21 @@ async fn last_weeks_outcome_holds_for_one_who_played_on_monday_as_a_guest() {
 }
 
 #[tokio::test]
+async fn a_user_who_is_hidden_by_a_merge_in_the_grace_is_not_seated_as_promoted() {
+    let (world, app) = start(leagues_in_waves()).await;
+    play_in(&app, "silver", "s", &TEN).await;
+    settle_at(&world, &app, IN_GRACE).await;
+    app.send([xp("guest", 3)]).await;
+    on_user(&app, "PUT", "guest/hidden").await;
+    merge(&app, "s0", "guest").await;
+    for now in [IN_GRACE, CLOSES_AT] {
+        settle_at(&world, &app, now).await;
+        assert_eq!(leagues_of(&app, &["s0"]).await, "silver", "at {now}");
+    }
+    world.verify().await;
+}
+
+#[tokio::test]
 async fn a_user_takes_a_guests_seat_that_is_above_their_own_league() {
     let (world, app) = start(leagues_in_waves()).await;
     play_in(&app, "gold", "g", &[9, 8]).await;
