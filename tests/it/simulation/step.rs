@@ -50,9 +50,13 @@ impl Simulation {
         for name in Vec::from_iter(self.boards.keys().cloned()) {
             self.check_board(&name, if is_changed { &[] } else { clients }).await;
         }
-        let missed = BTreeSet::from_iter(self.boards.values().flat_map(|states| &states[0].missed));
+        // A period's own filter goes when it is dropped, so which events were late can differ between lawful orders.
+        let missed = self.boards.values().fold(BTreeSet::from([BTreeSet::new()]), |so_far, states| {
+            let joined = |state: &Reference| BTreeSet::from_iter(so_far.iter().map(|keys| keys | &state.missed));
+            states.iter().flat_map(joined).collect()
+        });
         let late: u64 = clients.iter().flatten().filter_map(|(_, answer)| answer["late"].as_u64()).sum();
-        assert_eq!(late, missed.len() as u64, "the late events, which should be {missed:?}");
+        assert!(missed.iter().any(|keys| keys.len() as u64 == late), "{late} were late, and not one of {missed:?}");
         self.cluster.verify().await;
         self.now += 1;
     }
