@@ -7,8 +7,8 @@ use crate::support::*;
 
 /// Idle background work reads the tables of boards and periods, as often as time allows, so those are left out.
 /// So is the ledger: its index by time points at ranges of 128 pages, and one range holds all that these tests send.
-const BUFFERS: &str = "SELECT sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit) FROM pg_statio_user_tables \
-                       WHERE relname IN ('scores', 'group_ranges', 'placements', 'retained_leagues', 'users')";
+const USER_TABLES: &str = "relname IN ('scores', 'group_ranges', 'placements', 'retained_leagues', 'users')";
+const PERIOD_TABLES: &str = "relname LIKE '%period%'";
 const USERS: usize = 30;
 
 /// Without the default board, and without the reads of autovacuum.
@@ -21,11 +21,16 @@ async fn quiet_world() -> World {
     world
 }
 
+async fn buffers_so_far(world: &World, tables: &str) -> u64 {
+    let sum = "sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit)";
+    world.statistic(&format!("SELECT {sum} FROM pg_statio_user_tables WHERE {tables}")).await
+}
+
 /// The buffers that `work` takes on an instance that has just started.
 async fn buffers(world: &World, work: impl AsyncFnOnce(&Instance)) -> u64 {
-    let before = world.statistic(BUFFERS).await;
+    let before = buffers_so_far(world, USER_TABLES).await;
     work(&world.instance(&["--redis-url", ""]).await).await;
-    world.statistic(BUFFERS).await - before
+    buffers_so_far(world, USER_TABLES).await - before
 }
 
 #[track_caller]
@@ -135,8 +140,6 @@ const PAST_PERIODS: &str = r#"
 
 /// An import ends with one round of each kind of background work, and runs none beside it.
 async fn cost_of_looking_for_work(hours: usize) -> u64 {
-    const PERIOD_BUFFERS: &str = "SELECT sum(heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit) \
-                                  FROM pg_statio_user_tables WHERE relname LIKE '%period%'";
     let world = quiet_world().await;
     let app = world.instance(&[]).await;
     app.put_board("hourly", leagues("hour")).await;
@@ -146,9 +149,9 @@ async fn cost_of_looking_for_work(hours: usize) -> u64 {
     drop(app);
     world.sql(&PAST_PERIODS.replace(":hours", &hours.to_string())).await;
     world.sql("VACUUM ANALYZE").await;
-    let before = world.statistic(PERIOD_BUFFERS).await;
+    let before = buffers_so_far(&world, PERIOD_TABLES).await;
     world.cli_reading(&["import", "-"], "event_id,user_id,amount,occurred_at\n1,a,1,2026-12-25T13:00:00Z").await.ok();
-    world.statistic(PERIOD_BUFFERS).await - before
+    buffers_so_far(&world, PERIOD_TABLES).await - before
 }
 
 #[tokio::test]
