@@ -13,6 +13,7 @@ mod history;
 mod jobs;
 mod leagues;
 mod periods;
+mod pools;
 mod rankings;
 mod standings;
 mod supervisor;
@@ -20,7 +21,7 @@ mod users;
 mod verify;
 mod webhooks;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::Context;
 
@@ -40,7 +41,7 @@ pub use self::{
     users::EventPage,
     webhooks::Receiver,
 };
-use self::{events::Queue, health::Health, rankings::Rankings};
+use self::{events::Queue, health::Health, pools::Pools, rankings::Rankings};
 #[cfg(feature = "kafka")]
 pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
@@ -79,42 +80,6 @@ pub struct Engine {
     health: Arc<Health>,
     /// Held by the one correction that waits in PostgreSQL for a busy period.
     queuing: tokio::sync::Mutex<()>,
-}
-
-/// Each kind of slow work has its own connections, so that it cannot hold up the others.
-struct Pools {
-    /// For short reads, those of rankings among them.
-    reads: Db,
-    /// For users' histories and events, which are not cached.
-    history: Db,
-    /// For reading whole periods.
-    bulk: Db,
-    writers: Db,
-    /// For changing boards and users, and for ordering jobs.
-    admin: Db,
-    /// For voids, merges and erasures, which take turns anyway.
-    corrections: Db,
-    background: Db,
-    webhooks: Db,
-}
-
-impl Pools {
-    fn new(database: &Connector, role: Role) -> Self {
-        // Somebody is watching a command, and can stop it.
-        let pool = |connections, seconds| {
-            database.pool(connections, if role == Role::Server { Duration::from_secs(seconds) } else { Db::NO_LIMIT })
-        };
-        Self {
-            reads: database.pool(8, rankings::TIME_LIMIT),
-            history: database.pool(3, rankings::TIME_LIMIT),
-            bulk: pool(Engine::EXPORTS_AT_ONCE as u32 + 1, 120),
-            writers: database.pool(WRITERS as u32 + 1, events::COMMIT_TIME_LIMIT),
-            admin: pool(3, 30),
-            corrections: pool(1, 30),
-            webhooks: pool(1, 10),
-            background: database.pool(background::CONNECTIONS, Db::NO_LIMIT),
-        }
-    }
 }
 
 impl Engine {
