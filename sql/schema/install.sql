@@ -1,5 +1,6 @@
 -- Every view and function, each after those that it uses. They are replaced in place after any migration, so they
 -- keep their grants, and the views that others have built on them. A changed one therefore needs a migration too.
+-- PostgreSQL would write through a view of one table, so such a public view selects from a subquery, `read_only`.
 \ir functions/group_of.sql
 \ir functions/_seat_group.sql
 \ir functions/_is_ranked.sql

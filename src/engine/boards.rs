@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::json;
 
-use super::Engine;
+use super::{Effects, Engine, effects};
 use crate::{
     error::{Error, Result},
     rules::{Fault, board::BoardSettings, closing::PeriodStatus, period::Window, text::check_board_name},
@@ -22,6 +22,7 @@ pub struct SavedBoard {
     pub previous: Option<BoardSettings>,
     /// The first period that has not opened yet. An all-time board's one period may have.
     pub effective_from: Option<PeriodStatus>,
+    pub effects: Effects,
 }
 
 impl Engine {
@@ -44,48 +45,51 @@ impl Engine {
         &self,
         actor: Actor,
         name: &str,
+        dry_run: bool,
         edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
     ) -> Result<SavedBoard> {
-        self.write(&self.pools.admin, async |tx| save(tx, name, self.audit(actor), edit).await).await
+        self.write_or_try(&self.pools.admin, dry_run, async |tx| save(tx, name, self.audit(actor), edit).await).await
     }
 
-    /// Creates or replaces all of these boards or none. A refusal comes with its board's name.
+    /// Creates or replaces all of these boards or none. A refusal comes with its board's name, if it is one board's.
     pub async fn apply_boards(
         &self,
         actor: Actor,
         wanted: Vec<(String, BoardSettings)>,
         dry_run: bool,
-    ) -> Result<Result<Vec<SavedBoard>, (String, Error)>> {
-        let apply = async |conn: &mut sqlx::PgConnection| {
-            let mut tx = Transaction::begin(conn).await?;
+    ) -> Result<Vec<SavedBoard>, (Option<String>, Error)> {
+        let mut under_way = None;
+        let applying = self.write_or_try(&self.pools.admin, dry_run, async |tx| {
             // Their locks could not otherwise be taken in order.
-            locks::all_boards(&mut tx).await?;
-            locks::intake(&mut tx).await?;
+            locks::all_boards(tx).await?;
+            locks::intake(tx).await?;
             let mut saved = Vec::new();
             for (name, settings) in wanted {
-                match save(&mut tx, &name, self.audit(actor), |_| Ok(settings)).await {
-                    Ok(board) => saved.push(board),
-                    Err(error) => return Ok(Err((name, error))),
-                }
+                saved.push(save(tx, under_way.insert(name), self.audit(actor), |_| Ok(settings)).await?);
             }
-            if dry_run {
-                tx.rollback().await?
-            } else {
-                self.rankings.committed(&tx.commit().await?).await?
-            }
-            Ok(Ok(saved))
-        };
-        self.pools.admin.run(apply).await
+            under_way = None;
+            Ok(saved)
+        });
+        applying.await.map_err(|error| (under_way, error))
     }
 
-    pub async fn delete_board(&self, actor: Actor, name: &str) -> Result<()> {
-        self.write(&self.pools.admin, async |tx| {
+    pub async fn delete_board(&self, actor: Actor, name: &str, dry_run: bool) -> Result<Effects> {
+        self.write_or_try(&self.pools.admin, dry_run, async |tx| {
             let board = lock(tx, name).await?.ok_or_else(|| Error::no_board(name))?;
+            check_unprotected(&board, "delete it")?;
+            let effects = effects::of_deleting(tx, &board).await?;
             boards::retire(tx, &board).await?;
-            self.audit(actor).record(tx, "board.deleted", Subject::Board(name), json!({"before": board.settings})).await
+            let detail = json!({"before": board.settings});
+            self.audit(actor).record(tx, "board.deleted", Subject::Board(name), detail).await.map(|()| effects)
         })
         .await
     }
+}
+
+fn check_unprotected(board: &Board, change: &str) -> Result<()> {
+    let cause =
+        format!("{} is protected; to {change}, first set protected to false in a change of its own", board.name);
+    if board.settings.protected { Err(Error::Conflict(cause)) } else { Ok(()) }
 }
 
 async fn save(
@@ -112,18 +116,31 @@ async fn save(
     }
 
     let mut board = boards::named(tx, name).await?;
-    let close_after_was = old.as_ref().filter(|old| old.id == board.id).and_then(|old| old.settings.close_after);
-    if board.settings.close_after != close_after_was {
-        let last_close = board.last_final().and_then(|period| board.schedule.closes_at(&period));
-        board.schedule.set(board.settings.close_after, now, last_close);
-        closing::save_schedule(tx, &board).await?;
+    let graces_were = old.as_ref().filter(|old| old.id == board.id).map(|old| old.settings.graces());
+    if board.settings.graces() != graces_were.unwrap_or_default() {
+        reschedule(tx, &mut board, now).await?;
     }
     let calendar = board.settings.calendar();
     let current = calendar.at(now);
     let opened = periods::since(tx, &board, &current.label).await?;
     let effective_from = calendar.onward(current).find(|period| opened.iter().all(|open| open.label() != period.label));
     let effective_from = effective_from.map(|period| board.status(period));
-    Ok(SavedBoard { board, previous: old.map(|old| old.settings), effective_from })
+    let (previous, mut effects) = (old.map(|old| old.settings), Effects::default());
+    if previous.as_ref().is_some_and(|previous| *previous != board.settings) {
+        effects = effects::of_saving(tx, &board, now).await?;
+    }
+    Ok(SavedBoard { board, previous, effective_from, effects })
+}
+
+async fn reschedule(tx: &mut Transaction<'_>, board: &mut Board, now: DateTime<Utc>) -> Result<()> {
+    let last_close = board.last_final().and_then(|period| board.schedule.closes_at(&period));
+    let last_review = board.settings.calendar().parse(&board.late_through).ok();
+    let last_review = last_review.and_then(|period| board.schedule.late_at(&period));
+    board.schedule.set(board.settings.graces(), now, last_close.max(last_review));
+    if board.settings.close_after.is_none() {
+        board.late_through.clear();
+    }
+    closing::save_schedule(tx, board).await
 }
 
 /// Waits for the board's background work first, so that events are not held up meanwhile.
@@ -147,6 +164,9 @@ async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, 
 }
 
 async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, now: DateTime<Utc>) -> Result<()> {
+    if settings.keeps_fewer_than(&old.settings) {
+        check_unprotected(old, "set or lower its keep_periods")?;
+    }
     let (reshaped, is_refiltered) = (settings.reshapes(&old.settings, now), settings.filter() != old.settings.filter());
     if (reshaped.is_some() || is_refiltered) && !boards::has_scores(tx, old).await? {
         // Its empty periods were cut by the old rules, so it starts afresh.

@@ -7,6 +7,7 @@ mod closing;
 mod console;
 mod corrections;
 mod database;
+mod effects;
 mod events;
 mod health;
 mod history;
@@ -15,6 +16,7 @@ mod leagues;
 mod periods;
 mod pools;
 mod rankings;
+mod retention;
 mod standings;
 mod supervisor;
 mod users;
@@ -32,6 +34,7 @@ pub use self::{
         support::{Lookup, UserReport},
     },
     database::Database,
+    effects::Effects,
     events::{CHUNK, Receipt, WRITERS},
     history::History,
     periods::Opening,
@@ -46,6 +49,7 @@ use self::{events::Queue, health::Health, pools::Pools, rankings::Rankings};
 pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
     Actor, Board, BoardId, BoardPeriod, Job, JobId, JobState,
+    boards::spans::Span,
     console::{
         insights::{GroupSummary, SizeCount, Winner},
         support::Part,
@@ -137,10 +141,21 @@ impl Engine {
 
     /// Runs `work` in a transaction, and makes this instance's next read show it.
     async fn write<T>(&self, db: &Db, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
+        self.write_or_try(db, false, work).await
+    }
+
+    /// The same, but a dry run is rolled back.
+    async fn write_or_try<T>(
+        &self,
+        db: &Db,
+        dry_run: bool,
+        work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.health.check_compatible()?;
         let committing = db.run(async |conn| {
             let mut tx = Transaction::begin(conn).await?;
-            Ok((work(&mut tx).await?, tx.commit().await?))
+            let outcome = work(&mut tx).await?;
+            Ok((outcome, if dry_run { tx.rollback().await.map(|()| Vec::new())? } else { tx.commit().await? }))
         });
         let (outcome, changes) = committing.await?;
         self.rankings.committed(&changes).await.map(|()| outcome)

@@ -40,8 +40,8 @@ impl Engine {
             self.write(admin, async |tx| make_room(tx, background, board_id, &period.label, *arriving).await).await?;
         }
         let opening = async |conn: &mut PgConnection| {
-            let due = boards::by_id(conn, board_id).await?.and_then(|board| board.last_due(now));
-            openings.retain(|opening| due.as_ref().is_none_or(|last| opening.period.label > last.label));
+            let late = boards::by_id(conn, board_id).await?.and_then(|board| board.last_late(now));
+            openings.retain(|opening| late.as_ref().is_none_or(|last| opening.period.label > last.label));
             open(conn, board_id, openings).await.map(drop)
         };
         self.pools.admin.run(opening).await

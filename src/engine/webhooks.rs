@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, ensure};
-use chrono::{TimeDelta, Utc};
-use reqwest::{Client, StatusCode, Url, header, redirect};
+use chrono::{DateTime, TimeDelta, Utc};
+use reqwest::{Client, Response, StatusCode, Url, header, redirect};
 use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook};
 use tokio::task::JoinSet;
 
@@ -24,6 +24,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(15);
 /// If an instance dies with a message in hand, another takes it after this long.
 const CLAIM: TimeDelta = TimeDelta::seconds(20);
 const RETRY_FOR: TimeDelta = TimeDelta::days(3);
+/// The longest `Retry-After` that is obeyed.
+const LONGEST_WAIT: TimeDelta = TimeDelta::days(1);
+/// What Standard Webhooks asks for.
+const SHORTEST_SECRET_BYTES: usize = 24;
 
 /// Where messages go, and what signs them.
 pub struct Receiver {
@@ -38,16 +42,28 @@ impl Receiver {
         ensure!(matches!(url.scheme(), "http" | "https"), "WEEKBOARD_WEBHOOK_URL must start with https:// or http://");
         // The library's error would quote a part of the secret.
         let signer = |secret: &str| {
-            secret.strip_prefix("whsec_").filter(|key| !key.is_empty()).and_then(|key| Webhook::new(key).ok())
+            let key = secret.strip_prefix("whsec_").filter(|key| !key.is_empty())?;
+            let signer = Webhook::new(key).ok()?;
+            if key.trim_end_matches('=').len() * 3 / 4 < SHORTEST_SECRET_BYTES {
+                tracing::warn!(
+                    "WEEKBOARD_WEBHOOK_SECRET has fewer than {SHORTEST_SECRET_BYTES} bytes, so it may be guessed; \
+                     `echo whsec_$(openssl rand -base64 32)` makes a better one"
+                );
+            }
+            Some(signer)
         };
         let signers = secrets.map(signer).collect::<Option<_>>().context(
             "WEEKBOARD_WEBHOOK_SECRET must be whsec_ and then base64; `echo whsec_$(openssl rand -base64 32)` makes one",
         )?;
-        let client = Client::builder().timeout(TIME_LIMIT).redirect(redirect::Policy::none()).build()?;
+        let client = Client::builder()
+            .user_agent(concat!("weekboard/", env!("CARGO_PKG_VERSION")))
+            .timeout(TIME_LIMIT)
+            .redirect(redirect::Policy::none())
+            .build()?;
         Ok(Self { url, signers, client })
     }
 
-    async fn send(&self, message: &Message) -> anyhow::Result<StatusCode> {
+    async fn send(&self, message: &Message) -> anyhow::Result<Response> {
         // The receiver compares this with its own clock, so it is never an injected one.
         let timestamp = Utc::now().timestamp();
         let signatures =
@@ -61,7 +77,7 @@ impl Receiver {
             .header(HEADER_WEBHOOK_SIGNATURE, signatures.collect::<Result<Vec<_>, _>>()?.join(" "))
             .body(message.payload.clone());
         // The URL may hold a credential.
-        Ok(request.send().await.map_err(reqwest::Error::without_url)?.status())
+        Ok(request.send().await.map_err(reqwest::Error::without_url)?)
     }
 }
 
@@ -106,13 +122,18 @@ impl Engine {
     }
 
     async fn deliver(self: Arc<Self>, receiver: Arc<Receiver>, message: Message) {
-        let (status, error) = match receiver.send(&message).await {
-            Ok(status) if status.is_success() => (Some(status.as_u16()), None),
-            Ok(status) => (Some(status.as_u16()), Some(format!("the receiver answered {status}"))),
+        let (response, error) = match receiver.send(&message).await {
+            Ok(response) => {
+                let error =
+                    (!response.status().is_success()).then(|| format!("the receiver answered {}", response.status()));
+                (Some(response), error)
+            }
             Err(error) => (None, Some(format!("{error:#}"))),
         };
-        let now = self.clock.now();
-        let retry_at = (error.is_some() && now < message.retry_until).then(|| now + retry_delay(message.attempts));
+        let (now, status) = (self.clock.now(), response.as_ref().map(Response::status));
+        let retries = error.is_some() && now < message.retry_until && status != Some(StatusCode::GONE);
+        let retry_at = retries.then(|| now + retry_delay(message.attempts, response.as_ref().and_then(retry_after)));
+        let status = status.map(|status| status.as_u16());
         let outcome = if error.is_some() { "failed" } else { "delivered" };
         self.metrics.webhook_attempts.get_or_create(&[("outcome", outcome)]).inc();
         if let Some(error) = &error {
@@ -131,7 +152,22 @@ impl Engine {
     }
 }
 
-/// 5 s after the first attempt, and four times as long after each further one, up to an hour.
-fn retry_delay(attempts: i32) -> TimeDelta {
-    TimeDelta::seconds(5 << (2 * (attempts - 1).clamp(0, 5))).min(TimeDelta::hours(1))
+/// 5 s after the first attempt, and four times as long after each further one, up to an hour; or as long as the
+/// receiver asked. The jitter keeps the messages of one close from coming back all at once.
+fn retry_delay(attempts: i32, asked: Option<TimeDelta>) -> TimeDelta {
+    let usual = TimeDelta::seconds(5 << (2 * (attempts - 1).clamp(0, 5))).min(TimeDelta::hours(1));
+    let jitter = |wait: TimeDelta| wait / 10_000 * fastrand::i32(1..=2_000);
+    match asked.map(|asked| asked.min(LONGEST_WAIT)).filter(|asked| *asked > usual - usual / 5) {
+        Some(asked) => asked + jitter(asked),
+        None => usual - jitter(usual),
+    }
+}
+
+/// It is a number of seconds, or a date.
+fn retry_after(response: &Response) -> Option<TimeDelta> {
+    let text = response.headers().get(header::RETRY_AFTER)?.to_str().ok()?;
+    match text.parse::<u32>() {
+        Ok(seconds) => Some(TimeDelta::seconds(seconds.into())),
+        Err(_) => Some(DateTime::parse_from_rfc2822(text).ok()?.to_utc() - Utc::now()),
+    }
 }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{
     Fault, Number,
     calendar_settings::{self, TimeOfDay, Weekday},
-    closing::MAX_CLOSE_AFTER,
+    closing::{Graces, MAX_CLOSE_AFTER},
     division::{Division, GroupRange, MAX_GROUPS_PER_WAVE},
     event::MAX_LEAD,
     filter::{Conditions, Filter},
@@ -74,6 +74,10 @@ pub struct BoardSettings {
     #[serde(rename = "order")]
     pub direction: Direction,
     pub ties: Ties,
+    /// Seconds after its end from which a period takes no more events; at most `close_after`, which null means.
+    pub late_after: Option<u32>,
+    /// Whether deleting the board, and setting or lowering `keep_periods`, are refused.
+    pub protected: bool,
 }
 
 impl Default for BoardSettings {
@@ -100,6 +104,8 @@ impl Default for BoardSettings {
             conditions: None,
             direction: Direction::Desc,
             ties: Ties::Shared,
+            late_after: None,
+            protected: false,
         }
     }
 }
@@ -167,6 +173,12 @@ impl BoardSettings {
 
     fn check_closing(&self) -> Result<(), Fault> {
         match self.close_after {
+            None if self.late_after.is_some() => {
+                Err(Fault::new("late_after", "needs a close_after, which ends the review"))
+            }
+            Some(seconds) if self.late_after > Some(seconds) => {
+                Err(Fault::new("late_after", format!("must be at most close_after, which is {seconds}")))
+            }
             Some(seconds) if seconds > MAX_CLOSE_AFTER => {
                 Err(Fault::new("close_after", format!("must be at most {MAX_CLOSE_AFTER} seconds, which is 366 days")))
             }
@@ -189,6 +201,10 @@ impl BoardSettings {
             day_starts: self.day_starts.0,
             season: (self.starts_at, self.ends_at),
         }
+    }
+
+    pub fn graces(&self) -> Graces {
+        Graces { close_after: self.close_after, late_after: self.late_after }
     }
 
     pub fn filter(&self) -> Filter {
@@ -254,6 +270,11 @@ impl BoardSettings {
     /// The label of the oldest period that `keep_periods` keeps.
     pub fn oldest_kept(&self, now: DateTime<Utc>) -> Option<String> {
         Some(self.calendar().ago(self.keep_periods?.get() - 1, now).label)
+    }
+
+    /// Whether it would drop a period that `old` keeps.
+    pub fn keeps_fewer_than(&self, old: &Self) -> bool {
+        self.keep_periods.is_some_and(|kept| old.keep_periods.is_none_or(|was| kept < was))
     }
 
     /// The first setting that differs in a way that existing scores could not follow.

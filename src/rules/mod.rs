@@ -25,6 +25,7 @@ pub mod table;
 pub mod tally;
 pub mod text;
 pub mod time_format;
+pub mod webhook;
 pub mod zone;
 
 pub use fault::Fault;

@@ -1,7 +1,9 @@
 CREATE OR REPLACE VIEW weekboard.audit_log AS
-SELECT at, actor, action, coalesce(user_id, board) AS subject,
-       detail || jsonb_strip_nulls(jsonb_build_object('from', guest_id)) AS detail, id
-FROM weekboard.audit_entries;
+SELECT * FROM (
+    SELECT at, actor, action, coalesce(user_id, board) AS subject,
+           detail || jsonb_strip_nulls(jsonb_build_object('from', guest_id)) AS detail, id
+    FROM weekboard.audit_entries
+) read_only;
 
 COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job, hiding, void, merge, placement and erasure.';
 COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board or a user; null for a user who has been erased.';

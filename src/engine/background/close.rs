@@ -4,14 +4,14 @@
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use super::{Progress, Round, Task};
+use super::{Progress, Round, Task, review};
 use crate::{
     engine::Engine,
     error::{Error, Result},
     rules::period::Period,
     store::{
         Board, BoardPeriod, PeriodId, Transaction,
-        boards::{self, jobs},
+        boards::{self, jobs, retention},
         grouping::{leagues, mending},
         locks, periods,
         results::{closing, webhooks},
@@ -34,6 +34,9 @@ impl Engine {
     async fn close_or_settle(&self, board: &Board, now: DateTime<Utc>) -> Result<Progress> {
         if self.look(async |conn| unsettled(conn, board).await).await?.is_some() {
             return self.with_board(board.id, async |tx, board| settle(tx, &board).await).await;
+        }
+        if review::newly_late(board, now).is_some() {
+            return self.with_board(board.id, async |tx, board| review::begin(tx, &board, now).await).await;
         }
         if newly_due(board, now).is_none() {
             return Ok(Progress::Idle);
@@ -100,6 +103,8 @@ async fn close(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> R
             webhooks::announce_close(tx, board, bounds, 1, now).await?;
         }
     }
+    let closing = range.opened.iter().map(|period| &period.bounds).chain(&range.recent);
+    retention::record_delays(tx, board, &board.close_delays(closing, now)).await?;
 
     locks::intake(tx).await?;
     // A last batch may have opened a period meanwhile, or changed a carry.

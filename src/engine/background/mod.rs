@@ -11,6 +11,7 @@ mod housekeeping;
 mod jobs;
 mod mend;
 mod retention;
+mod review;
 mod split;
 
 use std::{sync::Arc, time::Duration};

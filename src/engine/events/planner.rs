@@ -122,7 +122,7 @@ impl Planner {
     /// Sets the moment at which the next batch is received.
     pub fn set_time(&mut self, now: DateTime<Utc>) {
         for entry in &mut self.boards {
-            entry.late_before = entry.board.last_due(now).and_then(|period| period.ends_at);
+            entry.late_before = entry.board.last_late(now).and_then(|period| period.ends_at);
         }
     }
 

@@ -11,11 +11,16 @@ use clap::{Args, Subcommand};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{database::DatabaseSettings, output::table};
+use super::{
+    database::DatabaseSettings,
+    output::{count, table},
+};
 use crate::{
-    engine::{Actor, Engine, SavedBoard},
+    engine::{Actor, Effects, Engine, SavedBoard, Span},
     rules::{board::BoardSettings, json::decode},
 };
+
+const NOTHING_STORED: &str = "Nothing was stored.\n";
 
 #[derive(Args)]
 pub struct Boards {
@@ -32,12 +37,17 @@ enum Action {
     /// Create or replace the boards in a TOML file, all or none; others are left alone
     Apply {
         file: PathBuf,
-        /// Say what would change, and change nothing
+        /// Say what would change, close and be dropped, and change nothing
         #[arg(long)]
         dry_run: bool,
     },
     /// Delete a board and its scores; the ledger stays
-    Delete { name: String },
+    Delete {
+        name: String,
+        /// Say what would be lost, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 impl Boards {
@@ -58,9 +68,10 @@ impl Boards {
                 let wanted = std::fs::read_to_string(&file).map_err(Into::into).and_then(|text| parse(&text));
                 apply(engine, wanted.with_context(|| file.display().to_string())?, dry_run).await
             }
-            Action::Delete { name } => {
-                engine.delete_board(Actor::Cli, &name).await?;
-                Ok(writeln!(stdout(), "{name}: deleted")?)
+            Action::Delete { name, dry_run } => {
+                let effects = engine.delete_board(Actor::Cli, &name, dry_run).await?;
+                let (verb, last) = if dry_run { ("would be deleted", NOTHING_STORED) } else { ("deleted", "") };
+                Ok(write!(stdout(), "{name}: {verb}\n{}{last}", describe(&effects, dry_run))?)
             }
         }
     }
@@ -108,10 +119,12 @@ pub fn parse(toml: &str) -> anyhow::Result<Vec<(String, BoardSettings)>> {
 }
 
 async fn apply(engine: &Engine, wanted: Vec<(String, BoardSettings)>, dry_run: bool) -> anyhow::Result<()> {
-    let saved = engine.apply_boards(Actor::Cli, wanted, dry_run).await?;
-    let saved = saved.or_else(|(name, error)| Err(error).context(format!("no board was changed: boards.{name}")))?;
+    let saved = engine.apply_boards(Actor::Cli, wanted, dry_run).await.map_err(|(name, error)| match name {
+        Some(name) => anyhow::Error::from(error).context(format!("no board was changed: boards.{name}")),
+        None => error.into(),
+    })?;
     let mut report = String::new();
-    for SavedBoard { board, previous, effective_from } in saved {
+    for SavedBoard { board, previous, effective_from, effects } in saved {
         let name = board.name;
         report += &match (previous, effective_from) {
             (None, _) => format!("{name}: created\n"),
@@ -119,11 +132,32 @@ async fn apply(engine: &Engine, wanted: Vec<(String, BoardSettings)>, dry_run: b
             (Some(_), Some(period)) => format!("{name}: changed, from {} on\n", period.label),
             (Some(_), None) => format!("{name}: changed; its one period keeps its rules until it is rebuilt\n"),
         };
+        report += &describe(&effects, dry_run);
     }
     if dry_run {
-        report += "Nothing was stored.\n";
+        report += NOTHING_STORED;
     }
     write!(stdout(), "{report}")?;
     // With no server running, nobody else would.
     if dry_run { Ok(()) } else { Ok(engine.close_due_periods().await?) }
+}
+
+/// A line for each thing that cannot be undone.
+fn describe(Effects { reviews, closes, drops }: &Effects, dry_run: bool) -> String {
+    let line = |span: &Span, [would, does]: [&str; 2], outcome: &str| {
+        let Span { first, last, periods, scores } = span;
+        let labels = if first == last { first.clone() } else { format!("{first} to {last}") };
+        let at_least = if *scores == Span::MOST_SCORES { "at least " } else { "" };
+        let (periods, scores) = (count(*periods, "period"), count(*scores, "score"));
+        format!(
+            "  {} at once: {labels} ({periods}, {at_least}{scores}). {outcome}\n",
+            if dry_run { would } else { does }
+        )
+    };
+    let lines = [
+        reviews.as_ref().map(|span| line(span, ["Would go into review", "In review"], "Later events are late.")),
+        closes.as_ref().map(|span| line(span, ["Would close", "Closed"], "Only a reopening changes a final period.")),
+        drops.as_ref().map(|span| line(span, ["Would be dropped", "Dropped"], "Their rankings and results are lost.")),
+    ];
+    lines.into_iter().flatten().collect()
 }

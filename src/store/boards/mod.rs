@@ -3,10 +3,12 @@
 pub mod jobs;
 pub mod periods;
 pub mod retention;
+pub mod spans;
 
 use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, types::Json};
 
+use self::retention::Delays;
 use super::{BoardId, Change, RulesVersion, Sql, Transaction, changes, schema, sql_file};
 use crate::{
     error::{Error, Result},
@@ -30,6 +32,8 @@ pub struct Board {
     pub schedule: Schedule,
     /// The label of the last final period, or empty.
     pub final_through: String,
+    /// The label of the last period whose review has begun, or empty.
+    pub late_through: String,
 }
 
 impl Board {
@@ -45,16 +49,30 @@ impl Board {
         self.settings.calendar().parse(&self.final_through).ok()
     }
 
-    /// The last period that takes no more events, whether or not it is final yet.
+    /// The last period whose time to close has come, whether or not it is final yet.
     pub fn last_due(&self, now: DateTime<Utc>) -> Option<Period> {
         let due = self.schedule.last_due(self.settings.calendar(), now);
         due.filter(|due| !self.is_final(&due.label)).or_else(|| self.last_final())
+    }
+
+    /// The last period that takes no more events.
+    pub fn last_late(&self, now: DateTime<Utc>) -> Option<Period> {
+        let (calendar, marked) = (self.settings.calendar(), (&self.late_through).max(&self.final_through));
+        let late = self.schedule.last_late(calendar, now);
+        late.filter(|late| late.label > *marked).or_else(|| calendar.parse(marked).ok())
     }
 
     /// Whether the period's close gets a webhook. One that lies outside the season gets none.
     pub fn announces(&self, period: &Period) -> bool {
         let start = period.starts_at.max(self.settings.starts_at).unwrap_or_default();
         self.schedule.announces(period) && period.contains(start) && self.settings.runs_at(start)
+    }
+
+    /// How many seconds late it would be to close these periods now, where that matters to `keep_periods`.
+    pub fn close_delays<'p>(&self, periods: impl Iterator<Item = &'p Period>, now: DateTime<Utc>) -> Delays {
+        let delay =
+            |period: &Period| Some((period.label.clone(), (now - self.schedule.closes_at(period)?).num_seconds()));
+        periods.filter_map(delay).filter(|(_, seconds)| *seconds > 0 && self.settings.keep_periods.is_some()).collect()
     }
 
     pub fn status(&self, period: Period) -> PeriodStatus {
@@ -94,18 +112,19 @@ impl Sql {
 macro_rules! select_boards {
     ($rest:literal) => {
         Sql::new(concat!(
-            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through FROM weekboard._boards ",
+            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through, late_through \
+             FROM weekboard._boards ",
             $rest
         ))
     };
 }
 
 async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<Board>> {
-    let decode =
-        |(id, name, settings, first_version, kept_from, Json(schedule), final_through): (_, String, _, _, _, _, _)| {
-            let settings = schema::decode(settings, format_args!("the board {name}"))?;
-            Ok(Board { id, name, settings, first_version, kept_from, schedule, final_through })
-        };
+    type Row = (BoardId, String, Json<serde_json::Value>, RulesVersion, String, Json<Schedule>, String, String);
+    let decode = |(id, name, settings, first_version, kept_from, Json(schedule), final_through, late_through): Row| {
+        let settings = schema::decode(settings, format_args!("the board {name}"))?;
+        Ok(Board { id, name, settings, first_version, kept_from, schedule, final_through, late_through })
+    };
     query.rows(conn).await?.into_iter().map(decode).collect()
 }
 
@@ -159,7 +178,9 @@ pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
 
 /// Frees the name at once. The scores are swept away in the background, and the ledger stays.
 pub async fn retire(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
-    Sql::new("UPDATE weekboard.boards SET name = NULL WHERE id = :board_id").board(board).execute(tx).await?;
+    let retire = "WITH forgotten AS (DELETE FROM weekboard.close_delays WHERE board_id = :board_id) \
+                  UPDATE weekboard.boards SET name = NULL WHERE id = :board_id";
+    Sql::new(retire).board(board).execute(tx).await?;
     announce(tx).await.map(drop)
 }
 

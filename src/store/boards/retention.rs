@@ -1,13 +1,40 @@
-//! Taking dropped periods and deleted boards off the disk, in small batches.
+//! Dropping periods, and taking them and deleted boards off the disk in small batches.
+
+use std::collections::BTreeMap;
 
 use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{BoardId, PeriodId, Sql, locks, sql_file},
+    store::{Board, BoardId, PeriodId, Sql, Transaction, boards, locks, sql_file},
 };
 
 const BATCH: i64 = 5_000;
+
+/// Seconds by which closes came late, by label.
+pub type Delays = BTreeMap<String, i64>;
+
+pub async fn record_delays(tx: &mut PgConnection, board: &Board, delays: &Delays) -> Result<()> {
+    let insert = "INSERT INTO weekboard.close_delays (board_id, label, seconds) \
+                  SELECT :board_id, * FROM unnest(:labels, :delays) ON CONFLICT DO NOTHING";
+    let (labels, delays): (Vec<_>, Vec<i64>) = delays.iter().unzip();
+    Sql::new(insert).board(board).bind("labels", labels).bind("delays", delays).run(tx).await
+}
+
+/// The first so many of those of the kept periods before a label.
+pub async fn delays(conn: &mut PgConnection, board: &Board, before: &str, limit: Option<i64>) -> Result<Delays> {
+    let query = "SELECT label, seconds FROM weekboard.close_delays \
+                 WHERE board_id = :board_id AND label >= :kept_from AND label < :label ORDER BY label LIMIT :limit";
+    let rows = Sql::new(query).board(board).bind("label", before).bind("limit", limit).rows(conn).await?;
+    Ok(rows.into_iter().collect())
+}
+
+/// Drops the periods before the board's `kept_from`. The caller holds the intake.
+pub async fn drop_periods(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
+    let forget = Sql::new("DELETE FROM weekboard.close_delays WHERE board_id = :board_id AND label < :kept_from");
+    forget.board(board).run(tx).await?;
+    boards::update(tx, board).await
+}
 
 /// The oldest dropped period of each board that has one.
 pub async fn dropped(conn: &mut PgConnection) -> Result<Vec<(BoardId, PeriodId)>> {

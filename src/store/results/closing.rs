@@ -11,9 +11,20 @@ use crate::{
 };
 
 pub async fn save_schedule(tx: &mut PgConnection, board: &Board) -> Result<()> {
-    let upsert = "INSERT INTO weekboard.board_closings (board_id, schedule) VALUES (:board_id, :schedule) \
-                  ON CONFLICT (board_id) DO UPDATE SET schedule = excluded.schedule";
-    Sql::new(upsert).board(board).bind("schedule", Json(&board.schedule)).run(tx).await
+    let upsert = "INSERT INTO weekboard.board_closings (board_id, schedule, late_through) VALUES (:board_id, :schedule, :label) \
+                  ON CONFLICT (board_id) DO UPDATE SET schedule = excluded.schedule, late_through = excluded.late_through";
+    Sql::new(upsert)
+        .board(board)
+        .bind("schedule", Json(&board.schedule))
+        .bind("label", &board.late_through)
+        .run(tx)
+        .await
+}
+
+/// Makes events late for every period up to `label`, on every instance. The caller holds the intake.
+pub async fn begin_review(tx: &mut Transaction<'_>, board: &Board, label: &str) -> Result<()> {
+    save_schedule(tx, &Board { late_through: label.to_owned(), ..board.clone() }).await?;
+    boards::announce(tx).await.map(drop)
 }
 
 /// Keeps those who are hidden now out of these periods for good.
@@ -31,8 +42,14 @@ pub async fn close_through(
     now: DateTime<Utc>,
 ) -> Result<()> {
     let advance = "WITH revised AS (UPDATE weekboard.board_periods SET revision = revision + 1 WHERE id = ANY (:period_ids)) \
-                   UPDATE weekboard.board_closings SET final_through = :label WHERE board_id = :board_id";
-    Sql::new(advance).board(board).bind("label", label).bind("period_ids", &period_ids).execute(tx).await?;
+                   UPDATE weekboard.board_closings SET final_through = :label, closed_at = :now WHERE board_id = :board_id";
+    Sql::new(advance)
+        .board(board)
+        .bind("label", label)
+        .bind("period_ids", &period_ids)
+        .bind("now", now)
+        .execute(tx)
+        .await?;
     boards::announce(tx).await?;
     record_first_results(tx, &period_ids, now).await?;
     tx.log(Change::Periods(period_ids)).await

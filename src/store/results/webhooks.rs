@@ -6,7 +6,11 @@ use sqlx::{FromRow, PgConnection};
 
 use crate::{
     error::Result,
-    rules::{closing::PeriodStatus, period::Period},
+    rules::{
+        closing::PeriodStatus,
+        period::Period,
+        webhook::{Payload, PeriodClosed, PeriodInReview},
+    },
     store::{Board, Sql, sql_file},
 };
 
@@ -31,7 +35,6 @@ pub struct Delivery {
     pub last_error: Option<String>,
 }
 
-/// Its id follows from what it announces, so a close that a failover undoes gets the same one again.
 pub async fn announce_close(
     tx: &mut PgConnection,
     board: &Board,
@@ -39,12 +42,25 @@ pub async fn announce_close(
     results_version: i32,
     now: DateTime<Utc>,
 ) -> Result<()> {
-    let status = PeriodStatus::new(period.clone(), &board.schedule, true);
-    let data = json!({"board": board.name, "period": status, "results_version": results_version});
-    let payload = json!({"type": "period.closed", "timestamp": now.trunc_subsecs(0), "data": data});
-    let insert =
-        sql_file!("results/announce_close").board(board).bounds(period).bind("results_version", results_version);
-    insert.bind("payload", payload.to_string()).bind("now", now).run(tx).await
+    let (period, closed_at) = (PeriodStatus::new(period.clone(), &board.schedule, true), now.trunc_subsecs(6));
+    announce(tx, PeriodClosed { board: board.name.clone(), period, results_version, closed_at }, now).await
+}
+
+pub async fn announce_review(tx: &mut PgConnection, board: &Board, period: &Period, now: DateTime<Utc>) -> Result<()> {
+    announce(tx, PeriodInReview { board: board.name.clone(), period: board.status(period.clone()) }, now).await
+}
+
+/// Its id is random, so a close that a failover took back gets another when it happens again.
+async fn announce<P: Payload>(tx: &mut PgConnection, data: P, now: DateTime<Utc>) -> Result<()> {
+    let payload = json!({"type": P::TYPE, "timestamp": now.trunc_subsecs(0), "data": data});
+    let insert = "INSERT INTO weekboard.webhook_messages (id, payload, created_at, next_attempt_at) \
+                  VALUES ('msg_' || replace(gen_random_uuid()::text, '-', ''), :payload::json, :now, :now)";
+    Sql::new(insert).bind("payload", payload.to_string()).bind("now", now).run(tx).await
+}
+
+/// The first of the board's kept periods that has a message which was attempted and is not done with.
+pub async fn first_retried(conn: &mut PgConnection, board: &Board) -> Result<Option<String>> {
+    sql_file!("results/first_retried").board(board).bind("board", &board.name).value(conn).await
 }
 
 /// Takes messages that are due, oldest first. No other instance takes them before `claimed_until`.
@@ -80,7 +96,7 @@ pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Resu
 }
 
 pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<Delivery>> {
-    let query = "SELECT webhook_id, board, period, results_version, state, attempts, last_error \
+    let query = "SELECT webhook_id, board, period, coalesce(results_version, 0) AS results_version, state, attempts, last_error \
                  FROM weekboard.webhook_deliveries ORDER BY created_at DESC, period DESC LIMIT :limit";
     Sql::new(query).bind("limit", i64::from(limit)).rows(conn).await
 }

@@ -148,7 +148,7 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
         ),
         ("all-time", json!({"window": "all", "group_size": null, "public": true})),
     ] {
-        engine.save_board(Actor::Cli, name, |_| Ok(decode(settings)?)).await?;
+        engine.save_board(Actor::Cli, name, false, |_| Ok(decode(settings)?)).await?;
     }
     let profiles = (0..PLAYERS).map(|player| {
         let ((colour, hue), (animal, avatar)) = (COLOURS[player % COLOURS.len()], ANIMALS[(player / COLOURS.len() + 7 * (player % COLOURS.len())) % ANIMALS.len()]);
@@ -162,7 +162,7 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
 /// As an app would that has a history already: a new board, through which the ledger is played.
 async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
     for (name, settings) in boards::parse(LEAGUES)? {
-        engine.save_board(Actor::Cli, &name, |_| Ok(settings)).await?;
+        engine.save_board(Actor::Cli, &name, false, |_| Ok(settings)).await?;
         let (from, to) = (engine.first_label(&name).await?, "current".to_owned());
         engine
             .order_job(Actor::Cli, &name, &Task::Rebuild(Rebuild { from, to, reopen: true, ..Rebuild::default() }))

@@ -2,6 +2,7 @@
 
 mod operations;
 mod schemas;
+mod webhooks;
 
 use serde_json::json;
 use utoipa::{OpenApi, openapi};
@@ -23,6 +24,7 @@ pub fn viewer(derived: openapi::OpenApi) -> SwaggerUi {
     document["components"]["securitySchemes"]["bearer"] =
         json!({"type": "http", "scheme": "bearer", "description": "A player token, the server key or the admin key."});
     operations::complete(&mut document["paths"]);
+    webhooks::describe(&mut document);
     schemas::simplify(&mut document);
     SwaggerUi::new("/docs")
         .external_url_unchecked("/openapi.json", document)

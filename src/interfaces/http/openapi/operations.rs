@@ -7,6 +7,7 @@ use crate::interfaces::http::problem::CONTENT_TYPE;
 const MAY_CONFLICT: &[&str] = &[
     "put_board",
     "patch_board",
+    "delete_board",
     "post_rebuild",
     "post_regroup",
     "cancel_job",

@@ -1,10 +1,15 @@
-use axum::{Json, extract::State, http::StatusCode};
-use serde::Serialize;
+use axum::{
+    Json,
+    extract::State,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{
-    engine::{self, Actor},
+    engine::{self, Actor, Effects},
     error::{Error, Result},
     interfaces::http::{
         App,
@@ -36,6 +41,17 @@ pub struct SavedBoard {
     /// The first period that will open with these settings; null if none will.
     #[schema(required)]
     effective_from: Option<PeriodStatus>,
+    effects: Effects,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Trial {
+    /// Say what would happen, and change nothing.
+    #[serde(default)]
+    #[param(required = false)]
+    dry_run: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,7 +88,7 @@ pub async fn get_board(
 ///
 /// Periods that have opened keep their rules. Needs the admin key.
 #[utoipa::path(
-    put, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "daily")),
+    put, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "daily"), Trial),
     request_body(content = BoardSettings, example = json!({"window": "day", "timezone": "Asia/Seoul", "carry_over": 0.1})),
     responses((status = 200, description = "Replaced.", body = SavedBoard), (status = 201, description = "Created.", body = SavedBoard)),
 )]
@@ -80,11 +96,11 @@ pub async fn put_board(
     _: AdminKey,
     State(app): State<App>,
     Path(name): Path<String>,
-    _: Query<Nothing>,
+    Query(Trial { dry_run }): Query<Trial>,
     JsonBody(body): JsonBody,
 ) -> Result<(StatusCode, Json<SavedBoard>)> {
     let settings = decode(without_echo(body, &name)?)?;
-    save(&app, &name, |_| Ok(settings)).await
+    save(&app, &name, dry_run, |_| Ok(settings)).await
 }
 
 /// Change a board
@@ -92,7 +108,7 @@ pub async fn put_board(
 /// A JSON merge patch (RFC 7396). Null unsets a field that can be null, and resets any other
 /// to its default. Needs the admin key.
 #[utoipa::path(
-    patch, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "weekly")),
+    patch, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "weekly"), Trial),
     request_body(content = BoardSettings, content_type = "application/merge-patch+json", example = json!({"group_size": 20})),
     responses((status = 200, description = "Changed.", body = SavedBoard)),
 )]
@@ -100,7 +116,7 @@ pub async fn patch_board(
     _: AdminKey,
     State(app): State<App>,
     Path(name): Path<String>,
-    _: Query<Nothing>,
+    Query(Trial { dry_run }): Query<Trial>,
     JsonBody(body): JsonBody,
 ) -> Result<(StatusCode, Json<SavedBoard>)> {
     let patch = without_echo(body, &name)?;
@@ -117,30 +133,31 @@ pub async fn patch_board(
         merged.as_object_mut().map(|merged| merged.entry("group_size").or_insert(Value::Null));
         Ok(decode(merged)?)
     };
-    save(&app, &name, merge).await
+    save(&app, &name, dry_run, merge).await
 }
 
 /// Delete a board
 ///
 /// Its scores go; the ledger stays. Needs the admin key.
 #[utoipa::path(
-    delete, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "daily")),
-    responses((status = 204, description = "Deleted.")),
+    delete, path = "/v1/boards/{board}", tag = "boards", params(("board" = String, Path, example = "daily"), Trial),
+    responses((status = 204, description = "Deleted."), (status = 200, description = "With `dry_run`: what would be lost.", body = Effects)),
 )]
 pub async fn delete_board(
     _: AdminKey,
     State(app): State<App>,
     Path(name): Path<String>,
-    _: Query<Nothing>,
-) -> Result<StatusCode> {
-    app.engine.delete_board(Actor::Admin, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Query(Trial { dry_run }): Query<Trial>,
+) -> Result<Response> {
+    let effects = app.engine.delete_board(Actor::Admin, &name, dry_run).await?;
+    Ok(if dry_run { Json(effects).into_response() } else { StatusCode::NO_CONTENT.into_response() })
 }
 
 /// Drops the fields that responses add, so that a board can be read, edited and sent back.
 fn without_echo(mut body: Value, name: &str) -> Result<Value> {
     if let Some(fields) = body.as_object_mut() {
         fields.remove("effective_from");
+        fields.remove("effects");
         if fields.remove("name").is_some_and(|given| given != name) {
             return Err(Fault::new("name", "differs from the name in the path; a board cannot be renamed").into());
         }
@@ -151,9 +168,11 @@ fn without_echo(mut body: Value, name: &str) -> Result<Value> {
 async fn save(
     app: &App,
     name: &str,
+    dry_run: bool,
     edit: impl FnOnce(Option<&BoardSettings>) -> Result<BoardSettings>,
 ) -> Result<(StatusCode, Json<SavedBoard>)> {
-    let saved = app.engine.save_board(Actor::Admin, name, edit).await?;
-    let status = if saved.previous.is_some() { StatusCode::OK } else { StatusCode::CREATED };
-    Ok((status, Json(SavedBoard { board: saved.board.into(), effective_from: saved.effective_from })))
+    let engine::SavedBoard { board, previous, effective_from, effects } =
+        app.engine.save_board(Actor::Admin, name, dry_run, edit).await?;
+    let status = if previous.is_some() || dry_run { StatusCode::OK } else { StatusCode::CREATED };
+    Ok((status, Json(SavedBoard { board: board.into(), effective_from, effects })))
 }
