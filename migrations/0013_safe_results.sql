@@ -4,8 +4,8 @@ LOCK weekboard.jobs, weekboard.boards, weekboard.board_closings, weekboard.board
 ALTER TABLE weekboard.board_closings
     -- Periods up to this label take no more events, whatever an instance's clock says.
     ADD COLUMN late_through text COLLATE "C" NOT NULL DEFAULT '',
-    -- When final_through last moved.
-    ADD COLUMN closed_at timestamptz;
+    -- When either label last moved on.
+    ADD COLUMN advanced_at timestamptz;
 
 -- How late the first close of a period came, on a board with keep_periods. It is dropped that much later.
 CREATE TABLE weekboard.close_delays (
@@ -17,3 +17,30 @@ CREATE TABLE weekboard.close_delays (
 
 CREATE INDEX retried_webhook_messages ON weekboard.webhook_messages (created_at)
     WHERE next_attempt_at IS NOT NULL AND attempts > 0;
+
+-- A copy of each period's row in the view _period_rules, as Weekboard last wrote it. It shows damage, and mends it.
+CREATE TABLE weekboard.recorded_rules (
+    period_id integer PRIMARY KEY REFERENCES weekboard.board_periods ON UPDATE CASCADE ON DELETE CASCADE,
+    rules jsonb NOT NULL
+);
+
+-- The same for scores.excluded: who was left out of a final period.
+CREATE TABLE weekboard.exclusions (
+    user_id text COLLATE "C" NOT NULL,
+    period_id integer NOT NULL REFERENCES weekboard.board_periods ON UPDATE CASCADE ON DELETE CASCADE,
+    PRIMARY KEY (user_id, period_id)
+);
+CREATE INDEX exclusions_by_period ON weekboard.exclusions (period_id);
+
+-- Background work fills that in for the periods that are final already.
+INSERT INTO weekboard.unmended_periods (period_id) SELECT period_id FROM weekboard.period_results
+ON CONFLICT (period_id) DO UPDATE SET next_group = 0;
+
+CREATE TABLE weekboard.previews (
+    id text COLLATE "C" PRIMARY KEY,
+    board_id integer NOT NULL,
+    rebuild jsonb NOT NULL,
+    -- {label: digest}, of the standings that it gave each final period.
+    digests jsonb NOT NULL,
+    made_at timestamptz NOT NULL
+);

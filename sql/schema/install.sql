@@ -15,6 +15,7 @@
 \ir functions/_finish_commits.sql
 \ir views/_migrations.sql
 \ir views/_boards.sql
+\ir views/_period_rules.sql
 \ir views/_places.sql
 \ir views/_ranks.sql
 \ir functions/_last_seat.sql

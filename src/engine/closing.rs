@@ -1,4 +1,4 @@
-//! What a job may do to final periods.
+//! What a job may do to periods that are final or in review.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
@@ -9,7 +9,7 @@ use crate::{
     store::{Board, BoardPeriod, RulesVersion, events::ledger, periods},
 };
 
-/// Refuses a task that would change a final period without saying so. One that is about to close counts as final.
+/// Refuses a task that would change a final period without saying so. So it does for any that takes no more events.
 pub async fn check_order(
     conn: &mut PgConnection,
     board: &Board,
@@ -17,7 +17,8 @@ pub async fn check_order(
     range: &[Period],
     now: DateTime<Utc>,
 ) -> Result<()> {
-    let Some(last_due) = board.last_due(now) else { return Ok(()) };
+    let closed = if task.reopens() { board.last_due(now) } else { board.last_late(now) };
+    let Some(last_due) = closed else { return Ok(()) };
     let due = &range[..range.partition_point(|period| period.label <= last_due.label)];
     let (Some(first), Some(last)) = (due.first(), due.last()) else { return Ok(()) };
     let opened = periods::since(conn, board, &first.label).await?;
@@ -37,30 +38,31 @@ pub async fn check_order(
     }
     for bounds in due {
         match opened_as(&bounds.label) {
-            Some(period) => check_change(period, task)?,
-            None => check_change(&BoardPeriod::unopened(board, bounds.clone(), &[]), task)?,
+            Some(period) => check_change(board, period, task)?,
+            None => check_change(board, &BoardPeriod::unopened(board, bounds.clone(), &[]), task)?,
         }
     }
     let unscored = ledger::unscored(conn, board, RulesVersion::BEFORE_ALL, first.starts_at, last.ends_at).await?;
     match unscored.first() {
         Some((occurred_at, _)) => {
-            Err(refusal(&board.settings.calendar().at(*occurred_at).label, "fill it from the ledger"))
+            Err(refusal(board, &board.settings.calendar().at(*occurred_at).label, "fill it from the ledger"))
         }
         None => Ok(()),
     }
 }
 
 /// Fails unless the task leaves a final period as it closed.
-pub fn check_change(period: &BoardPeriod, task: &Task) -> Result<()> {
+pub fn check_change(board: &Board, period: &BoardPeriod, task: &Task) -> Result<()> {
     match task {
-        Task::Regroup(_) => Err(refusal(period.label(), "regroup it")),
+        Task::Regroup(_) => Err(refusal(board, period.label(), "regroup it")),
         Task::Rebuild(order) if order.changes(&period.policy, period.carry_over, &period.filter) => {
-            Err(refusal(period.label(), "score it by other rules"))
+            Err(refusal(board, period.label(), "score it by other rules"))
         }
         Task::Rebuild(_) => Ok(()),
     }
 }
 
-fn refusal(label: &str, change: &str) -> Error {
-    Error::Conflict(format!("{label} is final; to {change}, say \"reopen\": true, or --reopen on the command line"))
+fn refusal(board: &Board, label: &str, change: &str) -> Error {
+    let state = if board.is_final(label) { "is final" } else { "takes no more events, and is about to be final" };
+    Error::Conflict(format!("{label} {state}; to {change}, say \"reopen\": true, or --reopen on the command line"))
 }

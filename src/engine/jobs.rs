@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::PgConnection;
 
-use super::{Engine, closing::check_order};
+use super::{Engine, closing::check_order, previews};
 use crate::{
     error::{Error, Result},
     rules::{
@@ -18,10 +18,7 @@ use crate::{
         console::nonces,
         events::ledger,
         periods,
-        scores::{
-            preview::{Preview, preview},
-            rebuild::as_ordered,
-        },
+        scores::rebuild::as_ordered,
         users::Subject,
     },
 };
@@ -48,21 +45,17 @@ impl Engine {
     async fn order(&self, tx: &mut Transaction<'_>, actor: Actor, board: &str, task: &Task) -> Result<JobId> {
         let (board, now) = (boards::named(tx, board).await?, self.clock.now());
         let range = plan(tx, &board, task, now).await?;
+        if let Task::Rebuild(order) = task {
+            previews::check_named(tx, &board, order, &range).await?;
+        }
         let id = jobs::insert(tx, &board, task, &range, now).await?;
         let detail = json!({"job": id, "task": task});
         self.audit(actor).record(tx, "job.ordered", Subject::Board(&board.name), detail).await.map(|()| id)
     }
 
-    /// What a rebuild would do: one preview for each period in which somebody's points would change.
-    pub async fn preview_rebuild(&self, board: &str, order: &Rebuild) -> Result<Vec<Preview>> {
-        let previewing = async |conn: &mut PgConnection| {
-            let mut tx = Transaction::begin(conn).await?;
-            let (board, now) = (boards::named(&mut tx, board).await?, self.clock.now());
-            let range = plan(&mut tx, &board, &Task::Rebuild(order.clone()), now).await?;
-            let previews = preview(&mut tx, &board, &range, order, now).await?;
-            tx.rollback().await.map(|()| previews)
-        };
-        self.pools.bulk.run(previewing).await
+    /// The job that a nonce has started, if it has.
+    pub async fn job_of_nonce(&self, nonce: &str) -> Result<Option<JobId>> {
+        Ok(self.pools.reads.run(async |conn| nonces::spent_on(conn, nonce).await).await?.flatten())
     }
 
     /// Where a rebuild of everything starts: the kept period of the first event of the board's kinds.
@@ -101,7 +94,12 @@ impl Engine {
 }
 
 /// Checks a task, and gives the periods that it would work on.
-async fn plan(conn: &mut PgConnection, board: &Board, task: &Task, now: DateTime<Utc>) -> Result<Vec<Period>> {
+pub(super) async fn plan(
+    conn: &mut PgConnection,
+    board: &Board,
+    task: &Task,
+    now: DateTime<Utc>,
+) -> Result<Vec<Period>> {
     let periods = task.periods(&board.settings, now)?;
     if let Some(dropped) = periods.iter().find(|period| !board.keeps(&period.label)) {
         return Err(Error::Dropped(dropped.label.clone()));
@@ -116,7 +114,7 @@ async fn plan(conn: &mut PgConnection, board: &Board, task: &Task, now: DateTime
         if let Task::Rebuild(order) = task
             && order.names_rules()
         {
-            let period = as_ordered(period, order, Some(RulesVersion::AFTER_ALL));
+            let period = as_ordered(period, order, false, Some(RulesVersion::AFTER_ALL));
             period.scoring().check(&period.filter, period.carry_over)?;
         }
     }

@@ -15,7 +15,9 @@ mod jobs;
 mod leagues;
 mod periods;
 mod pools;
+mod previews;
 mod rankings;
+mod repair;
 mod retention;
 mod standings;
 mod supervisor;
@@ -48,7 +50,7 @@ use self::{events::Queue, health::Health, pools::Pools, rankings::Rankings};
 #[cfg(feature = "kafka")]
 pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
-    Actor, Board, BoardId, BoardPeriod, Job, JobId, JobState,
+    Actor, Board, BoardId, BoardPeriod, Difference, Job, JobId, JobState,
     boards::spans::Span,
     console::{
         insights::{GroupSummary, SizeCount, Winner},
@@ -56,7 +58,6 @@ pub use crate::store::{
     },
     events::ledger::StoredEvent,
     results::{standings::Standing, webhooks::Delivery},
-    scores::preview::Preview,
     users::{User, audit::AuditEntry, merges::Merged},
 };
 use crate::{

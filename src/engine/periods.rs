@@ -10,7 +10,8 @@ use crate::{
     error::{Error, Result},
     rules::{group, period::Period},
     store::{
-        Board, BoardId, BoardPeriod, Db, Transaction, boards,
+        Board, BoardId, BoardPeriod, Db, Transaction,
+        boards::{self, recorded},
         grouping::{divisions, sizing},
         locks, periods,
         results::closing,
@@ -113,17 +114,18 @@ pub(super) async fn open(
         players[0] = players[0].max(arriving.saturating_sub(players[1..].iter().sum()));
         let period = BoardPeriod::unopened(&board, bounds, &players);
         carry::look_again_before(&mut tx, &board, &period).await?;
-        if let Some((id, division)) = periods::insert(&mut tx, &board, &period).await?.zip(period.division) {
-            divisions::insert(&mut tx, id, &division, &board.settings.first_ranges(&players)).await?;
+        let Some(id) = periods::insert(&mut tx, &board, &period).await? else { continue };
+        if let Some(division) = &period.division {
+            divisions::insert(&mut tx, id, division, &board.settings.first_ranges(&players)).await?;
         }
+        // One that closed before it opened is final from its first moment.
+        if board.is_final(period.label()) {
+            let closed_at = board.schedule.closes_at(&period.bounds).unwrap_or_default();
+            closing::record_first_results(&mut tx, &[id], closed_at).await?;
+        }
+        recorded::record(&mut tx, &[id]).await?;
     }
-    let mut opened = periods::by_labels(&mut tx, board_id, &labels).await?;
-    // One that closed before it opened is final from its first moment.
-    for period in opened.iter_mut().filter(|period| board.is_final(period.label()) && period.results.is_none()) {
-        let closed_at = board.schedule.closes_at(&period.bounds).unwrap_or_default();
-        closing::record_first_results(&mut tx, &[period.id], closed_at).await?;
-        *period = periods::by_ids(&mut tx, &[period.id]).await?.remove(0);
-    }
+    let opened = periods::by_labels(&mut tx, board_id, &labels).await?;
     tx.commit().await?;
     Ok(opened)
 }

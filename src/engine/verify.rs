@@ -8,8 +8,12 @@ use super::Engine;
 use crate::{
     error::Result,
     store::{
-        Board, BoardId, BoardPeriod, Transaction, boards, locks, periods,
-        scores::verify::{self, Difference},
+        Board, BoardId, BoardPeriod, Difference, Transaction,
+        boards::{self, recorded},
+        grouping::repair,
+        locks, periods,
+        results::marks,
+        scores::verify,
     },
 };
 
@@ -32,9 +36,16 @@ impl Engine {
                 Some(period) => vec![period.label.clone()],
                 None => periods::since(conn, board, "").await?.into_iter().map(|period| period.bounds.label).collect(),
             };
+            verify_marks(conn, board.id).await?.into_iter().for_each(&mut report);
+            let mut was_sound = true;
             for (done, label) in labels.iter().enumerate() {
                 progress(done, labels.len());
-                self.verify_period(conn, board.id, label, &mut report).await?;
+                let trusts_past = std::mem::replace(&mut was_sound, true);
+                let mut report = |difference| {
+                    was_sound = false;
+                    report(difference)
+                };
+                self.verify_period(conn, board.id, label, trusts_past, &mut report).await?;
             }
             verify::missing_periods(conn, board, only.as_ref(), &mut report).await?;
             Ok(labels.len())
@@ -49,15 +60,28 @@ impl Engine {
         conn: &mut PgConnection,
         board_id: BoardId,
         label: &str,
+        trusts_past: bool,
         report: &mut impl FnMut(Difference),
     ) -> Result<()> {
-        let mut suspects = BTreeSet::new();
+        let (mut suspects, mut certain, mut is_lost) = (BTreeSet::new(), Vec::new(), false);
         let mut tx = Transaction::read_only(conn).await?;
         if let Some((board, period)) = kept(&mut tx, board_id, label).await? {
-            verify::scores(&mut tx, &board, &period, None, &mut |found| _ = suspects.insert(found.user_id)).await?;
-            verify::seats(&mut tx, &board, &period, report).await?;
+            certain = recorded::differences(&mut tx, &period).await?;
+            // Under damaged rules, sound scores would seem wrong.
+            if certain.is_empty() {
+                let mut suspect = |found: Difference| {
+                    is_lost |= found.is_lost;
+                    suspects.extend(found.user_id);
+                };
+                verify::scores(&mut tx, &board, &period, None, &mut suspect).await?;
+                certain = repair::survey(&mut tx, &board, &period, trusts_past).await?.differences;
+            }
         }
         tx.rollback().await?;
+        // A rebuild mends all of a period or nothing.
+        is_lost |= certain.iter().any(|found| found.is_lost);
+        let mut report = |found| report(Difference { is_lost, ..found });
+        certain.into_iter().for_each(&mut report);
 
         for user_ids in Vec::from_iter(suspects).chunks(SUSPECTS_AT_ONCE) {
             // The snapshot must come after the locks, so they are taken on another connection.
@@ -71,7 +95,7 @@ impl Engine {
                 tx.rollback().await?;
                 guard.rollback().await.map(|()| found)
             };
-            self.pools.bulk.run(holding).await?.into_iter().for_each(&mut *report);
+            self.pools.bulk.run(holding).await?.into_iter().for_each(&mut report);
         }
         Ok(())
     }
@@ -80,6 +104,15 @@ impl Engine {
     pub async fn verify_strays(&self, mut report: impl FnMut(Difference)) -> Result<()> {
         self.pools.bulk.run(async |conn| verify::stray_scores(conn, &mut report).await).await
     }
+}
+
+async fn verify_marks(conn: &mut PgConnection, board_id: BoardId) -> Result<Vec<Difference>> {
+    let mut tx = Transaction::read_only(conn).await?;
+    let differences = match boards::by_id(&mut tx, board_id).await? {
+        Some(board) => marks::differences(&mut tx, &board).await?,
+        None => Vec::new(),
+    };
+    tx.rollback().await.map(|()| differences)
 }
 
 /// A period's rules and rows must come from one snapshot.

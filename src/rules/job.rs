@@ -13,6 +13,7 @@ use super::{
     group,
     period::Period,
     policy::Policy,
+    text::check_id,
 };
 
 const MAX_REBUILT_PERIODS: usize = 100_000;
@@ -59,6 +60,12 @@ pub struct Rebuild {
     /// Lets it change final periods, which then close again under a new `results_version`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reopen: bool,
+    /// With `reopen`: afterwards, moves the users of the running period whose league has come out otherwise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub move_players: bool,
+    /// Stops it before a final period that no longer comes out as this preview said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview_id: Option<String>,
 }
 
 /// Tells a null from a field that is left out.
@@ -121,6 +128,10 @@ impl Task {
         }
     }
 
+    pub fn moves_players(&self) -> bool {
+        matches!(self, Self::Rebuild(order) if order.move_players)
+    }
+
     pub fn refilters(&self) -> bool {
         matches!(self, Self::Rebuild(order) if order.names_filter())
     }
@@ -146,6 +157,14 @@ impl Task {
                 rebuild.policy.as_ref().map(Policy::to_sql).transpose().map_err(|fault| fault.within("policy"))?;
                 rebuild.filter(&Filter::default()).check()?;
                 rebuild.carry_over.map_or(Ok(()), check_carry_over)?;
+                rebuild
+                    .preview_id
+                    .as_deref()
+                    .map_or(Ok(()), check_id)
+                    .map_err(|cause| Fault::new("preview_id", cause))?;
+                if rebuild.move_players && !rebuild.reopen {
+                    return Err(Fault::new("move_players", "needs reopen, since only a reopening changes an outcome"));
+                }
                 let (first, last) = (resolve("from", &rebuild.from)?, resolve("to", &rebuild.to)?);
                 if last.label < first.label {
                     return Err(Fault::new("to", format!("{} is before {}", last.label, first.label)));

@@ -18,6 +18,7 @@ pub mod per_user;
 pub mod period;
 pub mod placement;
 pub mod policy;
+pub mod preview;
 pub mod profile;
 pub mod ranking;
 pub mod scoring;

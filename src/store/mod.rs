@@ -4,6 +4,7 @@ pub mod boards;
 pub mod changes;
 mod connection;
 pub mod console;
+mod difference;
 pub mod events;
 pub mod grouping;
 mod ids;
@@ -21,6 +22,7 @@ pub use self::{
     },
     changes::{Change, ScoreKey, Xid},
     connection::{Connector, Db, Session, Timeline, Transaction, locks},
+    difference::Difference,
     ids::{BoardId, JobId, PeriodId, RulesVersion},
     users::audit::{Actor, Audit},
 };

@@ -12,7 +12,7 @@ WITH members AS MATERIALIZED (
 SELECT user_id, levels[turn]::integer AS stored, due, source_id IS NOT NULL AS has_source,
        coalesce((SELECT reopened_version FROM weekboard.period_results WHERE period_id = source_id) > versions[turn],
                 false) AS predates_reopening
-FROM members, weekboard._due_leagues(:board_id, :label, user_ids),
+FROM members, LATERAL ({{due_leagues}}) dues,
      LATERAL (SELECT least(greatest(earned, inherited[turn]), :top_level) AS due) capped
 WHERE due <> levels[turn]
 ORDER BY turn

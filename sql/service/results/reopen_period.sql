@@ -5,6 +5,7 @@ merged AS (DELETE FROM weekboard.carry_transfers WHERE period_id = :period_id RE
 queued AS (
     INSERT INTO weekboard.carry_queue (period_id, user_id) SELECT :period_id, user_id FROM merged WHERE :feeds_next
 ),
+forgiven AS (DELETE FROM weekboard.exclusions WHERE period_id = :period_id),
 included AS (
     UPDATE weekboard.scores SET excluded = false WHERE period_id = :period_id AND {{whole_period}} AND excluded
 )

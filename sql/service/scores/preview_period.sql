@@ -1,64 +1,71 @@
--- Who would rise and fall if a period were rebuilt. The temporary table `previewed` stands in for the
--- scores that a rebuild would have written, so that carry follows the new points.
+-- What a rebuild would do to a period's standings. It leaves the next period's preview what that follows from.
 WITH
-expected AS ({{expected_scores}}),
-actual AS ({{actual_scores}}),
--- The first period of a range has its carry in `expected`, and the others take it from `previewed`.
-proposed AS MATERIALIZED (
-    SELECT user_id, coalesce(own.points, 0) + coalesce(carry.points, 0) AS points,
-           weekboard._tiebreak(coalesce(reached_at, :period_start), user_id) COLLATE "C" AS tiebreak
-    FROM (SELECT user_id, own_points + carried_points AS points, reached_at FROM expected) own
-    FULL JOIN (
-        SELECT user_id, trunc(:carry_over::numeric * points, 6) AS points FROM pg_temp.previewed
-        WHERE label = :previewed_label AND trunc(:carry_over::numeric * points, 6) <> 0
-    ) carry USING (user_id)
+rebuilt AS MATERIALIZED (
+    SELECT *, coalesce(first_group, 0) + weekboard.group_of(user_id, :label, total_groups) AS group_id,
+           (own_points + carried_points)::double precision AS points
+    FROM ({{rebuilt_scores}}) scores
+    -- One who has first scored since the seats were given out has none.
+    WHERE tally IS NOT NULL AND total_groups IS NOT NULL
 ),
--- Only the latest period is needed again.
-forgotten AS (DELETE FROM pg_temp.previewed),
-remembered AS (INSERT INTO pg_temp.previewed SELECT :label, user_id, points FROM proposed),
--- The places as they are. Only a reopening closes the gaps of a final period, and lets in who was hidden then.
-present AS MATERIALIZED (
-    SELECT user_id, group_id, points, tiebreak FROM weekboard._places WHERE period_id = :period_id
-),
-future AS (
-    -- Where a newcomer to a wave or a league would go is not known until they are placed.
-    SELECT user_id, CASE WHEN NOT :is_divided THEN weekboard.group_of(user_id, :label, :total_groups)
-                         ELSE (SELECT {{seat_group}} FROM weekboard.scores s
-                               WHERE s.user_id = proposed.user_id AND s.period_id = :period_id) END AS group_id,
-           points::double precision, tiebreak
-    FROM proposed
-    WHERE CASE WHEN :results_version > 0 AND NOT :reopens
-               THEN user_id NOT IN (SELECT user_id FROM actual WHERE excluded)
-               ELSE user_id NOT IN (SELECT user_id FROM weekboard.users WHERE hidden) END
+-- As _places. Only a reopening closes the gaps of a final period, and lets in who was hidden then.
+places AS (
+    SELECT user_id, group_id, league, points, reached_at, user_id AS sort_id, hidden IS TRUE AS is_gap
+    FROM rebuilt LEFT JOIN (SELECT user_id, hidden FROM weekboard.users WHERE hidden) u USING (user_id)
+    WHERE (NOT :is_divided OR weekboard._is_ranked(false, points, tally))
+      AND CASE WHEN :stays_final THEN NOT excluded ELSE hidden IS NOT TRUE END
     UNION ALL
-    SELECT user_id, group_id, points, tiebreak FROM present WHERE user_id IS NULL AND NOT :reopens
+    SELECT NULL, group_id, NULL, points, reached_at, sort_id, true
+    FROM weekboard.vacated_places WHERE period_id = :period_id AND :stays_final
 ),
--- Both rankings side by side. A user who is missing from one comes last in it.
-ranked AS (
-    SELECT user_id, group_id, present.points AS old_points, future.points AS new_points,
-           rank() OVER (PARTITION BY group_id ORDER BY present.points * sign, present.tiebreak) AS old_place,
-           rank() OVER (PARTITION BY group_id ORDER BY future.points * sign, future.tiebreak) AS new_place
-    FROM present FULL JOIN future USING (user_id, group_id),
-         -- OFFSET 0 keeps the settings from being unpacked again for each user.
-         (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = :board_id OFFSET 0) board
+-- As _ranks.
+future AS MATERIALIZED (
+    SELECT user_id, group_id, points, is_gap, rank() OVER by_points AS rank,
+           weekboard._step(:leagues -> league, :group_size, count(*) OVER (PARTITION BY group_id), rank() OVER by_points,
+                           points > 0 OR sign > 0) AS step
+    -- OFFSET 0 keeps the settings from being unpacked again for each user.
+    FROM places, (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = :board_id OFFSET 0) board
+    WINDOW by_points AS (PARTITION BY group_id ORDER BY points * sign, weekboard._tiebreak(reached_at, sort_id) COLLATE "C")
 ),
--- Gaining a score is a rise, and losing one a fall.
-moves AS (
-    SELECT user_id, group_id, old_points, new_points,
-           CASE WHEN old_points IS NOT NULL THEN old_place END AS old_rank,
-           CASE WHEN new_points IS NOT NULL AND group_id IS NOT NULL THEN new_place END AS new_rank,
-           CASE WHEN old_points IS NULL THEN greatest(old_place - new_place, 1)
-                WHEN new_points IS NULL THEN least(old_place - new_place, -1)
-                ELSE old_place - new_place END AS gain
-    FROM ranked
-    WHERE user_id IS NOT NULL AND user_id NOT IN (SELECT user_id FROM weekboard.users WHERE hidden)
+forgotten AS (DELETE FROM pg_temp.previewed_points),
+unseated AS (DELETE FROM pg_temp.previewed_seats),
+remembered AS (INSERT INTO pg_temp.previewed_points SELECT user_id, own_points + carried_points FROM rebuilt WHERE :has_next),
+earned AS (
+    INSERT INTO pg_temp.previewed_leagues AS old
+    SELECT user_id, :label, league + coalesce(step, 0),
+           user_id IN (SELECT user_id FROM pg_temp.previewed_seats WHERE inherited_league IS NOT NULL)
+    FROM rebuilt FULL JOIN future USING (user_id) WHERE coalesce(league, -1) >= 0
+    ON CONFLICT (user_id) DO UPDATE
+    SET label = excluded.label, earned = excluded.earned,
+        has_used_placement = old.has_used_placement OR excluded.has_used_placement
+),
+compared AS (
+    SELECT user_id, coalesce(f.group_id, p.group_id) AS group_id, p.rank AS old_rank, f.rank AS new_rank,
+           p.points AS old_points, f.points AS new_points,
+           (ARRAY['demoted', 'stays', 'promoted'])[p.step + 2] AS old_outcome,
+           (ARRAY['demoted', 'stays', 'promoted'])[f.step + 2] AS new_outcome
+    FROM (SELECT * FROM weekboard._ranks WHERE period_id = :period_id AND NOT is_gap) p
+    FULL JOIN (SELECT * FROM future WHERE NOT is_gap) f USING (user_id)
+),
+-- Gaining a score is a rise from the end of the group, and losing one a fall to it.
+moves AS MATERIALIZED (
+    SELECT *, CASE WHEN old_rank IS NULL THEN greatest(count(old_rank) OVER by_group + 1 - new_rank, 1)
+                   WHEN new_rank IS NULL THEN least(old_rank - count(new_rank) OVER by_group - 1, -1)
+                   ELSE old_rank - new_rank END AS gain,
+           least(old_rank, new_rank) <= 3 AND old_rank IS DISTINCT FROM new_rank
+               OR coalesce(old_outcome, 'stays') <> coalesce(new_outcome, 'stays') AS is_top
+    FROM compared WINDOW by_group AS (PARTITION BY group_id)
 )
+
 SELECT :label AS period, count(*) AS players,
        count(*) FILTER (WHERE old_points IS DISTINCT FROM new_points) AS rescored,
-       count(*) FILTER (WHERE gain > 0) AS rising,
-       count(*) FILTER (WHERE gain < 0) AS falling,
+       count(*) FILTER (WHERE gain > 0) AS rising, count(*) FILTER (WHERE gain < 0) AS falling,
+       count(*) FILTER (WHERE is_top) AS top_changes_total,
+       count(*) FILTER (WHERE gain <> 0 AND NOT is_top) AS other_changes_total,
+       (SELECT coalesce(json_agg(m), '[]') FROM (
+            SELECT * FROM moves WHERE is_top ORDER BY group_id, new_rank, old_rank, user_id LIMIT :limit) m) AS top_changes,
        (SELECT coalesce(json_agg(m ORDER BY gain DESC, user_id), '[]') FROM (
-            (SELECT * FROM moves WHERE gain > 0 ORDER BY gain DESC, user_id LIMIT :limit)
-            UNION ALL
-            (SELECT * FROM moves WHERE gain < 0 ORDER BY gain, user_id LIMIT :limit)) m) AS movers
+            SELECT * FROM moves WHERE gain <> 0 AND NOT is_top ORDER BY abs(gain) DESC, user_id LIMIT :limit) m)
+           AS other_changes,
+       (SELECT {{digest}} FROM future) AS digest,
+       (SELECT count(*) FROM rebuilt WHERE group_id < :sample) AS sampled
 FROM moves

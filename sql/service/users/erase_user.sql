@@ -21,6 +21,7 @@ tombstone AS (
 ),
 placed AS (DELETE FROM weekboard.placements WHERE user_id = :user_id),
 retained AS (DELETE FROM weekboard.retained_leagues WHERE user_id = :user_id),
+left_out AS (DELETE FROM weekboard.exclusions WHERE user_id = :user_id),
 transfers AS (DELETE FROM weekboard.carry_transfers WHERE user_id = :user_id),
 links AS (DELETE FROM weekboard.guests WHERE user_id = :user_id OR guest_id = :user_id),
 -- An event's id may hold its user's.

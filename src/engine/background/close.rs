@@ -14,7 +14,7 @@ use crate::{
         boards::{self, jobs, retention},
         grouping::{leagues, mending},
         locks, periods,
-        results::{closing, webhooks},
+        results::{closing, marks, webhooks},
         scores::carry,
     },
 };
@@ -87,6 +87,10 @@ impl Range {
 
 async fn close(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> Result<Progress> {
     let Some(range) = closable(tx, board, now).await? else { return Ok(Progress::Waiting) };
+    // Closing a period again would leave out who is hidden now, and announce it twice.
+    if range.opened.iter().any(|period| period.results.is_some()) && marks::mend(tx, board).await? {
+        return Ok(Progress::Worked);
+    }
     let period_ids = range.period_ids();
     // A score that is still without its seat would be left out of the results.
     if mending::is_any_pending(tx, &period_ids).await? {

@@ -7,15 +7,18 @@ use tracing::Instrument;
 
 use super::{Progress, Round, backoff};
 use crate::{
-    engine::{Engine, closing::check_change, jobs::check_divided, periods::open_one, supervisor::catch_panic},
+    engine::{
+        Engine, closing::check_change, jobs::check_divided, periods::open_one, previews, repair,
+        supervisor::catch_panic,
+    },
     error::{Error, Result},
     rules::job::{Rebuild, Task},
     store::{
-        Board, BoardPeriod, Db, Job, JobState, RulesVersion, Transaction,
+        Board, Db, Job, JobState, PeriodId, RulesVersion, Transaction,
         boards::{self, jobs, retention},
-        grouping::sizing,
+        grouping::{leagues, sizing},
         periods,
-        results::{closing, webhooks},
+        results::{closing, marks, webhooks},
         scores::rebuild,
     },
 };
@@ -49,6 +52,9 @@ impl Engine {
         let now = self.clock.now();
         let board = self.look(async |conn| boards::by_id(conn, job.board_id).await).await?;
         let board = board.ok_or_else(|| Error::Conflict("the board was deleted".to_owned()))?;
+        if job.periods_done == job.periods_total {
+            return self.with_board(board.id, async |tx, board| move_players(tx, &board, job, now).await).await;
+        }
         let bounds = board.settings.calendar().parse(&job.next_label).map_err(Error::Conflict)?;
         let reopens = job.task.reopens() && board.last_due(now).is_some_and(|last| bounds.label <= last.label);
         if reopens && !board.is_final(&bounds.label) {
@@ -71,7 +77,7 @@ impl Engine {
             let old = jobs::get(tx, job.id).await?;
             if old.finished_at.is_some()
                 || old.is_waiting
-                || (old.state, &old.next_label) != (job.state, &job.next_label)
+                || (old.state, old.periods_done) != (job.state, job.periods_done)
             {
                 return Ok(Progress::Worked);
             }
@@ -86,10 +92,12 @@ impl Engine {
                 new.periods_done += 1;
                 match board.settings.calendar().after(&bounds).filter(|_| new.periods_done < new.periods_total) {
                     Some(next) => new.next_label = next.label,
+                    None if old.task.moves_players() => new.periods_done = new.periods_total,
                     None => new.state = JobState::Done,
                 }
             } else if let Task::Rebuild(_) = old.task {
                 retention::sweep_strays(tx).await?;
+                marks::mend(tx, &board).await?;
             }
             let advanced = jobs::advance(tx, &old, &new, Duration::ZERO, self.clock.now()).await?;
             if advanced { Ok(Progress::Worked) } else { Err(CANCELLED) }
@@ -118,6 +126,19 @@ impl Engine {
     }
 }
 
+/// The last step of a reopening that moves players. It holds none of the locks that closing a period again needs.
+async fn move_players(tx: &mut Transaction<'_>, board: &Board, job: &Job, now: DateTime<Utc>) -> Result<Progress> {
+    if jobs::get(tx, job.id).await?.finished_at.is_some() {
+        return Ok(Progress::Worked);
+    }
+    if let Some(period) = leagues::running(tx, board, now).await? {
+        let moved = leagues::settle(tx, board, &period).await?;
+        tracing::info!(board = board.name, period = period.label(), moved, "moving players after a reopening");
+    }
+    let done = Job { state: JobState::Done, error: None, failures: 0, ..job.clone() };
+    if jobs::advance(tx, job, &done, Duration::ZERO, now).await? { Ok(Progress::Worked) } else { Err(CANCELLED) }
+}
+
 async fn work_on_period(
     tx: &mut Transaction<'_>,
     db: &Db,
@@ -126,30 +147,38 @@ async fn work_on_period(
     reopened_at: Option<RulesVersion>,
     now: DateTime<Utc>,
 ) -> Result<()> {
-    let period = periods::find(tx, board.id, &job.next_label).await?.filter(|period| board.keeps(period.label()));
-    let Some(period) = period else { return Ok(()) };
+    let (label, as_it_is) = (&job.next_label, Rebuild::default());
+    let order = if let Task::Rebuild(order) = &job.task { order } else { &as_it_is };
+    let period = match periods::find(tx, board.id, label).await? {
+        _ if !board.keeps(label) => return Ok(()),
+        None if board.is_final(label) => return previews::check_kept(tx, order, label, PeriodId::UNOPENED).await,
+        None => return Ok(()),
+        Some(period) => period,
+    };
     check_divided(&period, &job.task)?;
+    if let (Task::Regroup(regroup), Some(range), None) = (&job.task, period.whole_range(), period.results) {
+        return sizing::regroup(tx, db, period, range, regroup.total_groups).await;
+    }
+    let period = repair::mend(tx, board, period, reopened_at.is_some()).await?;
     if period.results.is_some() && reopened_at.is_none() {
-        check_change(&period, &job.task)?;
+        check_change(board, &period, &job.task)?;
     }
     let old_filter = period.filter.clone();
-    let period = match &job.task {
-        Task::Rebuild(order) => rebuild::as_ordered(period, order, reopened_at),
-        Task::Regroup(order) if let (Some(range), None) = (period.whole_range(), reopened_at) => {
-            return sizing::regroup(tx, db, period, range, order.total_groups).await;
-        }
-        Task::Regroup(order) => BoardPeriod {
-            total_groups: order.total_groups,
-            ..rebuild::as_ordered(period, &Rebuild::default(), reopened_at)
-        },
-    };
+    let mut period = rebuild::as_ordered(period, order, board.is_late(label, job.created_at), reopened_at);
+    if let Task::Regroup(regroup) = &job.task {
+        period.total_groups = regroup.total_groups;
+    }
     // A draft learns of new events from the change log, which has none that only the new filter takes.
     let period = rebuild::rebuild(tx, (period.filter == old_filter).then_some(db), board, period).await?;
-    let Some(results) = period.results.filter(|_| reopened_at.is_some()) else {
+    let Some(results) = period.results else { return periods::revise(tx, &period).await };
+    if reopened_at.is_none() {
+        previews::check_kept(tx, order, label, period.id).await?;
         return periods::revise(tx, &period).await;
-    };
+    }
     if board.announces(&period.bounds) {
         webhooks::announce_close(tx, board, &period.bounds, results.version, now).await?;
     }
-    closing::close_again(tx, &period, now).await
+    closing::close_again(tx, &period, now).await?;
+    previews::check_kept(tx, order, label, period.id).await?;
+    closing::revise_reopened(tx, &period).await
 }

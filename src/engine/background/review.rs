@@ -37,5 +37,5 @@ pub async fn begin(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) 
     }
     locks::intake(tx).await?;
     tracing::info!(board = board.name, through = fresh[0].label, "beginning a review");
-    closing::begin_review(tx, board, &fresh[0].label).await.map(|()| Progress::Worked)
+    closing::begin_review(tx, board, &fresh[0].label, now).await.map(|()| Progress::Worked)
 }

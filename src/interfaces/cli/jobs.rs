@@ -11,14 +11,16 @@ use clap::{Args, Subcommand};
 use super::{
     database::DatabaseSettings,
     output::{count, progress, table},
+    preview,
     values::positive,
 };
 use crate::{
-    engine::{Actor, Engine, JobId, JobState, Preview},
+    engine::{Actor, Engine, JobId, JobState},
     rules::{
         Number,
         job::{self, Task},
         policy::Policy,
+        preview::Preview,
     },
 };
 
@@ -51,9 +53,18 @@ pub struct Rebuild {
     /// Change final periods too, and close them again under a new results_version
     #[arg(long)]
     reopen: bool,
+    /// Afterwards, move the running period's players whose league has come out otherwise
+    #[arg(long, requires = "reopen")]
+    move_players: bool,
     /// Show who would rise and fall, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// How many users each list of a dry run has at most
+    #[arg(long, value_name = "N", requires = "dry_run", default_value_t = Preview::USUAL_LIMIT)]
+    limit: u16,
+    /// Stop before a final period that no longer comes out as this dry run said
+    #[arg(long, value_name = "ID", conflicts_with = "dry_run")]
+    preview_id: Option<String>,
 }
 
 impl Rebuild {
@@ -69,38 +80,14 @@ impl Rebuild {
             None => engine.first_label(&self.board).await?,
         };
         let carry_over = self.carry_over.map(Number);
-        let order = job::Rebuild { from, to: self.to, policy, kinds, conditions, carry_over, reopen: self.reopen };
+        let Self { to, reopen, move_players, preview_id, .. } = self;
+        let order = job::Rebuild { from, to, policy, kinds, conditions, carry_over, reopen, move_players, preview_id };
         if self.dry_run {
-            return print_previews(&engine.preview_rebuild(&self.board, &order).await?);
+            return preview::print(&engine.preview_rebuild(&self.board, &order, self.limit).await?, move_players);
         }
         let periods = run_to_end(&engine, &self.board, Task::Rebuild(order), "Rebuilding").await?;
         Ok(writeln!(stdout(), "Rebuilt {} of {}.", count(periods, "period"), self.board)?)
     }
-}
-
-fn print_previews(previews: &[Preview]) -> anyhow::Result<()> {
-    for Preview { period, players, rescored, rising, falling, movers } in previews {
-        writeln!(
-            stdout(),
-            "{period}: {rescored} of {} would have other points; {rising} would rise, {falling} fall",
-            count(*players, "player")
-        )?;
-        let rows = movers.iter().map(|mover| {
-            [
-                mover.user_id.clone(),
-                mover.group_id.map_or("new".to_owned(), |id| id.to_string()),
-                format!("{:+}", mover.gain),
-                mover.ranks(),
-                mover.points(),
-            ]
-        });
-        if !movers.is_empty() {
-            table(&["user_id", "group", "move", "rank", "points"], &["group", "move"], &rows.collect::<Vec<_>>())?;
-            writeln!(stdout())?;
-        }
-    }
-    let what = if previews.iter().all(|preview| preview.rescored > 0) { "Points" } else { "Results" };
-    Ok(writeln!(stdout(), "{what} would change in {}. Nothing was stored.", count(previews.len(), "period"))?)
 }
 
 #[derive(Args)]

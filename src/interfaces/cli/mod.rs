@@ -9,6 +9,7 @@ mod jobs;
 mod list_file;
 mod output;
 mod place;
+mod preview;
 mod private_postgres;
 mod ranking;
 mod serve;

@@ -9,6 +9,7 @@ use super::{
     database::DatabaseSettings,
     output::{count, progress},
 };
+use crate::engine::{Board, Difference};
 
 #[derive(Args)]
 pub struct Verify {
@@ -29,13 +30,14 @@ impl Verify {
             None => engine.boards().await?,
         };
 
-        let (mut checked, mut differences) = (0, 0_u64);
+        let (mut checked, mut differences, mut are_lost) = (0, 0_u64, false);
         for board in &boards {
             let bar = progress("Verifying", 1);
-            let report = |difference| {
-                differences += 1;
+            let report = |difference: Difference| {
+                (differences, are_lost) = (differences + 1, are_lost || difference.is_lost);
+                let remedy = remedy(board, &difference.period, difference.is_lost);
                 // The exit code tells of a difference even if nobody reads the list.
-                let _ = bar.suspend(|| writeln!(stdout(), "{} {difference}", board.name));
+                let _ = bar.suspend(|| writeln!(stdout(), "{} {difference}; {remedy}", board.name));
             };
             let advance = |done, total| {
                 bar.set_length(total as u64);
@@ -43,15 +45,30 @@ impl Verify {
             };
             checked += engine.verify(board, self.period.as_deref(), report, advance).await?;
         }
-        if self.period.is_none() {
+        if let Some(board) = boards.first().filter(|_| self.period.is_none()) {
             let report = |difference| {
                 differences += 1;
-                let _ = writeln!(stdout(), "(no board) {difference}");
+                let _ = writeln!(stdout(), "(no board) {difference}; {}", remedy(board, "current", false));
             };
             engine.verify_strays(report).await?;
         }
         let scope = format!("{} of {}", count(checked, "period"), count(boards.len(), "board"));
-        ensure!(differences == 0, "{} in {scope}; `weekboard rebuild` mends them", count(differences, "difference"));
+        let advice = if are_lost { "some need a backup" } else { "`weekboard rebuild` mends them" };
+        ensure!(
+            differences == 0,
+            "{} in {scope}; {advice}, as each line says. Go from the top.",
+            count(differences, "difference")
+        );
         Ok(writeln!(stdout(), "Verified {scope}: no differences.")?)
+    }
+}
+
+fn remedy(board: &Board, label: &str, is_lost: bool) -> String {
+    let rebuild = format!("weekboard rebuild --board {} --from {label} --to", board.name);
+    // Carry makes every later final period follow from it.
+    let last = if board.settings.carry_over.0 > 0.0 { label.max(&board.final_through) } else { label };
+    match is_lost {
+        true => format!("only a backup can mend it, or `{rebuild} {last} --reopen` gives new results"),
+        false => format!("`{rebuild} {label}` mends it"),
     }
 }

@@ -4,6 +4,7 @@ use askama::Template;
 use axum::{
     Form,
     extract::{Path, Query, State},
+    http::StatusCode,
     response::{IntoResponse, Redirect},
 };
 use serde::Deserialize;
@@ -14,13 +15,14 @@ use super::{
     words,
 };
 use crate::{
-    engine::{Actor, Board, Preview},
+    engine::{Actor, Board},
     error::{Error, Result},
     interfaces::http::{App, status_of},
     rules::{
         Fault, Number,
         job::{Rebuild, Task},
         policy::Policy,
+        preview::{PeriodPreview, Preview, heading},
         text::check_id,
     },
 };
@@ -37,6 +39,8 @@ pub struct Fields {
     policy: String,
     carry_over: String,
     reopen: bool,
+    move_players: bool,
+    preview_id: String,
     /// Only the form under a preview has one, and it starts the rebuild once.
     nonce: String,
 }
@@ -55,6 +59,8 @@ impl Fields {
             policy: policy.map(Policy::from_json).transpose()?,
             carry_over: carry_over.map(Number),
             reopen: self.reopen,
+            move_players: self.move_players,
+            preview_id: Some(self.preview_id.clone()).filter(|id| !id.is_empty()),
             ..Rebuild::default()
         })
     }
@@ -64,7 +70,7 @@ struct Previewed {
     /// With labels for `current` and `previous`, which may mean other periods by the time that it is started.
     fields: Fields,
     periods: usize,
-    changed: Vec<Preview>,
+    preview: Preview,
     unseen_kinds: Vec<String>,
 }
 
@@ -76,7 +82,7 @@ impl Previewed {
         let order = fields.order()?;
         let kinds = order.policy.iter().flat_map(Policy::kinds).cloned().collect();
         Ok(Self {
-            changed: app.engine.preview_rebuild(&board.name, &order).await?,
+            preview: app.engine.preview_rebuild(&board.name, &order, Preview::USUAL_LIMIT).await?,
             unseen_kinds: app.engine.unseen_kinds(kinds, first, last).await?,
             periods: range.len(),
             fields,
@@ -85,13 +91,17 @@ impl Previewed {
 
     /// How many scores would change, rise and fall, over all periods.
     fn totals(&self) -> [i64; 3] {
-        self.changed.iter().fold([0; 3], |[scores, rises, falls], one| {
+        self.preview.periods.iter().fold([0; 3], |[scores, rises, falls], one| {
             [scores + one.rescored, rises + one.rising, falls + one.falling]
         })
     }
 
-    fn latest(&self) -> &[Preview] {
-        &self.changed[self.changed.len().saturating_sub(SHOWN_PERIODS)..]
+    fn latest(&self) -> &[PeriodPreview] {
+        &self.preview.periods[self.preview.periods.len().saturating_sub(SHOWN_PERIODS)..]
+    }
+
+    fn misplaced_heading(&self) -> String {
+        heading("In the wrong league", self.preview.misplaced.len(), self.preview.misplaced_total)
     }
 
     fn needs_confirming(&self) -> bool {
@@ -127,6 +137,15 @@ pub async fn submit(State(app): State<App>, Path(board): Path<String>, Form(fiel
             return Ok(page(None, Some(Previewed::of(&app, &board, &fields).await?)));
         }
         check_id(&fields.nonce).map_err(|cause| Error::parameter("nonce", cause))?;
+        if fields.reopen && app.engine.job_of_nonce(&fields.nonce).await?.is_none() {
+            let fresh = Previewed::of(&app, &board, &fields).await?;
+            if fresh.preview.preview_id != fields.preview_id {
+                let cause = "Nothing was started: the results no longer come out as previewed. Read the new preview.";
+                return Ok(
+                    (StatusCode::CONFLICT, page(Some(Error::Conflict(cause.to_owned())), Some(fresh))).into_response()
+                );
+            }
+        }
         let task = Task::Rebuild(fields.order()?);
         let id = app.engine.order_job_once(Actor::Console, &board.name, &task, &fields.nonce).await?;
         Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response())

@@ -2,6 +2,7 @@
 
 pub mod jobs;
 pub mod periods;
+pub mod recorded;
 pub mod retention;
 pub mod spans;
 
@@ -60,6 +61,10 @@ impl Board {
         let (calendar, marked) = (self.settings.calendar(), (&self.late_through).max(&self.final_through));
         let late = self.schedule.last_late(calendar, now);
         late.filter(|late| late.label > *marked).or_else(|| calendar.parse(marked).ok())
+    }
+
+    pub fn is_late(&self, label: &str, now: DateTime<Utc>) -> bool {
+        self.last_late(now).is_some_and(|last| label <= last.label.as_str())
     }
 
     /// Whether the period's close gets a webhook. One that lies outside the season gets none.

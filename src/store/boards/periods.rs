@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection, types::Json};
 
-use super::Board;
+use super::{Board, recorded};
 use crate::{
     error::Result,
     rules::{
@@ -113,6 +113,12 @@ impl BoardPeriod {
     /// `None` without leagues.
     pub fn top_level(&self) -> Option<i32> {
         Some(self.division.as_ref()?.leagues.as_ref()?.len() as i32 - 1)
+    }
+
+    /// A league's name, or its number if there is none such.
+    pub fn league_name(&self, level: i32) -> String {
+        let league = self.division.as_ref().and_then(|division| division.leagues.as_ref()?.get(level as usize));
+        league.map_or_else(|| level.to_string(), |league| league.name.clone())
     }
 
     /// When a user with only a carry reached their points, where that matters.
@@ -281,6 +287,7 @@ fn with_rules(statement: Sql, period: &BoardPeriod) -> Sql {
 /// Stores a period's changed rules, and tells writers and caches.
 pub async fn revise(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
     with_rules(sql_file!("boards/revise_period"), period).execute(tx).await?;
+    recorded::record(tx, &[period.id]).await?;
     tx.log(Change::Periods(vec![period.id])).await?;
     changes::bump_rules_version(tx).await.map(drop)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection};
 
 use super::seats;
@@ -43,15 +44,37 @@ pub struct Misplaced {
     pub predates_reopening: bool,
 }
 
+/// What fills the slot `due_leagues`, but for a preview.
+const DUE_LEAGUES: &str = "SELECT * FROM weekboard._due_leagues(:board_id, :label, user_ids)";
+
 pub async fn misplaced(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Vec<Misplaced>> {
-    sql_file!("grouping/misplaced").board(board).period(period).planned_each_time().rows(conn).await
+    misplaced_by(conn, board, period, DUE_LEAGUES).await
 }
 
-/// Moves the early players whose league came out otherwise, once the period before is final. From then on
-/// newcomers get the right one, so the period is locked for the moves alone, and not for the search.
+pub(in crate::store) async fn misplaced_by(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    due_leagues: &'static str,
+) -> Result<Vec<Misplaced>> {
+    let query = sql_file!("grouping/misplaced").include("due_leagues", due_leagues);
+    query.board(board).period(period).planned_each_time().rows(conn).await
+}
+
+/// The period in which a reopening can move players. In a provisional one, the close before it will.
+pub async fn running(conn: &mut PgConnection, board: &Board, now: DateTime<Utc>) -> Result<Option<BoardPeriod>> {
+    let is_settled = |period: &BoardPeriod| period.division.as_ref().is_some_and(|division| !division.is_provisional);
+    let period = periods::at(conn, board, now).await?;
+    Ok(period.filter(|period| period.top_level().is_some() && is_settled(period) && period.results.is_none()))
+}
+
+/// Moves the players whose league has come out otherwise, once the period before is final, and returns how many. From
+/// then on newcomers get the right one, so the period is locked for the moves alone, and not for the search.
 pub async fn settle(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod) -> Result<usize> {
     locks::work_on(tx, &[period.id]).await?;
-    let moves = misplaced(tx, board, period).await?.into_iter().map(|user| (user.user_id, user.due)).collect();
+    // Only damage makes a final period provisional.
+    let misplaced = if period.results.is_none() { misplaced(tx, board, period).await? } else { Vec::new() };
+    let moves = misplaced.into_iter().map(|user| (user.user_id, user.due)).collect();
     let user_ids = seats::move_users(tx, board, period, moves).await?;
     let settle = Sql::new("UPDATE weekboard.period_divisions SET is_provisional = false WHERE period_id = :period_id");
     settle.period(period).execute(tx).await?;

@@ -3,5 +3,6 @@
 pub mod divisions;
 pub mod leagues;
 pub mod mending;
+pub mod repair;
 pub mod seats;
 pub mod sizing;

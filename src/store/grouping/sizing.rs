@@ -1,6 +1,6 @@
 //! How many groups a period has: counting its players, and changing the number.
 
-use std::num::NonZeroU32;
+use std::{collections::BTreeMap, num::NonZeroU32};
 
 use sqlx::PgConnection;
 
@@ -24,29 +24,55 @@ pub async fn existing_or_sized(conn: &mut PgConnection, board: &Board, bounds: &
     }
 }
 
+/// The players in each league of some periods, by label, as sizing counts them.
+pub type Counts = BTreeMap<String, Vec<u64>>;
+
 /// The players to expect in each league, going by the three periods before, if the board's groups depend on that.
 pub async fn players_before(conn: &mut PgConnection, board: &Board, bounds: &Period) -> Result<Vec<u64>> {
+    players_after(conn, board, bounds, &Counts::new()).await
+}
+
+/// The same, once a rebuild has given some of those periods these players.
+pub async fn players_after(
+    conn: &mut PgConnection,
+    board: &Board,
+    bounds: &Period,
+    rebuilt: &Counts,
+) -> Result<Vec<u64>> {
     let settings = &board.settings;
     let mut counts = vec![[0; 3]; settings.leagues.as_ref().map_or(1, Vec::len)];
     if settings.target_size().is_some() && settings.groups_per_wave.is_none() {
         let earlier = settings.calendar().backward(bounds.clone()).skip(1).take(3);
-        let labels: Vec<String> = earlier.map(|earlier| earlier.label).collect();
-        for (index, period) in periods::by_labels(conn, board.id, &labels).await?.iter().enumerate() {
-            match period.division {
-                None => {
-                    let sample = if period.total_groups.get() <= EXACT_UP_TO { EXACT_UP_TO } else { SIZING_SAMPLE };
-                    counts[0][index] = estimate_players(conn, period, sample).await?;
-                }
-                Some(_) => {
-                    for (level, seats, _) in divisions::sizes(conn, period.id).await? {
-                        let level = (level as usize).min(counts.len() - 1);
-                        counts[level][index] += seats as u64;
-                    }
-                }
+        let (mut known, mut labels) = (Vec::new(), Vec::new());
+        for Period { label, .. } in earlier {
+            match rebuilt.get(&label) {
+                Some(players) => known.push(players.clone()),
+                None => labels.push(label),
             }
+        }
+        for period in periods::by_labels(conn, board.id, &labels).await? {
+            known.push(players_by_league(conn, &period).await?);
+        }
+        let top = counts.len() - 1;
+        for (index, players) in known.into_iter().enumerate() {
+            players.into_iter().enumerate().for_each(|(level, players)| counts[level.min(top)][index] += players);
         }
     }
     Ok(counts.into_iter().map(group::expected_players).collect())
+}
+
+pub(in crate::store) async fn players_by_league(conn: &mut PgConnection, period: &BoardPeriod) -> Result<Vec<u64>> {
+    if period.division.is_none() {
+        return Ok(vec![estimate_players(conn, period, sizing_sample(period)).await?]);
+    }
+    let sizes = divisions::sizes(conn, period.id).await?;
+    let seats_in = |level| sizes.iter().filter(|size| i32::from(size.0) == level).map(|size| size.1 as u64).sum();
+    Ok((0..=period.top_level().unwrap_or_default()).map(seats_in).collect())
+}
+
+/// How many of a plain period's groups are counted to size a later one.
+pub(in crate::store) fn sizing_sample(period: &BoardPeriod) -> u32 {
+    Some(period.total_groups.get()).filter(|groups| *groups <= EXACT_UP_TO).unwrap_or(SIZING_SAMPLE)
 }
 
 /// About how many players a period has, and exactly how many groups.

@@ -6,7 +6,9 @@ use sqlx::{PgConnection, types::Json};
 use crate::{
     error::Result,
     store::{
-        Board, BoardPeriod, Change, PeriodId, RulesVersion, Sql, Transaction, boards, changes, locks, periods, sql_file,
+        Board, BoardPeriod, Change, PeriodId, RulesVersion, Sql, Transaction,
+        boards::{self, recorded},
+        changes, locks, periods, sql_file,
     },
 };
 
@@ -22,8 +24,10 @@ pub async fn save_schedule(tx: &mut PgConnection, board: &Board) -> Result<()> {
 }
 
 /// Makes events late for every period up to `label`, on every instance. The caller holds the intake.
-pub async fn begin_review(tx: &mut Transaction<'_>, board: &Board, label: &str) -> Result<()> {
-    save_schedule(tx, &Board { late_through: label.to_owned(), ..board.clone() }).await?;
+pub async fn begin_review(tx: &mut Transaction<'_>, board: &Board, label: &str, now: DateTime<Utc>) -> Result<()> {
+    let advance = "UPDATE weekboard.board_closings SET late_through = :label, advanced_at = greatest(advanced_at, :now) \
+                   WHERE board_id = :board_id";
+    Sql::new(advance).board(board).bind("label", label).bind("now", now).run(tx).await?;
     boards::announce(tx).await.map(drop)
 }
 
@@ -42,7 +46,8 @@ pub async fn close_through(
     now: DateTime<Utc>,
 ) -> Result<()> {
     let advance = "WITH revised AS (UPDATE weekboard.board_periods SET revision = revision + 1 WHERE id = ANY (:period_ids)) \
-                   UPDATE weekboard.board_closings SET final_through = :label, closed_at = :now WHERE board_id = :board_id";
+                   UPDATE weekboard.board_closings SET final_through = :label, advanced_at = greatest(advanced_at, :now) \
+                   WHERE board_id = :board_id";
     Sql::new(advance)
         .board(board)
         .bind("label", label)
@@ -52,6 +57,7 @@ pub async fn close_through(
         .await?;
     boards::announce(tx).await?;
     record_first_results(tx, &period_ids, now).await?;
+    recorded::record(tx, &period_ids).await?;
     tx.log(Change::Periods(period_ids)).await
 }
 
@@ -69,11 +75,16 @@ pub async fn cut_off(tx: &mut PgConnection) -> Result<RulesVersion> {
 }
 
 /// Stores the new results of a period that has been reopened, without gaps and without who is hidden now.
-pub async fn close_again(tx: &mut Transaction<'_>, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
+pub async fn close_again(tx: &mut PgConnection, period: &BoardPeriod, now: DateTime<Utc>) -> Result<()> {
     sql_file!("results/reopen_period").period(period).bind("now", now).execute(tx).await?;
-    exclude_hidden(tx, &[period.id]).await?;
+    exclude_hidden(tx, &[period.id]).await
+}
+
+/// Ends a reopening, in place of [`periods::revise`].
+pub async fn revise_reopened(tx: &mut Transaction<'_>, period: &BoardPeriod) -> Result<()> {
     periods::revise(tx, period).await?;
     let stamp = "UPDATE weekboard.period_results SET reopened_version = (SELECT rules_version FROM weekboard.installation) \
                  WHERE period_id = :period_id";
-    Sql::new(stamp).period(period).run(tx).await
+    Sql::new(stamp).period(period).run(tx).await?;
+    recorded::record(tx, &[period.id]).await
 }

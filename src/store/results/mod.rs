@@ -1,5 +1,7 @@
 //! What comes of a period.
 
 pub mod closing;
+pub mod marks;
+pub mod previews;
 pub mod standings;
 pub mod webhooks;

@@ -1,91 +1,160 @@
-//! What a rebuild would do, without doing it.
+//! Runs a rebuild's own statements, period by period, into temporary tables. It takes no lock that others need.
 
 use chrono::{DateTime, Utc};
-use serde::{Deserialize, Serialize};
-use sqlx::{FromRow, PgConnection};
+use sqlx::{FromRow, PgConnection, types::Json};
 
 use super::rebuild::{Previous, as_ordered, needs_rebuild, previous};
 use crate::{
     error::Result,
-    rules::{Number, job::Rebuild, period::Period},
-    store::{Board, Results, RulesVersion, grouping::sizing, sql_file},
+    rules::{
+        job::Rebuild,
+        period::Period,
+        preview::{PeriodPreview, WrongLeague},
+    },
+    store::{
+        Board, BoardPeriod, PeriodId, Results, RulesVersion, Sql,
+        grouping::{
+            divisions,
+            leagues::{self, Misplaced},
+            seats,
+            sizing::{self, Counts},
+        },
+        periods, sql_file, sql_text,
+    },
 };
 
-/// How many of those who rise, and of those who fall, are listed for a period.
-const MOVERS: i32 = 5;
+const DUE_LEAGUES: &str = sql_text!("scores/previewed_due_leagues");
 
-#[derive(Debug, Serialize, FromRow)]
-pub struct Preview {
-    pub period: String,
-    pub players: i64,
-    pub rescored: i64,
-    pub rising: i64,
-    pub falling: i64,
-    #[sqlx(json)]
-    pub movers: Vec<Mover>,
+#[derive(FromRow)]
+pub struct Previewed {
+    #[sqlx(flatten)]
+    pub changes: PeriodPreview,
+    pub digest: String,
+    sampled: i64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Mover {
-    pub user_id: String,
-    pub group_id: Option<i32>,
-    pub gain: i64,
-    pub old_rank: Option<i64>,
-    pub new_rank: Option<i64>,
-    pub old_points: Option<Number>,
-    pub new_points: Option<Number>,
-}
-
-impl Mover {
-    pub fn ranks(&self) -> String {
-        before_and_after(self.old_rank, self.new_rank)
-    }
-
-    pub fn points(&self) -> String {
-        before_and_after(self.old_points, self.new_points)
-    }
-}
-
-fn before_and_after<T: ToString>(old: Option<T>, new: Option<T>) -> String {
-    [old, new].map(|value| value.map_or("none".to_owned(), |value| value.to_string())).join(" → ")
-}
-
-/// One preview for each period in which somebody's points or rank would change. It takes no lock, and
-/// leaves a temporary table in `tx`, which the caller rolls back.
-pub async fn preview(
-    tx: &mut PgConnection,
-    board: &Board,
-    range: &[Period],
-    order: &Rebuild,
+/// The periods must come in order, in one transaction that the caller rolls back.
+pub struct Previewer<'a> {
+    board: &'a Board,
+    order: &'a Rebuild,
     now: DateTime<Utc>,
-) -> Result<Vec<Preview>> {
-    sqlx::raw_sql(r#"CREATE TEMPORARY TABLE previewed (label text, user_id text COLLATE "C", points numeric)"#)
-        .execute(&mut *tx)
-        .await?;
+    limit: u16,
+    /// The label and id of the last period that was previewed, and whether it was reopened.
+    last: Option<(String, PeriodId, bool)>,
+    players: Counts,
+}
 
-    let mut previews = Vec::new();
-    let mut last_label = None;
-    for bounds in range {
+impl<'a> Previewer<'a> {
+    /// `order` has labels for both of its ends.
+    pub async fn begin(
+        tx: &mut PgConnection,
+        board: &'a Board,
+        order: &'a Rebuild,
+        now: DateTime<Utc>,
+        limit: u16,
+    ) -> Result<Self> {
+        sqlx::raw_sql(sql_text!("scores/begin_preview")).execute(tx).await?;
+        Ok(Self { board, order, now, limit, last: None, players: Counts::new() })
+    }
+
+    /// `None` if the rebuild would pass it over. With `is_final`, it is final by the time that the rebuild comes to it.
+    pub async fn period(
+        &mut self,
+        tx: &mut PgConnection,
+        bounds: &Period,
+        is_final: bool,
+    ) -> Result<Option<Previewed>> {
+        let Self { board, order, now, .. } = *self;
         // Carry may yet open an idle period on its way to the present.
-        let may_carry = board.settings.carry_over.0 > 0.0 && bounds.starts_at.is_none_or(|start| start <= now);
+        let may_carry =
+            !is_final && board.settings.carry_over.0 > 0.0 && bounds.starts_at.is_none_or(|start| start <= now);
         if !may_carry && !needs_rebuild(tx, board, bounds, order, now).await? {
-            last_label = None;
-            continue;
+            return Ok(None);
         }
-        let mut period = sizing::existing_or_sized(tx, board, bounds).await?;
-        if board.is_final(&bounds.label) {
+        let (mut period, expected_players) = match periods::find(tx, board.id, &bounds.label).await? {
+            Some(period) => (period, None),
+            None => {
+                let players = sizing::players_after(tx, board, bounds, &self.players).await?;
+                (BoardPeriod::unopened(board, bounds.clone(), &players), Some(players))
+            }
+        };
+        if is_final {
             period.results.get_or_insert(Results { closed_version: RulesVersion::BEFORE_ALL, version: 1 });
         }
-        let period = as_ordered(period, order, order.reopen.then_some(RulesVersion::AFTER_ALL));
-        let stored_carry = if last_label.is_none() { previous(tx, board, &period).await? } else { Previous::None };
-        let preview: Preview = sql_file!("scores/preview_period")
-            .expected_scores(board, &period, &stored_carry, None)?
-            .bind("limit", MOVERS)
-            .bind("reopens", order.reopen)
-            .bind("previewed_label", last_label.replace(&bounds.label))
+        let was_late = board.is_late(&bounds.label, now);
+        let period = as_ordered(period, order, was_late, order.reopen.then_some(RulesVersion::AFTER_ALL));
+        let seats_by_league = self.seat_newcomers(tx, &period, expected_players).await?;
+
+        let (division, sample) = (period.division.as_ref(), sizing::sizing_sample(&period));
+        let previewed: Previewed = sql_file!("scores/preview_period")
+            .rebuilt_scores("{{actual_scores}} UNION ALL SELECT * FROM pg_temp.previewed_seats")
+            .expected_scores(board, &period, &self.previous(tx, &period).await?, None)?
+            .include("digest", sql_text!("scores/digest"))
+            .bind("stays_final", is_final && !order.reopen)
+            .bind("leagues", division.and_then(|division| division.leagues.as_ref()).map(Json))
+            .bind("group_size", division.map(|division| division.group_size.get() as i32))
+            .bind("has_next", bounds.label < order.to)
+            .bind("sample", sample as i32)
+            .bind("limit", i64::from(self.limit))
             .one(tx)
             .await?;
-        previews.extend(Some(preview).filter(|preview| preview.rescored + preview.rising + preview.falling > 0));
+        let estimate = || vec![previewed.sampled as u64 * u64::from(period.total_groups.get()) / u64::from(sample)];
+        self.players.insert(bounds.label.clone(), seats_by_league.unwrap_or_else(estimate));
+        self.last = Some((bounds.label.clone(), period.id, is_final && order.reopen));
+        Ok(Some(previewed))
     }
-    Ok(previews)
+
+    async fn previous(&self, tx: &mut PgConnection, period: &BoardPeriod) -> Result<Previous> {
+        let before = self.board.settings.calendar().before(&period.bounds);
+        let last = self.last.as_ref().filter(|(label, ..)| before.is_some_and(|before| before.label == *label));
+        Ok(match (previous(tx, self.board, period).await?, last) {
+            (stored @ Previous::Gone, _) | (stored, None) => stored,
+            (_, Some((_, id, is_reopened))) => Previous::Previewed { transfers_of: (!is_reopened).then_some(*id) },
+        })
+    }
+
+    /// Returns the seats that each league would have given out, unless it is a plain period. One that has yet to open
+    /// comes with the players that it would be sized for.
+    async fn seat_newcomers(
+        &self,
+        tx: &mut PgConnection,
+        period: &BoardPeriod,
+        expected_players: Option<Vec<u64>>,
+    ) -> Result<Option<Vec<u64>>> {
+        let (board, Some(division)) = (self.board, &period.division) else { return Ok(None) };
+        let mut seats = sizing::players_by_league(tx, period).await?;
+        if seats::has_newcomers(tx, board, period).await? {
+            let scratch_id = sql_file!("scores/scratch_period").period(period).value(tx).await?;
+            let ranges = expected_players.map(|players| board.settings.first_ranges(&players)).unwrap_or_default();
+            divisions::insert(tx, scratch_id, division, &ranges).await?;
+            let seat = sql_file!("scores/preview_seats").include("due_leagues", DUE_LEAGUES);
+            let seat = seat.filter(board, &period.filter).period(period).bind("target_id", scratch_id);
+            for (level, newcomers) in seat.planned_each_time().rows::<(i32, i64)>(tx).await? {
+                seats[level as usize] += newcomers as u64;
+            }
+        }
+        Ok(Some(seats))
+    }
+
+    /// Who would be in the wrong league in the running period. It must not have been previewed yet.
+    pub async fn misplaced(&self, tx: &mut PgConnection) -> Result<Vec<WrongLeague>> {
+        let Some(period) = leagues::running(tx, self.board, self.now).await? else { return Ok(Vec::new()) };
+        let named = |Misplaced { user_id, stored, due, .. }| WrongLeague {
+            user_id,
+            league: period.league_name(stored),
+            due: period.league_name(due),
+        };
+        Ok(leagues::misplaced_by(tx, self.board, &period, DUE_LEAGUES).await?.into_iter().map(named).collect())
+    }
+}
+
+/// That of a period's standings as they are, which a preview's must match.
+pub async fn digest(conn: &mut PgConnection, period_id: PeriodId) -> Result<String> {
+    let query = Sql::new("SELECT {{digest}} FROM weekboard._ranks WHERE period_id = :period_id");
+    query
+        .include("digest", sql_text!("scores/digest"))
+        .bind("period_id", period_id)
+        .planned_each_time()
+        .value(conn)
+        .await
 }

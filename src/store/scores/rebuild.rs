@@ -9,14 +9,17 @@ use crate::{
     error::Result,
     rules::{job::Rebuild, period::Period},
     store::{
-        Board, BoardPeriod, Db, Results, RulesVersion, Sql, Transaction,
+        Board, BoardPeriod, Db, PeriodId, Results, RulesVersion, Sql, Transaction,
         events::ledger,
         grouping::{seats, sizing},
         locks, periods,
         schema::citus,
-        sql_file,
+        sql_file, sql_text,
     },
 };
+
+const STORED_POINTS: &str = "SELECT user_id, own_points + carried_points AS own FROM weekboard.scores \
+                             WHERE period_id = :previous_id AND {{chosen_scores}}";
 
 /// Whether a rebuild has anything to do in a period. Opening one fixes its groups and rules,
 /// so that is not done to the future, nor to an empty period that gets no new rules.
@@ -54,14 +57,12 @@ pub async fn rebuild(
     if draft_by.is_some() && !needs_draft(tx, board, &period).await? {
         draft_by = None;
     }
-    if period.division.is_some() {
-        seats::seat_unseated(tx, board, &period).await?;
-        if draft_by.is_none() {
-            seats::seat_newcomers(tx, board, &period).await?;
-        }
+    if period.division.is_some() && draft_by.is_none() {
+        seats::seat_newcomers(tx, board, &period).await?;
     }
     let statement = |user_ids: Option<&[String]>| {
-        sql_file!("scores/rebuild_period").expected_scores(board, &period, &previous, user_ids)
+        let statement = sql_file!("scores/rebuild_period").rebuilt_scores("{{actual_scores}}");
+        statement.expected_scores(board, &period, &previous, user_ids)
     };
     let rebuilt = rewrite::scores(tx, period.clone(), draft_by, statement).await?;
     carry::look_again_before(tx, board, &rebuilt).await.map(|()| rebuilt)
@@ -76,10 +77,16 @@ async fn needs_draft(conn: &mut PgConnection, board: &Board, period: &BoardPerio
 }
 
 /// The period as a rebuild would leave it. A final one stays as it closed, unless it is reopened to take in
-/// all that was stored before `reopened_at`.
-pub fn as_ordered(period: BoardPeriod, order: &Rebuild, reopened_at: Option<RulesVersion>) -> BoardPeriod {
+/// all that was stored before `reopened_at`. So does one that `was_late`, and took no more events, when it was ordered.
+pub fn as_ordered(
+    period: BoardPeriod,
+    order: &Rebuild,
+    was_late: bool,
+    reopened_at: Option<RulesVersion>,
+) -> BoardPeriod {
     let results = match (period.results, reopened_at) {
         (Some(_), None) => return period,
+        (None, _) if was_late && !order.reopen => return period,
         (Some(old), Some(closed_version)) => Some(Results { closed_version, version: old.version + 1 }),
         (None, _) => None,
     };
@@ -99,6 +106,10 @@ pub(super) enum Previous {
     Open(Box<BoardPeriod>),
     /// Its points are not those that the carry was taken from: it was dropped, or reopened after this one closed.
     Gone,
+    /// Its points are in a preview's temporary table. It has carry transfers unless it is reopened.
+    Previewed {
+        transfers_of: Option<PeriodId>,
+    },
 }
 
 impl Previous {
@@ -136,6 +147,11 @@ impl Sql {
             .period(period))
     }
 
+    /// Includes the fragment of this name, over these rows. It needs [`Self::expected_scores`] too.
+    pub(super) fn rebuilt_scores(self, seated_scores: &'static str) -> Self {
+        self.include("rebuilt_scores", sql_text!("scores/rebuilt_scores")).include("seated_scores", seated_scores)
+    }
+
     /// Binds all that the fragment of this name needs, for some users or for all.
     pub(super) fn expected_scores(
         self,
@@ -144,12 +160,18 @@ impl Sql {
         previous: &Previous,
         user_ids: Option<&[String]>,
     ) -> Result<Self> {
+        let (previous_id, previous_points) = match previous {
+            Previous::Previewed { transfers_of } => (*transfers_of, "SELECT * FROM pg_temp.previewed_points"),
+            _ => (previous.open().map(|open| open.id), STORED_POINTS),
+        };
         // Periods differ so much in size that each needs its own plan.
         Ok(self
             .planned_each_time()
             .scoring(board, period)?
             .bind("user_ids", user_ids)
-            .bind("previous_id", previous.open().map(|open| open.id))
+            .include("was_excluded", sql_text!("scores/was_excluded"))
+            .include("previous_points", previous_points)
+            .bind("previous_id", previous_id)
             .bind("previous_queued", previous.open().is_some_and(|open| open.backlog_queued))
             .bind("previous_gone", matches!(previous, Previous::Gone)))
     }

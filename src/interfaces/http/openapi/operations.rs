@@ -9,14 +9,23 @@ const MAY_CONFLICT: &[&str] = &[
     "patch_board",
     "delete_board",
     "post_rebuild",
+    "post_preview",
     "post_regroup",
     "cancel_job",
     "merge_user",
     "get_standings",
     "list_standings",
 ];
-const NAME_A_PERIOD: &[&str] =
-    &["get_ranking", "stream_ranking", "get_group", "get_standings", "list_standings", "post_rebuild", "post_regroup"];
+const NAME_A_PERIOD: &[&str] = &[
+    "get_ranking",
+    "stream_ranking",
+    "get_group",
+    "get_standings",
+    "list_standings",
+    "post_rebuild",
+    "post_preview",
+    "post_regroup",
+];
 const HAVE_AN_ETAG: &[&str] = &["get_ranking", "get_group"];
 
 pub fn complete(paths: &mut Value) {

@@ -4,8 +4,8 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     engine::{Actor, Job, JobId},
@@ -19,6 +19,7 @@ use crate::{
     rules::{
         job::{Rebuild, Regroup, Task},
         json::decode,
+        preview::Preview,
     },
 };
 
@@ -45,6 +46,33 @@ pub async fn post_rebuild(
     JsonBody(body): JsonBody,
 ) -> Result<Response> {
     order(&app, &board, Task::Rebuild(decode(body)?)).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct PreviewQuery {
+    /// The most users in each list. Default: 10.
+    #[param(maximum = 65535)]
+    limit: Option<u16>,
+}
+
+/// Preview a rebuild
+///
+/// The ranks and outcomes that the rebuild would give. No score changes. Needs the admin key.
+#[utoipa::path(
+    post, path = "/v1/boards/{board}/previews", tag = "jobs", params(("board" = String, Path, example = "weekly"), PreviewQuery),
+    request_body(content = Rebuild, example = json!({"from": "current", "to": "current"})),
+    responses((status = 200, description = "What would change.", body = Preview)),
+)]
+pub async fn post_preview(
+    _: AdminKey,
+    State(app): State<App>,
+    Path(board): Path<String>,
+    Query(PreviewQuery { limit }): Query<PreviewQuery>,
+    JsonBody(body): JsonBody,
+) -> Result<Json<Preview>> {
+    app.engine.preview_rebuild(&board, &decode(body)?, limit.unwrap_or(Preview::USUAL_LIMIT)).await.map(Json)
 }
 
 /// Regroup a period

@@ -37,6 +37,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(boards::get_board, boards::put_board, boards::patch_board, boards::delete_board))
         .routes(routes!(placements::post_placements))
         .routes(routes!(jobs::post_rebuild))
+        .routes(routes!(jobs::post_preview))
         .routes(routes!(jobs::post_regroup))
         .routes(routes!(jobs::get_job, jobs::cancel_job))
         .routes(routes!(webhooks::resend_webhook))

@@ -1,0 +1,11 @@
+-- A period's waves or leagues, each with the rows that are in it and the gaps that erasures have left.
+SELECT first_group, total_groups, league::integer AS level, seats::bigint,
+       coalesce(members, 0) + (SELECT count(*) FROM weekboard.vacated_places v WHERE v.period_id = :period_id
+                                 AND group_id BETWEEN first_group AND first_group + total_groups - 1) AS members
+FROM weekboard.group_ranges
+LEFT JOIN (
+    SELECT first_group, count(*) AS members FROM weekboard.scores
+    WHERE period_id = :period_id AND {{whole_period}} GROUP BY first_group
+) filled USING (first_group)
+WHERE period_id = :period_id
+ORDER BY first_group

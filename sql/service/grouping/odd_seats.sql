@@ -1,0 +1,16 @@
+-- The rows of a period that do not fit their wave or league, and those of :user_ids, each with the league that it has earned.
+WITH odd AS MATERIALIZED (
+    SELECT user_id, s.first_group, s.total_groups, s.league, placed_version, inherited_league
+    FROM (SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}}) s
+    -- A full join is never a nested loop, however wrong the row estimates are.
+    FULL JOIN (SELECT * FROM weekboard.group_ranges WHERE period_id = :period_id) g ON g.first_group = s.first_group
+    WHERE coalesce(user_id, '') <> '' AND (
+        user_id = ANY (:user_ids) OR g.total_groups IS DISTINCT FROM s.total_groups
+        OR s.league IS DISTINCT FROM CASE WHEN :top_level IS NOT NULL THEN g.league END
+        OR :top_level IS NOT NULL AND NOT :is_unmended AND board_id IS DISTINCT FROM :board_id)
+)
+SELECT odd.user_id, first_group, total_groups, odd.league::integer AS level, placed_version IS NOT NULL AS is_earned,
+       least(greatest(earned, inherited_league), coalesce(:top_level, 0)) AS due
+FROM odd JOIN weekboard._due_leagues(:board_id, :label, ARRAY(SELECT user_id FROM odd)) d
+    ON d.user_id COLLATE "C" = odd.user_id
+ORDER BY odd.user_id

@@ -1,0 +1,6 @@
+-- What a rebuild would have written for the periods that have been previewed so far.
+CREATE TEMPORARY TABLE previewed_points (user_id text COLLATE "C", own numeric) ON COMMIT DROP;
+CREATE TEMPORARY TABLE previewed_seats ON COMMIT DROP AS SELECT * FROM weekboard.scores WITH NO DATA;
+CREATE TEMPORARY TABLE previewed_leagues (
+    user_id text COLLATE "C" PRIMARY KEY, label text COLLATE "C", earned integer, has_used_placement boolean
+) ON COMMIT DROP;

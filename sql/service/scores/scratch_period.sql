@@ -1,0 +1,14 @@
+-- A period that nobody else can see or wait for, in which a preview gives out seats. It has each league's last range.
+WITH
+board AS (INSERT INTO weekboard.boards (name, settings, first_version) VALUES (NULL, '{}', 0) RETURNING id),
+scratch AS (
+    INSERT INTO weekboard.board_periods (board_id, label, total_groups, policy, filter, carry_over, first_version)
+    SELECT id, '', 1, '{}', '{}', 0, 0 FROM board RETURNING id
+),
+ranges AS (
+    INSERT INTO weekboard.group_ranges (period_id, first_group, total_groups, league, seats)
+    SELECT DISTINCT ON (league) id, first_group, total_groups, league, seats
+    FROM scratch, weekboard.group_ranges WHERE period_id = :period_id ORDER BY league, first_group DESC
+)
+
+SELECT id FROM scratch

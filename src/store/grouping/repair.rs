@@ -1,0 +1,200 @@
+//! Finding damage to the seats of a period with waves or leagues, and mending it. One survey serves both, so what
+//! `verify` promises is what a rebuild does.
+
+use std::collections::{BTreeMap, HashSet};
+
+use sqlx::{FromRow, PgConnection};
+
+use super::{
+    leagues::{self, Misplaced},
+    mending, seats,
+};
+use crate::{
+    error::Result,
+    rules::division::Division,
+    store::{Board, BoardPeriod, Difference, Sql, sql_file},
+};
+
+#[derive(FromRow)]
+struct Range {
+    first_group: i32,
+    total_groups: i32,
+    level: i32,
+    seats: i64,
+    members: i64,
+}
+
+#[derive(FromRow)]
+struct OddSeat {
+    user_id: String,
+    first_group: Option<i32>,
+    total_groups: i32,
+    level: Option<i32>,
+    is_earned: bool,
+    due: i32,
+}
+
+/// What is wrong, and what would put it right.
+#[derive(Default)]
+pub struct Survey {
+    pub differences: Vec<Difference>,
+    /// First group, number of groups, and seats given out.
+    ranges: Vec<(i32, i32, i64)>,
+    /// User, first group, and whether the league is one that they earned.
+    seats: Vec<(String, i32, bool)>,
+    /// User and league, for those whose old seat cannot be told.
+    moves: Vec<(String, i32)>,
+}
+
+/// `trusts_past` is false if the periods that its leagues follow from may be damaged too.
+pub async fn survey(conn: &mut PgConnection, board: &Board, period: &BoardPeriod, trusts_past: bool) -> Result<Survey> {
+    let Some(division) = &period.division else { return Ok(Survey::default()) };
+    let knows_leagues = trusts_past && division.leagues.is_some() && !division.is_provisional;
+    let misplaced = if knows_leagues { leagues::misplaced(conn, board, period).await? } else { Vec::new() };
+    // A reopening may have left a seat as it was, and a dropped period may have been reopened.
+    let is_wrong = |user: &&Misplaced| !user.predates_reopening && (user.has_source || board.kept_from.is_empty());
+    let (wrong, excused): (Vec<_>, Vec<_>) = misplaced.iter().partition(is_wrong);
+    let excused: HashSet<&String> = excused.into_iter().map(|user| &user.user_id).collect();
+
+    let is_unmended = mending::is_any_pending(conn, &[period.id]).await?;
+    let query = sql_file!("grouping/odd_seats").board(board).period(period).bind("is_unmended", is_unmended);
+    let query = query.bind("user_ids", Vec::from_iter(wrong.iter().map(|user| &user.user_id)));
+    let odd: Vec<OddSeat> = query.planned_each_time().rows(conn).await?;
+    let ranges: Vec<Range> = sql_file!("grouping/count_seats").period(period).planned_each_time().rows(conn).await?;
+    let mut ranges = BTreeMap::from_iter(ranges.into_iter().map(|range| (range.first_group, range)));
+
+    let (mut survey, mut homeless) = (Survey::default(), Vec::new());
+    for seat in odd {
+        let range = seat.first_group.and_then(|first_group| ranges.get_mut(&first_group));
+        let level = match seat.is_earned && knows_leagues && !excused.contains(&seat.user_id) {
+            true => seat.due,
+            false => range.as_ref().map(|range| range.level).or(seat.level).unwrap_or(seat.due),
+        };
+        match range {
+            Some(range) if range.level == level => survey.keep(period, seat, range),
+            range => {
+                range.into_iter().for_each(|range| range.members -= 1);
+                homeless.push((seat, level));
+            }
+        }
+    }
+    survey.count(period, division, &mut ranges);
+    let is_fixed = period.results.is_some() && !is_unmended;
+    homeless.into_iter().for_each(|(seat, level)| survey.house(period, seat, level, &mut ranges, is_fixed));
+    for range in ranges.values().filter(|range| range.members > range.seats) {
+        survey.thin(conn, period, range, is_fixed).await?;
+    }
+    Ok(survey)
+}
+
+impl Survey {
+    /// The row is in the right range, and describes it wrongly.
+    fn keep(&mut self, period: &BoardPeriod, seat: OddSeat, range: &Range) {
+        self.differences.push(seat.difference(period, range.level, Some(range)));
+        self.seats.push((seat.user_id, range.first_group, false));
+    }
+
+    /// Puts the ranges' own numbers right. Every wave of a league but its last has given out all its seats.
+    fn count(&mut self, period: &BoardPeriod, division: &Division, ranges: &mut BTreeMap<i32, Range>) {
+        let mut levels_seen = HashSet::new();
+        for range in ranges.values_mut().rev() {
+            let is_last = levels_seen.insert(range.level);
+            let wave = division.groups_per_wave.map(|groups| i64::from(groups.get()));
+            let full = wave.map_or(i64::MAX, |groups| groups * i64::from(division.group_size.get()));
+            let seats = if is_last || wave.is_none() { range.seats.max(range.members).min(full) } else { full };
+            let total_groups = wave.map_or(range.total_groups, |groups| groups as i32);
+            let numbers =
+                [("seats", [range.seats, seats]), ("groups", [range.total_groups.into(), total_groups.into()])];
+            for (what, numbers) in numbers.into_iter().filter(|(_, [stored, expected])| stored != expected) {
+                let what = format!("{what} of the range from group {}", range.first_group);
+                self.differences.push(Difference::new(
+                    period.label(),
+                    None,
+                    &what,
+                    numbers.map(|n| Some(n.to_string())),
+                ));
+            }
+            if (range.seats, range.total_groups) != (seats, total_groups) {
+                self.ranges.push((range.first_group, total_groups, seats));
+                (range.seats, range.total_groups) = (seats, total_groups);
+            }
+        }
+    }
+
+    /// A user's leaving left a seat empty. If no other could be theirs, they get it back.
+    fn house(
+        &mut self,
+        period: &BoardPeriod,
+        seat: OddSeat,
+        level: i32,
+        ranges: &mut BTreeMap<i32, Range>,
+        is_fixed: bool,
+    ) {
+        let vacant = ranges.values_mut().filter(|range| range.members < range.seats);
+        let (mut vacant, elsewhere): (Vec<_>, Vec<_>) = vacant.partition(|range| range.level == level);
+        // One who has lost their league too may have been placed by hand.
+        if vacant.is_empty() && seat.level.is_none() {
+            vacant = elsewhere;
+        }
+        if let [range] = &mut vacant[..] {
+            range.members += 1;
+            self.differences.push(seat.difference(period, range.level, Some(range)));
+            self.seats.push((seat.user_id, range.first_group, seat.level.is_none() && range.level == seat.due));
+        } else {
+            self.differences.push(Difference { is_lost: is_fixed, ..seat.difference(period, level, None) });
+            self.moves.push((seat.user_id, level));
+        }
+    }
+
+    /// Who came last to an overfull wave cannot be told, so those with the fewest points leave it.
+    async fn thin(
+        &mut self,
+        conn: &mut PgConnection,
+        period: &BoardPeriod,
+        range: &Range,
+        is_fixed: bool,
+    ) -> Result<()> {
+        let what = format!("users in the groups from {}", range.first_group);
+        let numbers = [range.members.to_string(), format!("at most {}", range.seats)].map(Some);
+        self.differences
+            .push(Difference { is_lost: is_fixed, ..Difference::new(period.label(), None, &what, numbers) });
+        let query = "SELECT user_id FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}} \
+                       AND first_group = :first_group AND user_id <> ALL (:user_ids) ORDER BY points, user_id LIMIT :limit";
+        let placed = self.seats.iter().map(|seat| &seat.0).chain(self.moves.iter().map(|mover| &mover.0));
+        let query = Sql::new(query).period(period).bind("first_group", range.first_group);
+        let query = query.bind("user_ids", Vec::from_iter(placed)).bind("limit", range.members - range.seats);
+        self.moves.extend(query.column(conn).await?.into_iter().map(|user_id| (user_id, range.level)));
+        Ok(())
+    }
+
+    /// The caller has held the period since before the survey, and then revises it.
+    pub async fn apply(self, tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<()> {
+        let (first_groups, group_counts, seats): (Vec<_>, Vec<_>, Vec<_>) = self.ranges.into_iter().collect();
+        let update = "UPDATE weekboard.group_ranges g SET total_groups = n.total_groups, seats = n.seats \
+                      FROM unnest(:first_groups, :group_counts, :seats) AS n (first_group, total_groups, seats) \
+                      WHERE period_id = :period_id AND g.first_group = n.first_group";
+        let update = Sql::new(update).period(period).bind("first_groups", first_groups);
+        update.bind("group_counts", group_counts).bind("seats", seats).run(tx).await?;
+
+        let (user_ids, first_groups, are_earned): (Vec<_>, Vec<_>, Vec<_>) = self.seats.into_iter().collect();
+        let update = sql_file!("grouping/reseat_users").board(board).period(period).bind("user_ids", user_ids);
+        update.bind("first_groups", first_groups).bind("are_earned", are_earned).run(tx).await?;
+        seats::move_users(tx, board, period, self.moves).await.map(drop)
+    }
+}
+
+impl OddSeat {
+    fn difference(&self, period: &BoardPeriod, level: i32, range: Option<&Range>) -> Difference {
+        let groups = |first_group: i32, total_groups: i32| format!("one of {total_groups} from {first_group}");
+        let stored = self.first_group.map(|first_group| groups(first_group, self.total_groups));
+        let expected = range.map_or("a new seat".to_owned(), |range| groups(range.first_group, range.total_groups));
+        let (what, values) = match period.top_level().map(|_| level) {
+            level if level != self.level => {
+                ("league", [self.level, level].map(|level| Some(period.league_name(level?))))
+            }
+            _ if stored.as_ref() != Some(&expected) => ("group", [stored, Some(expected)]),
+            _ => ("board of the seat", [Some("another".to_owned()), Some("this one".to_owned())]),
+        };
+        Difference::new(period.label(), Some(&self.user_id), what, values)
+    }
+}
