@@ -44,3 +44,6 @@ CREATE TABLE weekboard.previews (
     digests jsonb NOT NULL,
     made_at timestamptz NOT NULL
 );
+
+-- Microseconds by which a test clock is ahead; null in a database that has none.
+ALTER TABLE weekboard.installation ADD COLUMN clock_offset bigint CONSTRAINT clock_moves_forward CHECK (clock_offset >= 0);

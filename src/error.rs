@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc, time::Duration};
 
+use chrono::{DateTime, Utc};
 use sqlx::postgres::PgDatabaseError;
 
 use crate::rules::{
@@ -46,6 +47,11 @@ pub enum Error {
     KeysUnavailable,
     #[error("{0}; upgrade Weekboard")]
     TooNew(String),
+    #[error(
+        "this machine's clock says {own:?} and the database's {database:?}, so nothing is written; \
+         set the wrong one right, or allow more than {limit} seconds with WEEKBOARD_MAX_CLOCK_SKEW"
+    )]
+    ClockSkew { own: DateTime<Utc>, database: DateTime<Utc>, limit: i64 },
     #[error("{0} stopped on an internal error; the log has the cause")]
     Panicked(&'static str),
     #[error("the database is unreachable or did not answer in time")]

@@ -23,19 +23,19 @@ pub struct Health {
 }
 
 impl Health {
-    /// Fails while the database holds something from a later release. Writing on could miscount.
-    pub fn check_compatible(&self) -> Result<()> {
-        self.too_new.read().clone().map_or(Ok(()), Err)
-    }
-
     pub fn lose_task(&self, error: Error) {
         let _ = self.lost_task.set(error);
     }
 }
 
 impl Engine {
+    /// Fails while the database holds something from a later release, or this clock is wrong. Writing on could miscount.
+    pub fn check_writable(&self) -> Result<()> {
+        self.health.too_new.read().clone().map_or_else(|| self.clock.check(), Err)
+    }
+
     pub async fn check_ready(&self) -> Result<()> {
-        self.health.check_compatible()?;
+        self.check_writable()?;
         if let Some(error) = self.health.lost_task.get() {
             return Err(error.clone());
         }
@@ -67,6 +67,7 @@ impl Engine {
     /// Every metric, as OpenMetrics text.
     pub async fn render_metrics(&self) -> String {
         self.rankings.measure().await;
+        self.metrics.clock_skew.set(self.clock.skew().as_seconds_f64());
         self.metrics.queued_events.set(self.queue.len() as i64);
         // Without the database the other metrics matter all the more, so its own are just left out.
         let measuring = self.pools.reads.run(async |conn| self.measure_boards(conn).await);

@@ -3,6 +3,7 @@
 
 mod background;
 mod boards;
+mod clocks;
 mod closing;
 mod console;
 mod corrections;
@@ -21,6 +22,7 @@ mod repair;
 mod retention;
 mod standings;
 mod supervisor;
+mod timekeeper;
 mod users;
 mod verify;
 mod webhooks;
@@ -31,6 +33,7 @@ use anyhow::Context;
 
 pub use self::{
     boards::SavedBoard,
+    clocks::{Advance, ClockStatus},
     console::{
         insights::{Overview, PeriodReport},
         support::{Lookup, UserReport},
@@ -46,7 +49,7 @@ pub use self::{
     users::EventPage,
     webhooks::Receiver,
 };
-use self::{events::Queue, health::Health, pools::Pools, rankings::Rankings};
+use self::{events::Queue, health::Health, pools::Pools, rankings::Rankings, timekeeper::Timekeeper};
 #[cfg(feature = "kafka")]
 pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
@@ -77,7 +80,7 @@ enum Role {
 }
 
 pub struct Engine {
-    pub clock: Clock,
+    pub clock: Arc<Timekeeper>,
     pub metrics: Arc<Metrics>,
     pools: Pools,
     queue: Queue,
@@ -103,6 +106,7 @@ impl Engine {
             redis = Some(Arc::new(Redis::new(url, &fingerprint).context("REDIS_URL is not a valid URL")?));
         }
         let engine = Self::new(connector, pools, Role::Server, clock, cache_bytes, redis.clone());
+        engine.read_clock().await?;
         engine.rankings.catch_up().await?;
 
         let mut supervisor = engine.start_writers();
@@ -130,7 +134,7 @@ impl Engine {
         cache_bytes: u64,
         redis: Option<Arc<Redis>>,
     ) -> Arc<Self> {
-        let metrics = Arc::new(Metrics::default());
+        let (metrics, clock) = (Arc::new(Metrics::default()), Arc::new(Timekeeper::new(clock, None)));
         let rankings = Rankings::new(database, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
         let (rankings, health, queuing) = (Arc::new(rankings), Arc::default(), Default::default());
         Arc::new(Self { clock, metrics, pools, queue: Queue::new(), rankings, health, queuing })
@@ -152,7 +156,7 @@ impl Engine {
         dry_run: bool,
         work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.health.check_compatible()?;
+        self.check_writable()?;
         let committing = db.run(async |conn| {
             let mut tx = Transaction::begin(conn).await?;
             let outcome = work(&mut tx).await?;

@@ -30,7 +30,9 @@ impl Engine {
             Ok((board, order, preview, digests))
         });
         let (board, order, preview, digests) = previewing.await?;
-        let saving = self.write(&self.pools.admin, async |tx| previews::save(tx, &board, &order, &digests, now).await);
+        let saving = self.write(&self.pools.admin, async |tx| {
+            previews::save(tx, &board, &order, &digests, self.clock.real_now()).await
+        });
         Ok(Preview { preview_id: saving.await?, ..preview })
     }
 }

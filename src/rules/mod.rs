@@ -22,6 +22,7 @@ pub mod preview;
 pub mod profile;
 pub mod ranking;
 pub mod scoring;
+pub mod span;
 pub mod table;
 pub mod tally;
 pub mod text;

@@ -2,6 +2,7 @@
 
 pub mod boards;
 pub mod changes;
+pub mod clock;
 mod connection;
 pub mod console;
 mod difference;

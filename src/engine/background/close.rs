@@ -24,7 +24,7 @@ const PERIODS_PER_STEP: usize = 100;
 
 impl Engine {
     pub(super) async fn close_periods(&self, round: &mut Round) -> Result<()> {
-        let now = self.clock.now();
+        let now = self.clock.agreed();
         for board in self.look(boards::all).await? {
             self.step(round, Task::Close, board.id, self.close_or_settle(&board, now)).await;
         }
@@ -36,12 +36,20 @@ impl Engine {
             return self.with_board(board.id, async |tx, board| settle(tx, &board).await).await;
         }
         if review::newly_late(board, now).is_some() {
-            return self.with_board(board.id, async |tx, board| review::begin(tx, &board, now).await).await;
+            let begin = async |tx: &mut Transaction<'_>, board| {
+                let now = self.clock.agree(tx).await?;
+                review::begin(tx, &board, now).await
+            };
+            return self.with_board(board.id, begin).await;
         }
         if newly_due(board, now).is_none() {
             return Ok(Progress::Idle);
         }
-        match self.with_board(board.id, async |tx, board| close(tx, &board, now).await).await {
+        let closing = self.with_board(board.id, async |tx, board| {
+            let now = self.clock.agree(tx).await?;
+            close(tx, &board, now).await
+        });
+        match closing.await {
             Err(Error::Revised) => Ok(Progress::Worked),
             progress => progress,
         }

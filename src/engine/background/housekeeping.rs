@@ -21,7 +21,8 @@ impl Engine {
         for round in 0_u64.. {
             let chores = async |conn: &mut PgConnection| {
                 self.review_compatibility(conn).await?;
-                if round.is_multiple_of(ROUNDS_PER_PRUNING) { pruner.prune(conn).await } else { Ok(()) }
+                let prunes = round.is_multiple_of(ROUNDS_PER_PRUNING) && self.clock.check().is_ok();
+                if prunes { pruner.prune(conn).await } else { Ok(()) }
             };
             match self.look(chores).await {
                 Err(error) if !error.is_transient() => {
@@ -36,7 +37,8 @@ impl Engine {
     /// Ends once every index is there, whichever instance has built it.
     pub(super) async fn build_indexes(&self) {
         for tries in 1.. {
-            match indexes::build_missing(&self.pools.background).await {
+            let may_write = self.clock.check().is_ok();
+            match if may_write { indexes::build_missing(&self.pools.background).await } else { Ok(false) } {
                 Ok(true) => return,
                 Ok(false) => {}
                 Err(error) => {

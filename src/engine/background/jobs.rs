@@ -42,7 +42,7 @@ impl Engine {
         }
         match catch_panic("jobs", &self.metrics, self.work_on_job(job)).await.flatten() {
             // It is left to an instance that can do it.
-            Err(error @ Error::TooNew(_)) => Err(error),
+            Err(error @ (Error::TooNew(_) | Error::ClockSkew { .. })) => Err(error),
             Err(error) => self.record_failure(job, &error).await.map(|()| Progress::Worked),
             progress => progress,
         }

@@ -113,6 +113,7 @@ impl Engine {
 
     /// Takes one step of each kind on each board. Returns whether there may be more to do.
     pub async fn work_a_little(&self) -> Result<bool> {
+        self.read_clock().await?;
         let mut round = Round::default();
         for task in Task::ALL {
             self.visit_boards(task, &mut round).await?;
@@ -145,7 +146,7 @@ impl Engine {
     }
 
     async fn visit_boards(&self, task: Task, round: &mut Round) -> Result<()> {
-        self.health.check_compatible()?;
+        self.check_writable()?;
         match task {
             Task::Jobs => self.run_jobs(round).await,
             Task::Split => self.split_periods(round).await,

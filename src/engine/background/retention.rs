@@ -19,7 +19,7 @@ use crate::{
 
 impl Engine {
     pub(super) async fn apply_retention(&self, round: &mut Round) -> Result<()> {
-        let now = self.clock.now();
+        let now = self.clock.agreed();
         for board in self.look(boards::all).await?.iter().filter(|board| board.settings.keep_periods.is_some()) {
             self.step(round, Task::Retention, board.id, self.drop_periods(board, now)).await;
         }
@@ -35,6 +35,7 @@ impl Engine {
             return Ok(Progress::Idle);
         }
         self.with_board(board.id, async |tx, board| {
+            let now = self.clock.agree(tx).await?;
             let Some(kept_from) = newly_oldest(tx, &board, Delays::new(), now).await? else {
                 return Ok(Progress::Idle);
             };

@@ -42,6 +42,7 @@ impl Engine {
         for lane in [Lane::Quick; WRITERS].into_iter().chain([Lane::Slow]) {
             supervisor.keep_running("writer", self.clone(), move |engine| Writer::new(engine, lane).run());
         }
+        supervisor.keep_running("clock", self.clone(), |engine| async move { engine.keep_time().await });
         supervisor
     }
 
@@ -67,7 +68,7 @@ impl Engine {
     async fn commit(&self, events: Arc<Vec<Event>>, wants_standings: bool) -> Result<(Receipt, Vec<Move>)> {
         let started = Instant::now();
         loop {
-            self.health.check_compatible()?;
+            self.check_writable()?;
             match self.queue.submit(events.clone(), wants_standings).await? {
                 Outcome::Committed(receipt, moves) => {
                     self.metrics.count_events("accepted", receipt.accepted);
@@ -103,6 +104,7 @@ impl Engine {
 
     /// Fails as submitting so many events now would.
     pub fn check_room(&self, events: usize) -> Result<()> {
+        self.check_writable()?;
         self.queue.check_room(events)
     }
 

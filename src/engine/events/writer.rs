@@ -138,6 +138,7 @@ impl Writer {
             }
         };
         let now = clock.now();
+        clock.check()?;
         planner.set_time(now);
         self.enough = (QUICK_ROWS / 2 / planner.boards().max(1)).min(CHUNK);
         self.sort_out(&planner, waiting);

@@ -116,7 +116,7 @@ impl Rankings {
     ) -> Result<(Period, Option<Arc<CachedPeriod>>)> {
         let bounds = board.period(name, now)?;
         // The current period opens by being read.
-        let opens = bounds.contains(now) && self.role != Role::Reader;
+        let opens = bounds.contains(now) && self.role != Role::Reader && self.clock.check().is_ok();
         let cached = self.catalog.periods.get(board, &bounds, opens).await?;
         let current = cached.as_ref().filter(|_| name == "current");
         match current.and_then(|cached| neighbour_at(board, &cached.period.bounds, now)) {

@@ -27,9 +27,8 @@ pub use self::{
     overtaking::{Move, Overtaking},
     request::{Group, Ranking, RankingRequest, RankingResult, Subject},
 };
-use super::{Engine, Role};
+use super::{Engine, Role, timekeeper::Timekeeper};
 use crate::{
-    clock::Clock,
     error::{Result, within},
     metrics::Metrics,
     projection::Redis,
@@ -54,7 +53,7 @@ pub struct Rankings {
     groups: Groups,
     hints: Hints,
     profiles: Profiles,
-    clock: Clock,
+    clock: Arc<Timekeeper>,
     role: Role,
 }
 
@@ -63,7 +62,7 @@ impl Rankings {
         database: &Connector,
         db: &Db,
         role: Role,
-        clock: Clock,
+        clock: Arc<Timekeeper>,
         metrics: Arc<Metrics>,
         redis: Option<Arc<Redis>>,
         cache_bytes: u64,

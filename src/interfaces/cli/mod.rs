@@ -2,6 +2,7 @@
 
 mod audit;
 mod boards;
+mod clock;
 mod database;
 mod demo;
 mod import;
@@ -95,6 +96,8 @@ enum Command {
     Void(void::Void),
     /// List webhook messages, or send one again
     Webhooks(webhooks::Webhooks),
+    /// Show the time, or enable or advance a test clock
+    Clock(clock::Clock),
     #[command(hide = true)]
     KeepPostgres,
 }
@@ -152,6 +155,7 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Audit(audit) => audit.run(&database).await,
             Command::Void(void) => void.run(&database).await,
             Command::Webhooks(webhooks) => webhooks.run(&database).await,
+            Command::Clock(clock) => clock.run(&database).await,
             Command::KeepPostgres => private_postgres::keep(&database.data_dir()?),
         }
         .map(|()| ExitCode::SUCCESS)

@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use chrono::{DateTime, Utc};
+
 use crate::rules::{text::check_id, zone::Zone};
 
 pub fn user_id(text: &str) -> Result<String, String> {
@@ -14,4 +16,8 @@ pub fn positive(text: &str) -> Result<NonZeroU32, &'static str> {
 
 pub fn zone(text: &str) -> Result<Zone, &'static str> {
     text.parse().map_err(|_| "must be an IANA time zone, like Asia/Seoul or UTC")
+}
+
+pub fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+    text.parse().map_err(|_| "must be a time with its offset, like 2027-01-04T00:10:00Z")
 }

@@ -48,6 +48,7 @@ pub fn status_of(error: &Error) -> (StatusCode, &'static str) {
         Error::Database(_) | Error::Panicked(_) => (StatusCode::INTERNAL_SERVER_ERROR, "internal"),
         Error::Overloaded(_) | Error::Revised => (StatusCode::SERVICE_UNAVAILABLE, "overloaded"),
         Error::TooNew(_) => (StatusCode::SERVICE_UNAVAILABLE, "too_new"),
+        Error::ClockSkew { .. } => (StatusCode::SERVICE_UNAVAILABLE, "clock_skew"),
         Error::KeysUnavailable => (StatusCode::SERVICE_UNAVAILABLE, "keys_unavailable"),
         Error::DatabaseUnavailable(_) => (StatusCode::SERVICE_UNAVAILABLE, "database_unavailable"),
     }

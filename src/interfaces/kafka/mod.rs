@@ -78,15 +78,28 @@ impl Consumer {
     /// Waits for one record, and takes those that have already arrived behind it.
     async fn receive(&self) -> Records {
         let mut records = Records::default();
-        self.take(self.client.consumer.recv().await, &mut records);
+        let first = self.client.consumer.recv().await;
+        let now = self.trusted_time().await;
+        self.take(first, now, &mut records);
         for _ in 1..CHUNK {
             let Some(delivery) = self.client.consumer.recv().now_or_never() else { break };
-            self.take(delivery, &mut records);
+            self.take(delivery, now, &mut records);
         }
         records
     }
 
-    fn take(&self, delivery: KafkaResult<BorrowedMessage<'_>>, records: &mut Records) {
+    /// By a wrong clock, sound records would be refused as dated in the future.
+    async fn trusted_time(&self) -> DateTime<Utc> {
+        loop {
+            let now = self.engine.clock.now();
+            match self.engine.clock.check() {
+                Ok(()) => return now,
+                Err(_) => tokio::time::sleep(RETRY).await,
+            }
+        }
+    }
+
+    fn take(&self, delivery: KafkaResult<BorrowedMessage<'_>>, now: DateTime<Utc>, records: &mut Records) {
         let record = match delivery {
             Ok(record) => record,
             Err(error) => return tracing::warn!(%error, "Kafka reports an error; the client goes on trying"),
@@ -97,7 +110,7 @@ impl Consumer {
         let json = serde_json::from_slice::<&RawValue>(without_schema_id(payload));
         let timestamp = record.timestamp().to_millis().and_then(DateTime::<Utc>::from_timestamp_millis);
         let event = match &json {
-            Ok(json) => self.mapping.event(json, timestamp, self.engine.clock.now()),
+            Ok(json) => self.mapping.event(json, timestamp, now),
             Err(error) => Err(vec![Fault::new("", format!("not valid JSON: {error}"))]),
         };
         match event {

@@ -68,6 +68,10 @@ pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Resul
     Ok(events.iter().map(|event| by_key.get(&event.key()).copied()).collect())
 }
 
+pub async fn is_empty(conn: &mut PgConnection) -> Result<bool> {
+    Sql::new("SELECT NOT EXISTS (SELECT FROM weekboard.events)").value(conn).await
+}
+
 /// When the first event of the board's kinds occurred.
 pub async fn earliest(conn: &mut PgConnection, board: &Board) -> Result<Option<DateTime<Utc>>> {
     Sql::new("SELECT min(occurred_at) FROM weekboard.events WHERE {{of_board}}").board_filter(board).value(conn).await

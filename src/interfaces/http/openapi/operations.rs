@@ -12,6 +12,8 @@ const MAY_CONFLICT: &[&str] = &[
     "post_preview",
     "post_regroup",
     "cancel_job",
+    "enable_clock",
+    "put_clock",
     "merge_user",
     "get_standings",
     "list_standings",
@@ -59,7 +61,11 @@ fn add_errors(path: &str, operation: &mut Value) {
         ("422", has_body, "`invalid_body`: `errors` names each bad field."),
         ("429", is_guarded, "`rate_limited`: one player is asking too much."),
         ("500", true, "`internal`."),
-        ("503", true, "`overloaded`, `database_unavailable`, `keys_unavailable` or `too_new`: try again."),
+        (
+            "503",
+            true,
+            "`overloaded`, `database_unavailable`, `keys_unavailable`, `clock_skew` or `too_new`: try again.",
+        ),
     ];
     for (status, _, description) in errors.into_iter().filter(|(_, applies, _)| *applies) {
         let content = json!({CONTENT_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}});

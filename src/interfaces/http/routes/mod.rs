@@ -1,6 +1,7 @@
 //! Every route of the API. Each handler's first argument says who may call it.
 
 mod boards;
+mod clock;
 mod events;
 mod health;
 mod history;
@@ -41,6 +42,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(jobs::post_regroup))
         .routes(routes!(jobs::get_job, jobs::cancel_job))
         .routes(routes!(webhooks::resend_webhook))
+        .routes(routes!(clock::get_clock, clock::enable_clock, clock::put_clock))
         .routes(routes!(health::get_health))
         .routes(routes!(health::get_readiness))
         .routes(routes!(health::get_metrics))
