@@ -17,7 +17,7 @@ use std::{
 
 use futures_util::StreamExt;
 use parking_lot::{Mutex, RwLock};
-use redis::{RedisError, RedisResult, aio::MultiplexedConnection};
+use redis::{ErrorKind, RedisError, RedisResult, ServerErrorKind, aio::MultiplexedConnection};
 use tokio::{
     sync::Notify,
     time::{sleep, timeout},
@@ -25,7 +25,7 @@ use tokio::{
 
 use self::{
     keys::Keys,
-    nodes::{CONNECT_TIME_LIMIT, Nodes},
+    nodes::{CONNECT_TIME_LIMIT, Nodes, check_primary},
 };
 pub use self::{lookup::Found, projector::project};
 
@@ -140,8 +140,7 @@ impl Redis {
         let checking = async {
             loop {
                 let _ = timeout(CHECK_GAP, self.doubted.notified()).await;
-                // Unlike PING, this fails when the keys have moved to another node.
-                redis::cmd("EXISTS").arg(&keys.lease).exec_async(&mut connection.clone()).await?;
+                check_primary(&mut connection.clone(), &keys.lease).await?;
                 timeout(CONNECT_TIME_LIMIT, subscription.ping::<redis::Value>()).await.map_err(timed_out)??;
                 sleep(ANNOUNCE_GAP).await;
             }
@@ -153,10 +152,11 @@ impl Redis {
         }
     }
 
-    /// Makes a failed command known. A Redis that is gone is reported when its connection is tried.
+    /// Makes a failed command known. A Redis that is gone, or is now a replica, is reported when its connection is tried.
     fn failed(&self, error: &RedisError) {
         self.doubted.notify_one();
-        if error.is_io_error() || error.is_cluster_error() {
+        let is_replica = error.kind() == ErrorKind::Server(ServerErrorKind::ReadOnly);
+        if error.is_io_error() || error.is_cluster_error() || is_replica {
             return tracing::debug!(%error, "Redis gave no answer");
         }
         if !self.is_refusing() {

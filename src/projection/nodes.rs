@@ -2,6 +2,7 @@
 //!
 //! They share one slot, so even in a cluster there is only one, and a plain connection to it will do.
 //! When the slot moves, commands fail, and whoever connects again is sent on to its new owner.
+//! A replica is never kept, so an address that follows the primary is tried until it has caught up.
 
 use std::time::Duration;
 
@@ -57,8 +58,14 @@ async fn ask(node: Client, key: &str, config: &AsyncConnectionConfig) -> RedisRe
 
 async fn open(node: Client, key: &str, config: &AsyncConnectionConfig) -> RedisResult<(Client, MultiplexedConnection)> {
     let mut connection = node.get_multiplexed_async_connection_with_config(config).await?;
-    redis::cmd("EXISTS").arg(key).exec_async(&mut connection).await?;
+    check_primary(&mut connection, key).await?;
     Ok((node, connection))
+}
+
+/// Fails if `key` has moved to another node, or if this one is a replica. `GETEX` without options changes nothing,
+/// but counts as a write. `ROLE` would need an administrator's rights.
+pub async fn check_primary(connection: &mut MultiplexedConnection, key: &str) -> RedisResult<()> {
+    redis::cmd("GETEX").arg(key).exec_async(connection).await
 }
 
 /// The nodes in an answer to `CLUSTER SLOTS`: each range is two slots, and then its nodes.

@@ -151,6 +151,42 @@ async fn another_instance_takes_over_the_projection_and_another_database_has_its
 }
 
 #[tokio::test]
+async fn a_primary_that_becomes_a_replica_is_left_for_the_new_one() {
+    let world = World::new().await;
+    let (first, second) = (RedisServer::start_for_failover().await, RedisServer::start_for_failover().await);
+    first.take_over_from(&second);
+    let proxy = Proxy::start(first.socket()).await;
+    let url = RedisServer::url_at(reqwest::Url::parse(&proxy.url("", "")).unwrap().port().unwrap());
+    let flags = ["--redis-url", &url, "--cache-mib", "0"];
+    let apps = [world.instance(&flags).await, world.instance(&flags).await];
+    apps[0].send([xp("a", 1)]).await;
+    let subscribers = |redis: &RedisServer| redis.call::<String>(&["CLIENT", "LIST", "TYPE", "pubsub"]).lines().count();
+    // A group that nobody has read must be asked for, which is a write.
+    let all_use = async |primary: &RedisServer, period: &str, day: &str| {
+        apps[0].send([xp_at("a", 2, day)]).await;
+        let query = format!("user_id=a&period={period}");
+        for app in &apps {
+            let shown = async || from_redis(app, &query).await.is_some_and(|body| lines(&body) == "1 a 2");
+            eventually("Redis answers", shown).await;
+        }
+        eventually("both instances listen to the primary", async || subscribers(primary) == 2).await;
+    };
+    all_use(&first, "2026-W49", "2026-12-01T00:00:00Z").await;
+
+    proxy.lead_to(second.socket());
+    second.take_over_from(&first);
+    all_use(&second, "2026-W50", "2026-12-08T00:00:00Z").await;
+
+    // This time the address lags behind.
+    first.take_over_from(&second);
+    eventually("idle instances leave the replica too", async || subscribers(&second) == 0).await;
+    assert_eq!(apps[1].metric("redis_lag_seconds").await, f64::INFINITY);
+    assert_eq!(lines(&apps[1].ranking("user_id=a").await), "1 a 1");
+    proxy.lead_to(first.socket());
+    all_use(&first, "2026-W51", "2026-12-15T00:00:00Z").await;
+}
+
+#[tokio::test]
 async fn tls_is_spoken_and_the_certificate_is_checked() {
     let (world, folder, port) = (World::new().await, tempfile::tempdir().unwrap(), free_port());
     let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=redis \

@@ -16,6 +16,11 @@ impl RedisServer {
         Self::start_with("").await
     }
 
+    /// One that can be a replica or a primary behind a [`Proxy`](super::Proxy), which reaches it at `socket`.
+    pub async fn start_for_failover() -> Self {
+        Self::start_with(&format!("--unixsocket socket --masterauth {PASSWORD} --repl-diskless-sync-delay 0")).await
+    }
+
     async fn start_with(settings: &str) -> Self {
         let settings = settings.split_whitespace().map(str::to_owned).collect();
         let mut server = Self { port: free_port(), folder: tempfile::tempdir().unwrap(), settings, process: None };
@@ -24,7 +29,21 @@ impl RedisServer {
     }
 
     pub fn url(&self) -> String {
-        format!("redis://:{PASSWORD}@127.0.0.1:{}", self.port)
+        Self::url_at(self.port)
+    }
+
+    pub fn url_at(port: u16) -> String {
+        format!("redis://:{PASSWORD}@127.0.0.1:{port}")
+    }
+
+    pub fn socket(&self) -> String {
+        format!("{}/socket", self.folder.path().display())
+    }
+
+    /// Takes the place of `primary`, which becomes its replica and keeps its clients.
+    pub fn take_over_from(&self, primary: &Self) {
+        self.call::<()>(&["REPLICAOF", "NO", "ONE"]);
+        primary.call::<()>(&["REPLICAOF", "127.0.0.1", &self.port.to_string()]);
     }
 
     pub fn kill(&mut self) {
