@@ -19,25 +19,33 @@ use crate::error::Result;
 const LARGE_BYTES: u64 = 16 << 10;
 const IN_MEMORY: &str = "writing to memory cannot fail";
 
+/// On a 304, the size of the page that it stands for, whose `ETag` and `Vary` it must have.
+#[derive(Clone, Copy)]
+pub struct UnsentBytes(pub u64);
+
 /// Streams have no known size, and so pass untouched.
 pub async fn large_pages(request: Request, next: Next) -> Response {
     let wanted = accept::takes_gzip(request.headers());
     let mut response = next.run(request).await;
-    if response.body().size_hint().exact().is_none_or(|bytes| bytes < LARGE_BYTES) {
+    let unsent = response.extensions().get().map(|UnsentBytes(bytes)| *bytes);
+    if unsent.or(response.body().size_hint().exact()).is_none_or(|bytes| bytes < LARGE_BYTES) {
         return response;
     }
     response.headers_mut().append(header::VARY, header::ACCEPT_ENCODING.into());
     if !wanted {
         return response;
     }
+    // A strong tag would promise the same bytes as the plain page has.
+    if let Some(tag) = response.headers_mut().get_mut(header::ETAG) {
+        *tag = HeaderValue::from_bytes(&[b"W/", tag.as_bytes()].concat()).expect("a prefix keeps a header valid");
+    }
+    if unsent.is_some() {
+        return response;
+    }
     let (mut head, body) = response.into_parts();
     let Some(compressed) = whole(body).await else { return StatusCode::INTERNAL_SERVER_ERROR.into_response() };
     head.headers.remove(header::CONTENT_LENGTH);
     head.headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-    // A strong tag would promise the same bytes as the plain page has.
-    if let Some(tag) = head.headers.get_mut(header::ETAG) {
-        *tag = HeaderValue::from_bytes(&[b"W/", tag.as_bytes()].concat()).expect("a prefix keeps a header valid");
-    }
     Response::from_parts(head, compressed.into())
 }
 

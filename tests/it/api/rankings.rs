@@ -91,6 +91,27 @@ async fn an_etag_is_the_same_on_every_instance_until_the_ranking_changes() {
 }
 
 #[tokio::test]
+async fn a_304_has_the_etag_and_vary_of_its_200() {
+    let (_world, app) = World::start().await;
+    app.put_board("weekly", json!({"group_size": null})).await;
+    app.send((0..1_000).map(|user| xp(user, 1))).await;
+    for (limit, encoding, is_weak, vary) in [
+        (1_000, "gzip", true, "accept-encoding"),
+        (1_000, "identity", false, "accept-encoding"),
+        (30, "gzip", false, ""),
+    ] {
+        let path = format!("/v1/boards/weekly/ranking?user_id=1&limit={limit}");
+        let ask = || app.request("GET", &path).header("accept-encoding", encoding);
+        let page = Reply::to(ask()).await;
+        let etag = page.header("etag");
+        assert_eq!((etag.starts_with("W/"), page.header("vary")), (is_weak, vary));
+        let unchanged = Reply::to(ask().header("if-none-match", etag)).await;
+        assert_eq!((unchanged.status, unchanged.header("etag"), unchanged.header("vary")), (304, etag, vary));
+        assert_eq!((unchanged.header("content-encoding"), unchanged.text.as_str()), ("", ""));
+    }
+}
+
+#[tokio::test]
 async fn history_lists_past_periods_newest_first() {
     let (_world, app) = World::start().await;
     let (w49, w50, w51) = ("2026-12-01T00:00:00Z", "2026-12-08T00:00:00Z", "2026-12-15T00:00:00Z");

@@ -1,4 +1,5 @@
 use axum::{
+    Extension,
     extract::State,
     http::{HeaderMap, HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
@@ -16,7 +17,7 @@ use crate::{
             App,
             access::no_credential,
             extract::{Path, Query},
-            outgoing,
+            gzip, outgoing,
         },
     },
     rules::{ranking::Paging, text::check_id},
@@ -159,7 +160,7 @@ async fn respond(app: &App, request: &RankingRequest, headers: &HeaderMap) -> Re
         held.flat_map(|tags| tags.split(',')).any(|tag| [&etag, "*"].contains(&tag.trim().trim_start_matches("W/")));
 
     let mut response = match unchanged {
-        true => StatusCode::NOT_MODIFIED.into_response(),
+        true => (StatusCode::NOT_MODIFIED, Extension(gzip::UnsentBytes(json.len() as u64))).into_response(),
         false => {
             ([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], outgoing::guarded(json, room))
                 .into_response()
