@@ -122,7 +122,24 @@ fn credentials(settings: &ServeSettings, clock: &Clock) -> anyhow::Result<Creden
         "with DATABASE_URL, serve needs WEEKBOARD_ADMIN_KEY; `openssl rand -hex 32` makes one"
     );
 
-    let (issuer, audience) = (given(&settings.tokens.jwt_issuer), given(&settings.tokens.jwt_audience));
+    // Whoever is trusted with a narrow key would have the other role too.
+    let secrets = [
+        ("WEEKBOARD_METRICS_KEY", &settings.metrics_key),
+        ("WEEKBOARD_SUPPORT_KEY", &settings.support_key),
+        ("WEEKBOARD_SERVER_KEY", &settings.server_key),
+        ("WEEKBOARD_ADMIN_KEY", &settings.admin_key),
+        ("WEEKBOARD_JWT_SECRET", &settings.tokens.jwt_secret),
+    ];
+    for (index, (narrow, own)) in secrets[..2].iter().enumerate() {
+        for (other, others) in &secrets[index + 1..] {
+            ensure!(
+                !list(own).any(|key| list(others).any(|secret| secret == key)),
+                "a key of {narrow} is in {other} too; give it one of its own, which `openssl rand -hex 32` makes"
+            );
+        }
+    }
+
+    let (issuer, audience) = (given(&settings.tokens.jwt_issuer), list(&settings.tokens.jwt_audience).next());
     let provider = given(&settings.jwks_url).map(KeySet::new).transpose()?;
     if provider.is_some() && (issuer.is_none() || audience.is_none()) {
         bail!(
@@ -131,7 +148,13 @@ fn credentials(settings: &ServeSettings, clock: &Clock) -> anyhow::Result<Creden
         );
     }
     let tokens = Tokens::new(&settings.tokens, provider, clock.clone())?;
-    Ok(Credentials { admin, server, tokens })
+    Ok(Credentials {
+        admin,
+        server,
+        support: keys(&settings.support_key),
+        metrics: keys(&settings.metrics_key),
+        tokens,
+    })
 }
 
 fn webhook_receiver(settings: &ServeSettings) -> anyhow::Result<Option<Receiver>> {

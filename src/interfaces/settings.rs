@@ -15,6 +15,12 @@ pub struct ServeSettings {
     /// Keys that may post events, manage users and read as anyone, separated by commas
     #[arg(long, env = "WEEKBOARD_SERVER_KEY", hide_env_values = true)]
     pub server_key: Option<String>,
+    /// Keys that open the console alone, to read, hide and void, separated by commas
+    #[arg(long, env = "WEEKBOARD_SUPPORT_KEY", hide_env_values = true)]
+    pub support_key: Option<String>,
+    /// Keys that may read /metrics and nothing else, separated by commas
+    #[arg(long, env = "WEEKBOARD_METRICS_KEY", hide_env_values = true)]
+    pub metrics_key: Option<String>,
     #[command(flatten)]
     pub tokens: TokenSettings,
     /// Where the public keys of RS256 and ES256 player tokens are; needs the issuer and audience

@@ -35,15 +35,22 @@ impl Keys {
 pub struct Credentials {
     pub admin: Keys,
     pub server: Keys,
+    pub support: Keys,
+    pub metrics: Keys,
     pub tokens: Tokens,
 }
 
 impl Credentials {
+    /// The support key and the metrics key are no callers, so a route is shut to them unless it asks for them itself.
     pub async fn identify(&self, bearer: &str) -> Result<Caller> {
         if self.admin.contain(bearer) {
             Ok(Caller::Admin)
         } else if self.server.contain(bearer) {
             Ok(Caller::Server)
+        } else if self.support.contain(bearer) {
+            Err(Error::Forbidden("the support key opens only the console; sign in with it at /console".to_owned()))
+        } else if self.metrics.contain(bearer) {
+            Err(Error::Forbidden("the metrics key opens only /metrics; this route needs another credential".to_owned()))
         } else if bearer.split('.').count() == 3 {
             self.tokens.verify(bearer).await.map(Caller::Player)
         } else {

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::{
-    Form,
+    Extension, Form,
     extract::State,
     response::{IntoResponse, Redirect},
 };
@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::{
     page::{Page, render},
+    role::Role,
     words,
 };
 use crate::{
@@ -23,10 +24,11 @@ const LISTED: u32 = 200;
 #[template(path = "webhooks.html")]
 struct WebhooksPage {
     deliveries: Vec<Delivery>,
+    role: Role,
 }
 
-pub async fn webhooks(State(app): State<App>) -> Page {
-    Ok(render(&WebhooksPage { deliveries: app.engine.webhook_deliveries(LISTED).await? }))
+pub async fn webhooks(State(app): State<App>, Extension(role): Extension<Role>) -> Page {
+    Ok(render(&WebhooksPage { deliveries: app.engine.webhook_deliveries(LISTED).await?, role }))
 }
 
 #[derive(Deserialize)]

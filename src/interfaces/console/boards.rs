@@ -3,13 +3,17 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use axum::extract::{Path, Query, State};
+use axum::{
+    Extension,
+    extract::{Path, Query, State},
+};
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use serde::Deserialize;
 
 use super::{
     chart::Chart,
     page::{Page, render},
+    role::Role,
     words,
 };
 use crate::{
@@ -71,6 +75,7 @@ struct BoardPage {
     total_groups: u64,
     periods: Vec<(BoardPeriod, u64)>,
     jobs: Vec<Job>,
+    role: Role,
 }
 
 impl BoardPage {
@@ -89,7 +94,12 @@ impl BoardPage {
     }
 }
 
-pub async fn board(State(app): State<App>, Path(name): Path<String>, Query(which): Query<Which>) -> Page {
+pub async fn board(
+    State(app): State<App>,
+    Extension(role): Extension<Role>,
+    Path(name): Path<String>,
+    Query(which): Query<Which>,
+) -> Page {
     let label = match which.date {
         Some(date) => label_on(&app.engine.board(&name).await?, date)?,
         None => which.period.unwrap_or_else(|| "current".to_owned()),
@@ -112,6 +122,7 @@ pub async fn board(State(app): State<App>, Path(name): Path<String>, Query(which
         jobs,
         board,
         period,
+        role,
     }))
 }
 

@@ -4,6 +4,7 @@
 //! address with its body as the query always leads back to what was typed.
 
 use axum::{
+    Extension,
     body::{Body, to_bytes},
     extract::{Request, State},
     http::{HeaderMap, Method, StatusCode, header},
@@ -13,6 +14,7 @@ use axum::{
 
 use super::{
     page::{Failure, failure_page},
+    role::Role,
     session,
 };
 use crate::{
@@ -69,13 +71,24 @@ fn is_same_origin(headers: &HeaderMap) -> bool {
     }
 }
 
-pub async fn signed_in(State(app): State<App>, request: Request, next: Next) -> Response {
-    match session::is_signed_in(&app, request.headers()).await {
-        Ok(true) => next.run(request).await,
-        Ok(false) => {
+pub async fn signed_in(State(app): State<App>, mut request: Request, next: Next) -> Response {
+    match session::signed_in_as(&app, request.headers()).await {
+        Ok(Some(role)) => {
+            request.extensions_mut().insert(role);
+            next.run(request).await
+        }
+        Ok(None) => {
             let way_back = request.extensions().get::<WayBack>().map_or("", |way_back| &way_back.0);
             session::ask_to_sign_in(way_back, request.method() == Method::POST, request.headers())
         }
         Err(error) => Failure(error).into_response(),
     }
+}
+
+pub async fn admin_only(Extension(role): Extension<Role>, request: Request, next: Next) -> Response {
+    if role.is_admin() {
+        return next.run(request).await;
+    }
+    let why = "the support key may only read, hide and void; for this, sign out and sign in with the admin key";
+    Failure(Error::Forbidden(why.to_owned())).into_response()
 }

@@ -2,12 +2,14 @@
 
 use askama::Template;
 use axum::{
+    Extension,
     extract::{Path, State},
     response::{IntoResponse, Redirect},
 };
 
 use super::{
     page::{Page, render},
+    role::Role,
     words,
 };
 use crate::{
@@ -26,6 +28,7 @@ use crate::{
 struct JobPage {
     job: Job,
     zone: Zone,
+    role: Role,
 }
 
 impl JobPage {
@@ -43,10 +46,10 @@ fn job_id(text: &str) -> Result<JobId> {
     text.parse().map_err(|_| Error::NotFound(format!("there is no job {:?}; jobs have numbers", excerpt(text))))
 }
 
-pub async fn job(State(app): State<App>, Path(id): Path<String>) -> Page {
+pub async fn job(State(app): State<App>, Extension(role): Extension<Role>, Path(id): Path<String>) -> Page {
     let job = app.engine.job(job_id(&id)?).await?;
     let board = app.engine.cached_board(job.board.as_deref().unwrap_or_default()).await;
-    Ok(render(&JobPage { zone: board.map_or(Zone::UTC, |board| board.settings.timezone), job }))
+    Ok(render(&JobPage { zone: board.map_or(Zone::UTC, |board| board.settings.timezone), job, role }))
 }
 
 pub async fn cancel(State(app): State<App>, Path(id): Path<String>) -> Page {

@@ -8,6 +8,7 @@ mod guard;
 mod jobs;
 mod page;
 mod rebuilds;
+mod role;
 mod session;
 mod users;
 mod winners;
@@ -30,8 +31,13 @@ use crate::interfaces::http::App;
 #[template(path = "welcome.html")]
 struct Welcome;
 
+/// Each guard covers the routes above it.
 pub fn router(app: &App) -> Router<App> {
     Router::new()
+        .route("/console/boards/{board}/rebuild", get(rebuilds::form).post(rebuilds::submit))
+        .route("/console/jobs/{id}", post(jobs::cancel))
+        .route("/console/webhooks", post(activity::resend))
+        .route_layer(from_fn(guard::admin_only))
         .route("/console", get(boards::overview))
         .route("/console/boards/{board}", get(boards::board))
         .route("/console/boards/{board}/groups", get(groups::list))
@@ -39,9 +45,8 @@ pub fn router(app: &App) -> Router<App> {
         .route("/console/boards/{board}/winners", get(winners::list))
         .route("/console/boards/{board}/winners.xlsx", get(winners::download))
         .route("/console/boards/{board}/user", get(users::user).post(users::act))
-        .route("/console/boards/{board}/rebuild", get(rebuilds::form).post(rebuilds::submit))
-        .route("/console/jobs/{id}", get(jobs::job).post(jobs::cancel))
-        .route("/console/webhooks", get(activity::webhooks).post(activity::resend))
+        .route("/console/jobs/{id}", get(jobs::job))
+        .route("/console/webhooks", get(activity::webhooks))
         .route("/console/audit", get(activity::audit))
         .route("/console/{*rest}", get(page::not_found))
         .route_layer(from_fn_with_state(app.clone(), guard::signed_in))

@@ -1,7 +1,8 @@
-//! Signing in with the admin key.
+//! Signing in with the admin key or the support key.
 //!
 //! A session is a signed cookie, so any instance honours it. It ends when its key is withdrawn, or when its id is
-//! spent by signing out. The key itself is never stored in the browser.
+//! spent by signing out. The key itself is never stored in the browser, and nor is the role: that goes by which key
+//! signed the cookie.
 
 use askama::Template;
 use axum::{
@@ -16,7 +17,10 @@ use jsonwebtoken::{DecodingKey, EncodingKey, Header, Validation};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::page::{Page, render};
+use super::{
+    page::{Page, render},
+    role::Role,
+};
 use crate::{error::Result, interfaces::http::App};
 
 const SESSION_COOKIE: &str = "weekboard_console";
@@ -29,37 +33,43 @@ struct Ticket {
     jti: String,
 }
 
+struct Session {
+    id: String,
+    role: Role,
+}
+
 pub fn random_id() -> String {
     format!("{:x}", fastrand::u128(..))
 }
 
 /// Distinct from the key, so that a ticket is never a valid player token or the reverse.
-fn signing_secret(admin_key: &str) -> Vec<u8> {
-    format!("console session:{admin_key}").into_bytes()
+fn signing_secret(key: &str) -> Vec<u8> {
+    format!("console session:{key}").into_bytes()
 }
 
-fn issue(app: &App, admin_key: &str) -> String {
+fn issue(app: &App, key: &str) -> String {
     let ticket = Ticket { exp: (app.engine.clock.now() + SESSION).timestamp(), jti: random_id() };
-    EncodingKey::from_secret(&signing_secret(admin_key))
+    EncodingKey::from_secret(&signing_secret(key))
         .and_then(|key| jsonwebtoken::encode(&Header::default(), &ticket, &key))
         .expect("HS256 signs with any secret that is not empty")
 }
 
-/// The session's id, if its ticket is ours and in date.
-fn session_of(app: &App, ticket: &str) -> Option<String> {
+/// The session, if its ticket is ours and in date.
+fn session_of(app: &App, ticket: &str) -> Option<Session> {
     let validation = Validation { validate_exp: false, ..Validation::default() };
-    let decode = |admin_key: &String| {
-        jsonwebtoken::decode::<Ticket>(ticket, &DecodingKey::from_secret(&signing_secret(admin_key)).ok()?, &validation)
-            .ok()
+    let decode = |key: &String| {
+        jsonwebtoken::decode::<Ticket>(ticket, &DecodingKey::from_secret(&signing_secret(key)).ok()?, &validation).ok()
     };
-    let Ticket { exp, jti } = app.credentials.admin.0.iter().find_map(decode)?.claims;
-    (exp > app.engine.clock.now().timestamp()).then_some(jti)
+    Role::ALL.into_iter().find_map(|role| {
+        let Ticket { exp, jti } = role.keys(&app.credentials).0.iter().find_map(decode)?.claims;
+        (exp > app.engine.clock.now().timestamp()).then_some(Session { id: jti, role })
+    })
 }
 
-async fn is_open(app: &App, session: Option<String>) -> Result<bool> {
+async fn role_if_open(app: &App, session: Option<Session>) -> Result<Option<Role>> {
     Ok(match session {
-        Some(id) => !app.engine.has_session_ended(&id).await?,
-        None => false,
+        Some(Session { id, role }) if !app.engine.has_session_ended(&id).await? => Some(role),
+        _ => None,
     })
 }
 
@@ -69,12 +79,12 @@ fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item = St
     cookies.filter(move |cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
-fn current_session(app: &App, headers: &HeaderMap) -> Option<String> {
+fn current_session(app: &App, headers: &HeaderMap) -> Option<Session> {
     cookies(headers, SESSION_COOKIE).find_map(|ticket| session_of(app, &ticket))
 }
 
-pub async fn is_signed_in(app: &App, headers: &HeaderMap) -> Result<bool> {
-    is_open(app, current_session(app, headers)).await
+pub async fn signed_in_as(app: &App, headers: &HeaderMap) -> Result<Option<Role>> {
+    role_if_open(app, current_session(app, headers)).await
 }
 
 /// A path that signs its holder in.
@@ -108,7 +118,9 @@ pub async fn sign_in_page(State(app): State<App>, Query(link): Query<Link>, head
     let way_back = cookies(&headers, WAY_BACK_COOKIE).next().unwrap_or_default();
     let next = percent_decode_str(&way_back).decode_utf8_lossy();
     Ok(match link.ticket {
-        Some(ticket) if is_open(&app, session_of(&app, &ticket)).await? => enter(&ticket, SESSION, &next, &headers),
+        Some(ticket) if role_if_open(&app, session_of(&app, &ticket)).await?.is_some() => {
+            enter(&ticket, SESSION, &next, &headers)
+        }
         Some(_) => refuse("This link has expired, or its session was signed out.", &next),
         None => render(&SignInPage { refusal: None, next: &next }),
     })
@@ -122,14 +134,14 @@ pub struct SignIn {
 }
 
 pub async fn sign_in(State(app): State<App>, headers: HeaderMap, Form(SignIn { key, next }): Form<SignIn>) -> Response {
-    match app.credentials.admin.contain(key.trim()) {
+    match Role::ALL.iter().any(|role| role.keys(&app.credentials).contain(key.trim())) {
         true => enter(&issue(&app, key.trim()), SESSION, &next, &headers),
-        false => refuse("That is not the admin key.", &next),
+        false => refuse("That is not the admin key or the support key.", &next),
     }
 }
 
 pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Page {
-    if let Some(id) = current_session(&app, &headers) {
+    if let Some(Session { id, .. }) = current_session(&app, &headers) {
         app.engine.end_session(&id).await?;
     }
     Ok(enter("", TimeDelta::zero(), "", &headers))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::{
-    Form,
+    Extension, Form,
     extract::{Path, Query, State},
     http::Uri,
     response::{IntoResponse, Redirect},
@@ -15,10 +15,11 @@ use serde::Deserialize;
 use super::{
     groups::Leaderboard,
     page::{Page, Pager, View, render},
+    role::Role,
     words,
 };
 use crate::{
-    engine::{Actor, Board, Lookup, Part, RankingRequest, Subject, User, UserReport},
+    engine::{Board, Lookup, Part, RankingRequest, Subject, User, UserReport},
     error::Error,
     interfaces::http::App,
     rules::{
@@ -106,16 +107,22 @@ pub struct Action {
     kind: Option<String>,
 }
 
-pub async fn act(State(app): State<App>, uri: Uri, Query(who): Query<Who>, Form(action): Form<Action>) -> Page {
+pub async fn act(
+    State(app): State<App>,
+    Extension(role): Extension<Role>,
+    uri: Uri,
+    Query(who): Query<Who>,
+    Form(action): Form<Action>,
+) -> Page {
     let Lookup::Found(User { user_id, .. }) = app.engine.look_up(&who.id).await? else {
         return Err(Error::NotFound(format!("there is no user {:?}, so nothing was done", who.id)).into());
     };
     match action {
-        Action { hidden: Some(hidden), .. } => app.engine.set_hidden(Actor::Console, &user_id, hidden).await?,
+        Action { hidden: Some(hidden), .. } => app.engine.set_hidden(role.actor(), &user_id, hidden).await?,
         Action { event_id: Some(event_id), kind: Some(kind), .. }
             if check_id(&event_id).and(check_kind(&kind)).is_ok() =>
         {
-            app.engine.void_event(Actor::Console, &user_id, &event_id, Some(&kind)).await?;
+            app.engine.void_event(role.actor(), &user_id, &event_id, Some(&kind)).await?;
         }
         _ => return Err(Error::Malformed("this form does not say what to do".to_owned()).into()),
     }

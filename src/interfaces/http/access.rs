@@ -19,8 +19,18 @@ pub struct ServerKey(pub Actor);
 /// The admin key.
 pub struct AdminKey;
 
+/// The metrics key, the server key or the admin key.
+pub struct MetricsKey;
+
 pub fn no_credential() -> Error {
     Error::Unauthenticated("send a key or a player token as Authorization: Bearer …".to_owned())
+}
+
+fn bearer(parts: &Parts) -> Result<Option<&str>> {
+    let Some(value) = parts.headers.get(header::AUTHORIZATION) else { return Ok(None) };
+    let (scheme, bearer) =
+        str::from_utf8(value.as_bytes()).ok().and_then(|text| text.split_once(' ')).unwrap_or_default();
+    if scheme.eq_ignore_ascii_case("bearer") { Ok(Some(bearer.trim())) } else { Err(no_credential()) }
 }
 
 /// Counts a player's request against their allowance.
@@ -58,13 +68,8 @@ impl OptionalFromRequestParts<App> for Caller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Option<Self>> {
-        let Some(value) = parts.headers.get(header::AUTHORIZATION) else { return Ok(None) };
-        let (scheme, bearer) =
-            str::from_utf8(value.as_bytes()).ok().and_then(|text| text.split_once(' ')).unwrap_or_default();
-        if !scheme.eq_ignore_ascii_case("bearer") {
-            return Err(no_credential());
-        }
-        admit(app, app.credentials.identify(bearer.trim()).await?).map(Some)
+        let Some(bearer) = bearer(parts)? else { return Ok(None) };
+        admit(app, app.credentials.identify(bearer).await?).map(Some)
     }
 }
 
@@ -83,6 +88,20 @@ impl FromRequestParts<App> for ServerKey {
         let caller = <Caller as FromRequestParts<App>>::from_request_parts(parts, app).await?;
         caller.require_key("this route")?;
         Ok(Self(if matches!(caller, Caller::Admin) { Actor::Admin } else { Actor::Server }))
+    }
+}
+
+impl FromRequestParts<App> for MetricsKey {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        if bearer(parts)?.is_some_and(|key| app.credentials.metrics.contain(key)) {
+            return Ok(Self);
+        }
+        match <Caller as FromRequestParts<App>>::from_request_parts(parts, app).await? {
+            Caller::Admin | Caller::Server => Ok(Self),
+            Caller::Player(_) => Err(Error::Forbidden("this route needs the metrics key or the server key".to_owned())),
+        }
     }
 }
 

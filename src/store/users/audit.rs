@@ -16,6 +16,8 @@ pub enum Actor {
     Admin,
     Server,
     Console,
+    /// The console, opened with the support key.
+    Support,
     Cli,
 }
 

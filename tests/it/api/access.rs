@@ -86,6 +86,38 @@ async fn every_route_against_every_credential() {
 }
 
 #[tokio::test]
+async fn the_metrics_key_opens_one_route_and_the_support_key_none() {
+    let world = World::new().await;
+    let app = world.instance(&["--metrics-key", "scraper, next-scraper", "--support-key", "desk"]).await;
+    for (method, pattern, body, _) in ROUTES.iter().filter(|(.., least)| *least > Role::Nobody) {
+        let path = pattern.replace("{board}", "weekly").replace("{id}", "1").replace("{event_id}", "1");
+        app.with("desk").call(method, &path, body).await.problem(403, "only the console");
+        for key in ["scraper", "next-scraper"] {
+            let reply = app.with(key).call(method, &path, body).await;
+            if path == "/metrics" {
+                assert!(reply.status == 200 && reply.text.contains("weekboard_streams 0"), "{reply:?}");
+            } else {
+                reply.problem(403, "only /metrics");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_narrow_key_cannot_have_a_second_role() {
+    let world = World::new().await;
+    for (flag, variable) in [("--metrics-key", "WEEKBOARD_METRICS_KEY"), ("--support-key", "WEEKBOARD_SUPPORT_KEY")] {
+        for (secret, other) in [(ADMIN_KEY, "ADMIN_KEY"), (SERVER_KEY, "SERVER_KEY"), (JWT_SECRET, "JWT_SECRET")] {
+            let refusal = world.try_instance(&[flag, &format!("own, {secret}")]).await.err().unwrap().to_string();
+            assert!(refusal.contains(variable) && refusal.contains(other) && !refusal.contains(secret), "{refusal}");
+        }
+    }
+    let refusal = world.try_instance(&["--metrics-key", "same", "--support-key", "same"]).await.err().unwrap();
+    assert!(refusal.to_string().contains("WEEKBOARD_METRICS_KEY is in WEEKBOARD_SUPPORT_KEY too"), "{refusal}");
+    world.instance(&["--server-key", ADMIN_KEY]).await.get("/v1/boards").await.ok();
+}
+
+#[tokio::test]
 async fn the_openapi_document_changes_only_on_purpose() {
     let (_world, app) = World::start().await;
     insta::assert_json_snapshot!("openapi", app.anonymous().get("/openapi.json").await.ok());

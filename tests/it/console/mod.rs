@@ -3,6 +3,7 @@
 mod boards;
 mod jobs;
 mod sessions;
+mod support_key;
 mod users;
 
 use serde_json::json;
@@ -13,9 +14,13 @@ const MARKED_ID: &str = r#"<b class=injected>"a&b"#;
 const MARKED_NAME: &str = "<img class=injected src=x></table>";
 
 async fn signed_in(app: &Api) -> Browser {
+    signed_in_with(app, ADMIN_KEY).await
+}
+
+async fn signed_in_with(app: &Api, key: &str) -> Browser {
     let browser = Browser::start().await;
     browser.open(&format!("{}/console", app.base)).await;
-    browser.fill("[name=key]", ADMIN_KEY).await;
+    browser.fill("[name=key]", key).await;
     browser.click("#sign-in").await;
     browser.sees("h1", "Boards").await;
     browser
@@ -27,8 +32,12 @@ async fn open(browser: &Browser, app: &Api, page: &str) {
 
 /// A new session's cookie, for requests without a browser.
 async fn session_cookie(app: &Api) -> String {
+    session_cookie_with(app, ADMIN_KEY).await
+}
+
+async fn session_cookie_with(app: &Api, key: &str) -> String {
     let request = app.anonymous().request("POST", "/console/sign-in").header("origin", &app.base);
-    let request = request.header("content-type", "application/x-www-form-urlencoded").body(format!("key={ADMIN_KEY}"));
+    let request = request.header("content-type", "application/x-www-form-urlencoded").body(format!("key={key}"));
     Reply::to(request).await.header("set-cookie").split(';').next().unwrap().to_owned()
 }
 

@@ -26,7 +26,7 @@ async fn a_form_on_another_site_cannot_act_for_the_operator() {
 }
 
 #[tokio::test]
-async fn only_the_admin_key_opens_it_and_a_session_ends() {
+async fn the_server_key_does_not_open_it_and_a_session_ends() {
     let (world, app) = World::start().await;
     let visitor = app.anonymous();
     let post = |path: &str, form: String| {

@@ -4,7 +4,7 @@ use crate::{
     error::Result,
     interfaces::http::{
         App,
-        access::ServerKey,
+        access::MetricsKey,
         extract::{Nothing, Query},
     },
 };
@@ -23,12 +23,12 @@ pub async fn get_readiness(State(app): State<App>, _: Query<Nothing>) -> Result<
 
 /// Metrics for Prometheus
 ///
-/// Needs the server key.
+/// Needs the metrics key or the server key.
 #[utoipa::path(
     get, path = "/metrics", tag = "operations",
     responses((status = 200, description = "OpenMetrics text.", content_type = "application/openmetrics-text", body = String)),
 )]
-pub async fn get_metrics(_: ServerKey, State(app): State<App>, _: Query<Nothing>) -> impl IntoResponse {
+pub async fn get_metrics(_: MetricsKey, State(app): State<App>, _: Query<Nothing>) -> impl IntoResponse {
     (
         [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
         app.engine.render_metrics().await,
