@@ -62,7 +62,7 @@ pub struct TokenSettings {
     /// The `iss` that player tokens must have
     #[arg(long, env = "WEEKBOARD_JWT_ISSUER")]
     pub jwt_issuer: Option<String>,
-    /// The audience that player tokens must have
+    /// Audiences, one of which player tokens must have, separated by commas
     #[arg(long, env = "WEEKBOARD_JWT_AUDIENCE")]
     pub jwt_audience: Option<String>,
     /// The claim that holds the audience

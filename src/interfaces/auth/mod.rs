@@ -1,5 +1,6 @@
 //! Who is calling: the admin, a server, or one player.
 
+mod friends;
 mod jwks;
 mod throttle;
 mod tokens;
@@ -9,6 +10,7 @@ use std::hint::black_box;
 use subtle::ConstantTimeEq;
 
 pub use self::{
+    friends::MAX_FRIENDS,
     jwks::KeySet,
     throttle::Throttle,
     tokens::{Player, Tokens},

@@ -9,7 +9,10 @@ use moka::sync::Cache;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::KeySet;
+use super::{
+    KeySet,
+    friends::{self, Friends},
+};
 use crate::{
     clock::Clock,
     error::{Error, Result},
@@ -26,6 +29,7 @@ const REMEMBERED_BYTES: u64 = 32 << 20;
 pub struct Player {
     pub user_id: String,
     pub expires_at: DateTime<Utc>,
+    pub friends: Friends,
 }
 
 #[derive(Deserialize)]
@@ -38,13 +42,15 @@ struct Claims {
     azp: Value,
     #[serde(default)]
     client_id: Value,
+    #[serde(default)]
+    friends: Value,
 }
 
 pub struct Tokens {
     secrets: Vec<(EncodingKey, DecodingKey)>,
     provider: Option<KeySet>,
     issuer: Option<String>,
-    audience: Option<String>,
+    audiences: Vec<String>,
     audience_claim: String,
     by_secret: Validation,
     /// Each with the key that signed it, so that it is forgotten when that key is withdrawn.
@@ -54,11 +60,12 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn new(settings: &TokenSettings, provider: Option<KeySet>, clock: Clock) -> anyhow::Result<Self> {
-        let (issuer, audience) = (given(&settings.jwt_issuer), given(&settings.jwt_audience));
+        let issuer = given(&settings.jwt_issuer);
+        let audiences: Vec<String> = list(&settings.jwt_audience).map(str::to_owned).collect();
         let by_aud = settings.jwt_audience_claim == "aud";
-        ensure!(by_aud || audience.is_some(), "WEEKBOARD_JWT_AUDIENCE_CLAIM needs WEEKBOARD_JWT_AUDIENCE");
+        ensure!(by_aud || !audiences.is_empty(), "WEEKBOARD_JWT_AUDIENCE_CLAIM needs WEEKBOARD_JWT_AUDIENCE");
         // The library knows only `aud`; another claim is checked in `player`.
-        let aud = audience.filter(|_| by_aud);
+        let aud = (by_aud && !audiences.is_empty()).then_some(&audiences);
         let keys = |secret: &str| {
             Ok((EncodingKey::from_secret(secret.as_bytes())?, DecodingKey::from_secret(secret.as_bytes())?))
         };
@@ -69,29 +76,39 @@ impl Tokens {
             &[issuer.map(|_| "iss"), aud.map(|_| "aud")].into_iter().flatten().collect::<Vec<_>>(),
         );
         issuer.inspect(|issuer| by_secret.set_issuer(&[issuer]));
-        aud.inspect(|audience| by_secret.set_audience(&[audience]));
+        aud.inspect(|audiences| by_secret.set_audience(audiences));
         Ok(Self {
             secrets: list(&settings.jwt_secret).map(keys).collect::<anyhow::Result<_>>()?,
             provider,
             issuer: issuer.map(str::to_owned),
-            audience: audience.map(str::to_owned),
+            audiences,
             audience_claim: settings.jwt_audience_claim.clone(),
             by_secret,
             remembered: Cache::builder()
                 .max_capacity(REMEMBERED_BYTES)
-                .weigher(|token: &String, _| token.len() as u32 + 400)
+                .weigher(|token: &String, (player, _): &(Player, _)| {
+                    let friends = player.friends.iter().flat_map(|ids| ids.iter()).map(|id| id.len() + 32);
+                    (token.len() + friends.sum::<usize>() + 400) as u32
+                })
                 .build(),
             clock,
         })
     }
 
     pub fn sign(&self, user_id: &str, lifetime: TimeDelta) -> anyhow::Result<String> {
+        self.sign_with_friends(user_id, &[], lifetime)
+    }
+
+    pub fn sign_with_friends(&self, user_id: &str, friends: &[String], lifetime: TimeDelta) -> anyhow::Result<String> {
         let (key, _) = self.secrets.first().context("WEEKBOARD_JWT_SECRET is not set")?;
         let mut claims = json!({"sub": user_id, "exp": (self.clock.now() + lifetime).timestamp()});
-        for (name, value) in [("iss", &self.issuer), (self.audience_claim.as_str(), &self.audience)] {
+        for (name, value) in [("iss", self.issuer.as_ref()), (self.audience_claim.as_str(), self.audiences.first())] {
             if let Some(value) = value {
                 claims[name] = value.as_str().into();
             }
+        }
+        if !friends.is_empty() {
+            claims["friends"] = friends.into();
         }
         Ok(jsonwebtoken::encode(&Header::default(), &claims, key)?)
     }
@@ -134,21 +151,26 @@ impl Tokens {
 
     fn player(&self, claims: Claims) -> Result<Player> {
         for (name, value) in [("azp", &claims.azp), ("client_id", &claims.client_id)] {
-            if name == self.audience_claim && value.as_str() != self.audience.as_deref() {
+            if name == self.audience_claim && !self.audiences.iter().any(|audience| value == audience) {
                 return Err(refuse(&format!("has the wrong audience in {name}, or none")));
             }
         }
-        let user_id = match claims.sub {
-            Value::String(text) => text,
-            Value::Number(number) if !number.is_f64() => number.to_string(),
-            _ => return Err(refuse("needs a sub that is text or an integer")),
-        };
+        let user_id = id_in(claims.sub).ok_or_else(|| refuse("needs a sub that is text or an integer"))?;
         check_id(&user_id).map_err(|cause| refuse(&format!("has a bad sub: it {cause}")))?;
         let time = |seconds: f64| DateTime::from_timestamp(seconds as i64, 0);
         if claims.nbf.and_then(time).is_some_and(|start| start > self.clock.now() + NOT_BEFORE_LEEWAY) {
             return Err(refuse("is not valid yet"));
         }
-        Ok(Player { user_id, expires_at: claims.exp.and_then(time).ok_or_else(|| refuse("needs an exp"))? })
+        let expires_at = claims.exp.and_then(time).ok_or_else(|| refuse("needs an exp"))?;
+        Ok(Player { user_id, expires_at, friends: friends::read(claims.friends) })
+    }
+}
+
+pub(super) fn id_in(claim: Value) -> Option<String> {
+    match claim {
+        Value::String(text) => Some(text),
+        Value::Number(number) if !number.is_f64() => Some(number.to_string()),
+        _ => None,
     }
 }
 

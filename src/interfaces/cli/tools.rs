@@ -7,7 +7,7 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use chrono::TimeDelta;
 use clap::Args;
 use tokio::signal::unix::{SignalKind, signal};
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     clock::Clock,
     interfaces::{
-        auth::Tokens,
+        auth::{MAX_FRIENDS, Tokens},
         cli::private_postgres::{self, Folder},
         settings::{TokenSettings, given},
     },
@@ -68,18 +68,27 @@ pub struct Token {
     /// How many seconds it is valid for
     #[arg(long, value_name = "SECONDS", default_value_t = 86_400)]
     expires_in: u32,
+    /// A user for the `friends` claim; repeat it for each
+    #[arg(long = "friend", value_name = "ID", value_parser = user_id, allow_negative_numbers = true)]
+    friends: Vec<String>,
     #[command(flatten)]
     settings: TokenSettings,
 }
 
 impl Token {
     pub fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
+        let friends = self.friends.len();
+        ensure!(
+            friends <= MAX_FRIENDS,
+            "--friend is given {friends} times, and a token may name at most {MAX_FRIENDS}"
+        );
         let mut settings = self.settings;
         if given(&settings.jwt_secret).is_none() && database.url().is_none() {
             settings.jwt_secret = Some(Folder::prepare(&database.data_dir()?)?.secret(JWT_SECRET_FILE)?);
         }
         let tokens = Tokens::new(&settings, None, Clock::system())?;
-        Ok(writeln!(stdout(), "{}", tokens.sign(&self.id, TimeDelta::seconds(self.expires_in.into()))?)?)
+        let token = tokens.sign_with_friends(&self.id, &self.friends, TimeDelta::seconds(self.expires_in.into()))?;
+        Ok(writeln!(stdout(), "{token}")?)
     }
 }
 

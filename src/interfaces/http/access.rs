@@ -56,6 +56,14 @@ impl Caller {
         }
     }
 
+    pub fn friends(&self) -> Result<Vec<String>> {
+        let Self::Player(player) = self else {
+            return Err(Error::parameter("friends", "needs a player token; with a key, name the friends in among"));
+        };
+        let friends = player.friends.as_deref().map(<[_]>::to_vec);
+        friends.map_err(|cause| Error::parameter("friends", format!("the player token {cause}")))
+    }
+
     pub fn require_key(&self, what: &str) -> Result<()> {
         match self {
             Self::Admin | Self::Server => Ok(()),

@@ -101,6 +101,11 @@ async fn rs256_and_es256_tokens_need_the_right_issuer_and_audience() {
             app.with(&key.token(claims)).get(RANKING).await.problem(401, cause);
         }
     }
+    app.send([xp("friend", 2), xp("stranger", 3)]).await;
+    let sociable = app.with(&rsa.token(json!({"friends": ["friend"]})));
+    for reading in ["verified", "remembered"] {
+        assert_eq!(lines(&sociable.ranking("friends=true").await), "1 friend 2", "{reading}");
+    }
     for forged in [Key::new("ec", Algorithm::ES256), Key::new("rsa", Algorithm::ES256)] {
         app.with(&forged.token(json!({}))).get(RANKING).await.problem(401, "wrong signature");
     }
@@ -144,4 +149,26 @@ async fn a_player_who_hangs_up_does_not_cancel_the_fetch() {
     app.get("/healthz").await.ok();
     provider.lock().unwrap().stalls = false;
     assert_eq!((player.get(RANKING).await.status, provider.lock().unwrap().fetches), (200, 1));
+}
+
+#[tokio::test]
+async fn any_audience_of_a_list_is_accepted() {
+    let world = World::new().await;
+    for claim in ["aud", "azp", "client_id"] {
+        let flags = ["--jwt-audience", "a, b", "--jwt-audience-claim", claim];
+        let app = world.instance(&flags).await;
+        let read = async |audience: Value| {
+            app.with(&sign(json!({"sub": 1, "exp": 4e9, claim: audience}), JWT_SECRET)).get(RANKING).await
+        };
+        read(json!("a")).await.ok();
+        read(json!("b")).await.ok();
+        read(json!("c")).await.problem(401, "wrong audience");
+        read(json!("a, b")).await.problem(401, "wrong audience");
+        read(Value::Null).await.problem(401, claim);
+        if claim == "aud" {
+            read(json!(["c", "b"])).await.ok();
+        }
+        let make = ["token", "1", "--jwt-secret", JWT_SECRET, "--expires-in", "2000000000"];
+        app.with(world.cli(&[&make[..], &flags].concat()).await.ok().trim()).get(RANKING).await.ok();
+    }
 }

@@ -6,6 +6,7 @@ mod carry_over;
 mod drafts;
 mod events;
 mod freshness;
+mod friends;
 mod grouping;
 mod jobs;
 mod limits;

@@ -12,7 +12,7 @@ use crate::{
     engine::{Ranking, RankingRequest, Subject},
     error::{Error, Result},
     interfaces::{
-        auth::Caller,
+        auth::{Caller, MAX_FRIENDS},
         http::{
             App,
             access::no_credential,
@@ -22,8 +22,6 @@ use crate::{
     },
     rules::{ranking::Paging, text::check_id},
 };
-
-const MAX_FRIENDS: usize = 200;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -45,12 +43,19 @@ pub struct RankingQuery {
     #[serde(default)]
     #[param(max_items = 200, required = false)]
     pub among: Vec<String>,
+    /// Ranks the caller among the users in their player token's `friends` claim, across groups.
+    pub friends: Option<bool>,
 }
 
 impl RankingQuery {
     pub fn request(self, board: String, caller: &Caller) -> Result<RankingRequest> {
         let user_id = caller.acting_as(self.user_id)?;
-        let subject = if self.among.is_empty() {
+        let subject = if self.friends == Some(true) {
+            if !self.among.is_empty() {
+                return Err(Error::parameter("friends", "cannot be combined with among"));
+            }
+            Subject::Friends { caller: user_id, friends: caller.friends()? }
+        } else if self.among.is_empty() {
             Subject::User(user_id)
         } else {
             caller.require_key("among")?;
