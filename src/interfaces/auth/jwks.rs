@@ -20,6 +20,8 @@ const MAX_AGE: TimeDelta = TimeDelta::minutes(10);
 /// However many unknown key ids arrive, fetches are at least this far apart.
 const FETCH_GAP: TimeDelta = TimeDelta::seconds(10);
 const FETCH_TIME_LIMIT: Duration = Duration::from_secs(3);
+/// Some firewalls refuse a request without one.
+const USER_AGENT: &str = concat!("weekboard/", env!("CARGO_PKG_VERSION"));
 
 struct Fetched {
     at: DateTime<Utc>,
@@ -38,7 +40,7 @@ impl KeySet {
     pub fn new(url: &str) -> anyhow::Result<Self> {
         let url: Url = url.parse().context("WEEKBOARD_JWKS_URL is not a URL")?;
         ensure!(matches!(url.scheme(), "http" | "https"), "WEEKBOARD_JWKS_URL must start with https:// or http://");
-        let client = reqwest::Client::builder().timeout(FETCH_TIME_LIMIT).build()?;
+        let client = reqwest::Client::builder().user_agent(USER_AGENT).timeout(FETCH_TIME_LIMIT).build()?;
         Ok(Self { url, client, fetched: Arc::default(), last_attempt: Arc::default() })
     }
 

@@ -9,6 +9,7 @@ use axum::{Json, Router, http::StatusCode, routing::get};
 use futures_util::future::join_all;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
 use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::*;
 
@@ -170,5 +171,37 @@ async fn any_audience_of_a_list_is_accepted() {
         }
         let make = ["token", "1", "--jwt-secret", JWT_SECRET, "--expires-in", "2000000000"];
         app.with(world.cli(&[&make[..], &flags].concat()).await.ok().trim()).get(RANKING).await.ok();
+    }
+}
+
+#[tokio::test]
+async fn a_fetch_has_a_user_agent_and_obeys_the_proxy_variables() {
+    let (world, token) = (World::new().await, Key::new("ec", Algorithm::ES256).token(json!({})));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (own, far) = (listener.local_addr().unwrap(), format!("127.0.0.1:{}", free_port()));
+    let (proxy, dead_proxy) = (format!("http://{own}"), format!("http://{far}"));
+    for (variables, url, request) in [
+        (vec![("HTTP_PROXY", &*proxy)], format!("http://{far}/keys"), format!("GET http://{far}/keys")),
+        (vec![("HTTPS_PROXY", &proxy)], format!("https://{far}/keys"), format!("CONNECT {far}")),
+        (vec![("HTTP_PROXY", &dead_proxy), ("NO_PROXY", "127.0.0.1")], format!("{proxy}/keys"), "GET /keys".to_owned()),
+    ] {
+        let mut serve = world.command(&["serve", "--jwks-url", &url, "--jwt-issuer", "i", "--jwt-audience", "a"]);
+        let served = Served::start(serve.env("NO_PROXY", "").envs(variables));
+        let hearing = async {
+            let (mut lines, mut head) = (BufReader::new(listener.accept().await.unwrap().0).lines(), Vec::new());
+            while let Some(line) = lines.next_line().await.unwrap().filter(|line| !line.is_empty()) {
+                head.push(line);
+            }
+            head
+        };
+        let player = served.api.with(&token);
+        let head = tokio::select! {
+            biased;
+            head = hearing => head,
+            reply = player.get(RANKING) => panic!("{request} did not come: {reply:?}"),
+        };
+        assert_eq!(head[0], format!("{request} HTTP/1.1"));
+        let agent = concat!("user-agent: weekboard/", env!("CARGO_PKG_VERSION"));
+        assert!(head.iter().any(|line| line.eq_ignore_ascii_case(agent)), "{head:?}");
     }
 }
