@@ -5,6 +5,7 @@ mod background;
 mod cli;
 mod console;
 mod contests;
+mod deployment;
 mod failover;
 mod faults;
 mod final_results;
