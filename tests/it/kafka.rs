@@ -143,6 +143,34 @@ async fn a_lost_database_pauses_it_and_no_offset_is_committed_meanwhile() {
 }
 
 #[tokio::test]
+async fn the_lag_falls_to_nothing_behind_a_transactional_producer() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let apps = [world.instance(&topic.flags()).await, world.instance(&topic.flags()).await];
+    let patience = Duration::from_secs(60);
+    let producer: BaseProducer = topic.client().set("transactional.id", "lessons").create().unwrap();
+    producer.init_transactions(patience).unwrap();
+    for transactions in 1..=2 {
+        producer.begin_transaction().unwrap();
+        for partition in 0..PARTITIONS {
+            let payload = xp("a", 1).to_string();
+            let record = BaseRecord::<(), _>::to(&topic.name).payload(&payload).partition(partition);
+            producer.send(record.timestamp(time(NOW).timestamp_millis())).unwrap();
+        }
+        producer.flush(patience).unwrap();
+        producer.commit_transaction(patience).unwrap();
+
+        // In each partition, a transaction is its record and a marker.
+        let offsets = i64::from(transactions * PARTITIONS * 2);
+        eventually("the markers are committed too", async || topic.committed() == offsets).await;
+        for app in &apps {
+            let is_level = async || app.metric("kafka_up").await == 1.0 && app.metric("kafka_lag_records").await == 0.0;
+            eventually("the lag is gone", is_level).await;
+        }
+        assert_eq!(world.sql(TOTAL).await, (transactions * PARTITIONS).to_string());
+    }
+}
+
+#[tokio::test]
 async fn settings_pass_through_unless_they_could_lose_events() {
     let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
     let start = async |config| world.try_instance(&[&topic.flags()[..], &["--kafka-config", config]].concat()).await;

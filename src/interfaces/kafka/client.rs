@@ -12,15 +12,18 @@ use anyhow::{Context, anyhow, ensure};
 use rdkafka::{
     ClientConfig,
     consumer::{Consumer, StreamConsumer},
-    error::KafkaError,
+    error::{KafkaError, KafkaResult},
+    message::BorrowedMessage,
 };
 use serde_json::{Map, Value};
-use tokio::sync::oneshot;
+use tokio::{sync::oneshot, time::timeout};
 
 use super::{Source, lag};
 use crate::metrics::Metrics;
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
+/// How often a consumer that gets no records stores its position even so.
+const STORE_EVERY: Duration = Duration::from_secs(1);
 /// About one warning a minute.
 const FAILURES_PER_WARNING: u64 = 15;
 const CLOSE_TIME_LIMIT: Duration = Duration::from_secs(5);
@@ -70,10 +73,23 @@ impl Client {
         Ok(Self { consumer, in_use, closed })
     }
 
+    /// Lets all that has been delivered be committed, so PostgreSQL must have it, and waits for the next record.
+    pub async fn acknowledge_and_wait(&self) -> KafkaResult<BorrowedMessage<'_>> {
+        loop {
+            // The position, unlike the last record's offset, also passes the markers that end transactions.
+            if let Err(error) = self.consumer.position().and_then(|position| self.consumer.store_offsets(&position)) {
+                tracing::debug!(%error, "the partitions have moved, and their new owner will repeat these records");
+            }
+            if let Ok(delivery) = timeout(STORE_EVERY, self.consumer.recv()).await {
+                return delivery;
+            }
+        }
+    }
+
     /// Commits the stored offsets and leaves the group, unless the brokers take too long.
     pub async fn close(self) {
         drop((self.consumer, self.in_use));
-        let _ = tokio::time::timeout(CLOSE_TIME_LIMIT, self.closed).await;
+        let _ = timeout(CLOSE_TIME_LIMIT, self.closed).await;
     }
 }
 
