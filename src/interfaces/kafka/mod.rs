@@ -4,14 +4,12 @@
 mod client;
 mod lag;
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use chrono::{DateTime, Utc};
 use futures_util::FutureExt;
-use rdkafka::{
-    Message, Offset, TopicPartitionList, consumer::Consumer as _, error::KafkaResult, message::BorrowedMessage,
-};
+use rdkafka::{Message, error::KafkaResult, message::BorrowedMessage};
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
@@ -49,7 +47,6 @@ pub struct Consumer {
 struct Records {
     events: Vec<Event>,
     letters: Vec<DeadLetter>,
-    next_offsets: HashMap<(String, i32), i64>,
 }
 
 impl Consumer {
@@ -78,7 +75,7 @@ impl Consumer {
     /// Waits for one record, and takes those that have already arrived behind it.
     async fn receive(&self) -> Records {
         let mut records = Records::default();
-        let first = self.client.consumer.recv().await;
+        let first = self.client.acknowledge_and_wait().await;
         let now = self.trusted_time().await;
         self.take(first, now, &mut records);
         for _ in 1..CHUNK {
@@ -104,7 +101,6 @@ impl Consumer {
             Ok(record) => record,
             Err(error) => return tracing::warn!(%error, "Kafka reports an error; the client goes on trying"),
         };
-        records.next_offsets.insert((record.topic().to_owned(), record.partition()), record.offset() + 1);
         // A tombstone only tells the brokers what to compact.
         let Some(payload) = record.payload() else { return };
         let json = serde_json::from_slice::<&RawValue>(without_schema_id(payload));
@@ -129,22 +125,12 @@ impl Consumer {
         }
     }
 
-    /// Tries until PostgreSQL has the records, however long that takes, and only then lets their
-    /// offsets be committed.
-    async fn store(&self, Records { events, letters, next_offsets }: Records) {
+    /// Tries until PostgreSQL has the records, however long that takes: the next wait lets their offsets be committed.
+    async fn store(&self, Records { events, letters }: Records) {
         let events = Arc::new(events);
         while let Err(error) = self.try_store(&events, &letters).await {
             tracing::warn!(error = error.with_cause(), "Kafka is paused until its records can be stored");
             tokio::time::sleep(RETRY).await;
-        }
-        for ((topic, partition), offset) in next_offsets {
-            let mut position = TopicPartitionList::new();
-            let stored = position
-                .add_partition_offset(&topic, partition, Offset::Offset(offset))
-                .and_then(|()| self.client.consumer.store_offsets(&position));
-            if let Err(error) = stored {
-                tracing::debug!(%error, topic, partition, "the partition has moved, and its new owner will repeat these records");
-            }
         }
     }
 
