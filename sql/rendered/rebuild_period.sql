@@ -1,5 +1,7 @@
 -- scores/rebuild_period(board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone, target_id)
 WITH
+to_write AS MATERIALIZED (SELECT * FROM (
+WITH
 expected AS (
 WITH
 tallied AS MATERIALIZED (
@@ -21,8 +23,7 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
 ),
 carried AS (
     SELECT user_id, trunc($12::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
-    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores
-          WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
+    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
                WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN true ELSE user_id = ANY ($20) END) t USING (user_id)
     WHERE NOT $23 AND $12::numeric > 0
@@ -40,23 +41,25 @@ actual AS (SELECT * FROM weekboard.scores WHERE period_id = $10 AND CASE WHEN $2
 paired AS (
     SELECT user_id, coalesce(e.tally, CASE WHEN $16 THEN '{}'::jsonb END) AS tally,
            coalesce(e.own_points, 0) AS own_points, coalesce(e.carried_points, 0) AS carried_points, $7 AS label,
-           CASE WHEN NOT $16 THEN $11 ELSE coalesce(
-               ((SELECT jsonb_object_agg(first_group, total_groups) FROM weekboard.group_ranges
-                 WHERE period_id = $10) -> a.first_group::text)::integer, a.total_groups) END AS total_groups,
-           $19 > 0 AND a.excluded IS TRUE AS excluded, e.reached_at,
-           a.first_group, a.league, a.board_id, a.placed_version, a.inherited_league,
+           CASE WHEN $16 THEN a.total_groups ELSE $11 END AS total_groups,
+$19 > 0 AND CASE WHEN EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
+                              THEN a.excluded IS TRUE
+                              ELSE user_id IN (SELECT x.user_id FROM weekboard.exclusions x WHERE x.period_id = $10) END
+ AS excluded, e.reached_at,
+           CASE WHEN $16 THEN a.first_group END AS first_group, CASE WHEN $16 THEN a.league END AS league,
+           CASE WHEN $16 THEN a.board_id END AS board_id,
+           CASE WHEN $16 THEN a.placed_version END AS placed_version,
+           CASE WHEN $16 THEN a.inherited_league END AS inherited_league,
            a.tally AS old_tally, a.own_points AS old_own, a.carried_points AS old_carry, a.label AS old_label,
-           a.total_groups AS old_groups, a.excluded AS was_excluded, a.reached_at AS old_time
+           a.total_groups AS old_groups, a.excluded AS old_excluded, a.reached_at AS old_time, a.first_group AS old_first
     FROM expected e FULL JOIN actual a USING (user_id)
-),
-compared AS (
-    SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
-           first_group, league, board_id, placed_version, inherited_league,
-           ((old_tally, old_own, old_carry, old_label, old_groups, was_excluded, old_time) IS DISTINCT FROM
-               (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at)) AS differs
-    FROM paired
-),
-to_write AS MATERIALIZED (SELECT * FROM compared WHERE differs OR $24 <> $10),
+)
+SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
+       first_group, league, board_id, placed_version, inherited_league,
+       ((old_tally, old_own, old_carry, old_label, old_groups, old_excluded, old_time, old_first) IS DISTINCT FROM
+           (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group)) AS differs
+FROM paired
+) rebuilt WHERE differs OR $24 <> $10),
 removed AS (
     DELETE FROM weekboard.scores
     WHERE period_id = $24 AND user_id = ANY (ARRAY(SELECT user_id FROM to_write WHERE tally IS NULL))
@@ -69,9 +72,11 @@ written AS (
            first_group, league, board_id, placed_version, inherited_league
     FROM to_write WHERE tally IS NOT NULL AND total_groups IS NOT NULL
     ON CONFLICT (user_id, period_id) DO UPDATE
-    SET (label, total_groups, tally, own_points, carried_points, excluded, reached_at) = (
+    SET (label, total_groups, tally, own_points, carried_points, excluded, reached_at,
+         first_group, league, board_id, placed_version, inherited_league) = (
         excluded.label, excluded.total_groups, excluded.tally, excluded.own_points, excluded.carried_points,
-        excluded.excluded, excluded.reached_at)
+        excluded.excluded, excluded.reached_at,
+        excluded.first_group, excluded.league, excluded.board_id, excluded.placed_version, excluded.inherited_league)
 )
 INSERT INTO weekboard.carry_queue (period_id, user_id)
 SELECT $24, user_id FROM to_write WHERE differs AND $15

@@ -21,8 +21,7 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
 ),
 carried AS (
     SELECT user_id, trunc($12::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
-    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores
-          WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
+    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
                WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN true ELSE user_id = ANY ($20) END) t USING (user_id)
     WHERE NOT $23 AND $12::numeric > 0
@@ -39,7 +38,12 @@ FROM (
 actual AS (SELECT * FROM weekboard.scores WHERE period_id = $10 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END),
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
-           a.tally, a.own_points, a.carried_points, a.group_id,
+           a.tally, a.own_points, a.carried_points, a.group_id, a.label, a.first_group,
+           a.excluded,
+$19 > 0 AND CASE WHEN EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
+                              THEN a.excluded IS TRUE
+                              ELSE user_id IN (SELECT x.user_id FROM weekboard.exclusions x WHERE x.period_id = $10) END
+ AS expected_excluded,
            a.reached_at, e.reached_at AS expected_time,
            CASE WHEN $16 THEN a.total_groups ELSE $11 END AS total_groups,
            ($21 IS NOT NULL AND $12::numeric > 0 AND NOT $22)
@@ -47,7 +51,9 @@ compared AS (
                AS carry_pending
     FROM expected e FULL JOIN actual a USING (user_id)
 )
-SELECT $7 AS period, user_id, what, stored, expected
+SELECT $7 AS period, user_id, what, stored, expected,
+       $19 > 0 AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
+           SELECT FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
 FROM compared, LATERAL (VALUES
     ('tally', coalesce(tally, '{}') <> coalesce(expected_tally, '{}'), tally::text, expected_tally::text),
     ('own points', coalesce(own_points, 0) <> coalesce(expected_own, 0),
@@ -58,6 +64,10 @@ FROM compared, LATERAL (VALUES
         reached_at::text, expected_time::text),
     ('group', group_id <> weekboard.group_of(user_id, $7, total_groups),
         group_id::text, weekboard.group_of(user_id, $7, total_groups)::text),
+    ('label', label <> $7, label, $7),
+    ('seat', first_group IS NOT NULL AND NOT $16, 'one in a wave or league', NULL),
+    ('excluded', excluded <> expected_excluded AND (tally <> '{}' OR carried_points <> 0),
+        excluded::text, expected_excluded::text),
     ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL AND NOT $16,
         'an empty one', NULL)
 ) AS checks (what, differs, stored, expected)

@@ -598,7 +598,9 @@ COMMENT ON FUNCTION weekboard.ranking_of(board text, period text, user_id text) 
 CREATE TABLE weekboard.board_closings (
     board_id integer NOT NULL,
     schedule jsonb NOT NULL,
-    final_through text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
+    final_through text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    late_through text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C",
+    advanced_at timestamp with time zone
 );
 
 CREATE VIEW weekboard._boards AS
@@ -608,7 +610,8 @@ CREATE VIEW weekboard._boards AS
     boards.first_version,
     boards.kept_from,
     COALESCE(board_closings.schedule, '[]'::jsonb) AS close_schedule,
-    COALESCE(board_closings.final_through, ''::text) AS final_through
+    COALESCE(board_closings.final_through, ''::text) AS final_through,
+    COALESCE(board_closings.late_through, ''::text) AS late_through
    FROM (weekboard.boards
      LEFT JOIN weekboard.board_closings ON ((board_closings.board_id = boards.id)))
   WHERE (boards.name IS NOT NULL);
@@ -638,6 +641,27 @@ CREATE VIEW weekboard._migrations AS
 
 COMMENT ON VIEW weekboard._migrations IS 'Private to Weekboard.';
 
+CREATE TABLE weekboard.group_ranges (
+    period_id integer NOT NULL,
+    first_group integer NOT NULL,
+    total_groups integer NOT NULL,
+    league smallint NOT NULL,
+    seats integer NOT NULL
+)
+WITH (fillfactor='70');
+
+CREATE VIEW weekboard._period_rules AS
+ SELECT p.id AS period_id,
+    jsonb_build_object('previous_label', p.previous_label, 'next_label', p.next_label, 'starts_at', (p.starts_at AT TIME ZONE 'UTC'::text), 'ends_at', (p.ends_at AT TIME ZONE 'UTC'::text), 'total_groups', p.total_groups, 'policy', p.policy, 'filter', p.filter, 'carry_over', p.carry_over, 'first_version', p.first_version, 'division', (to_jsonb(d.*) - 'period_id'::text), 'ranges', ( SELECT jsonb_agg(((to_jsonb(g.*) - 'period_id'::text) - 'seats'::text) ORDER BY g.first_group) AS jsonb_agg
+           FROM weekboard.group_ranges g
+          WHERE ((g.period_id = p.id) AND (d.groups_per_wave IS NULL))), 'results', ( SELECT ((to_jsonb(r.*) - 'period_id'::text) || jsonb_build_object('closed_at', (r.closed_at AT TIME ZONE 'UTC'::text)))
+           FROM weekboard.period_results r
+          WHERE (r.period_id = p.id))) AS rules
+   FROM (weekboard.board_periods p
+     LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)));
+
+COMMENT ON VIEW weekboard._period_rules IS 'Private to Weekboard.';
+
 CREATE TABLE weekboard.events (
     amount bigint NOT NULL,
     occurred_at timestamp with time zone NOT NULL,
@@ -654,15 +678,23 @@ CREATE TABLE weekboard.events (
 );
 
 CREATE VIEW weekboard.activity AS
- SELECT events.user_id,
-    events.event_id,
-    events.kind,
-    events.amount,
-    events.occurred_at,
-    events.received_at,
-    events.metadata,
-    events.voided_at
-   FROM weekboard.events;
+ SELECT read_only.user_id,
+    read_only.event_id,
+    read_only.kind,
+    read_only.amount,
+    read_only.occurred_at,
+    read_only.received_at,
+    read_only.metadata,
+    read_only.voided_at
+   FROM ( SELECT events.user_id,
+            events.event_id,
+            events.kind,
+            events.amount,
+            events.occurred_at,
+            events.received_at,
+            events.metadata,
+            events.voided_at
+           FROM weekboard.events) read_only;
 
 COMMENT ON VIEW weekboard.activity IS 'The ledger: every event once, those of hidden users included.';
 
@@ -687,13 +719,19 @@ ALTER TABLE weekboard.audit_entries ALTER COLUMN id ADD GENERATED ALWAYS AS IDEN
 );
 
 CREATE VIEW weekboard.audit_log AS
- SELECT audit_entries.at,
-    audit_entries.actor,
-    audit_entries.action,
-    COALESCE(audit_entries.user_id, audit_entries.board) AS subject,
-    (audit_entries.detail || jsonb_strip_nulls(jsonb_build_object('from', audit_entries.guest_id))) AS detail,
-    audit_entries.id
-   FROM weekboard.audit_entries;
+ SELECT read_only.at,
+    read_only.actor,
+    read_only.action,
+    read_only.subject,
+    read_only.detail,
+    read_only.id
+   FROM ( SELECT audit_entries.at,
+            audit_entries.actor,
+            audit_entries.action,
+            COALESCE(audit_entries.user_id, audit_entries.board) AS subject,
+            (audit_entries.detail || jsonb_strip_nulls(jsonb_build_object('from', audit_entries.guest_id))) AS detail,
+            audit_entries.id
+           FROM weekboard.audit_entries) read_only;
 
 COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job, hiding, void, merge, placement and erasure.';
 
@@ -749,6 +787,13 @@ ALTER TABLE ONLY weekboard.changes ALTER COLUMN group_ids SET STORAGE EXTERNAL;
 
 ALTER TABLE ONLY weekboard.changes REPLICA IDENTITY FULL;
 
+CREATE TABLE weekboard.close_delays (
+    board_id integer NOT NULL,
+    label text NOT NULL COLLATE pg_catalog."C",
+    seconds bigint NOT NULL,
+    CONSTRAINT close_came_late CHECK ((seconds > 0))
+);
+
 CREATE TABLE weekboard.rejected_records (
     topic text NOT NULL COLLATE pg_catalog."C",
     partition integer NOT NULL,
@@ -760,13 +805,19 @@ CREATE TABLE weekboard.rejected_records (
 );
 
 CREATE VIEW weekboard.dead_letters AS
- SELECT rejected_records.topic,
-    rejected_records.partition,
-    rejected_records."offset",
-    rejected_records.rejected_at,
-    rejected_records.cause,
-    rejected_records.payload
-   FROM weekboard.rejected_records;
+ SELECT read_only.topic,
+    read_only.partition,
+    read_only."offset",
+    read_only.rejected_at,
+    read_only.cause,
+    read_only.payload
+   FROM ( SELECT rejected_records.topic,
+            rejected_records.partition,
+            rejected_records."offset",
+            rejected_records.rejected_at,
+            rejected_records.cause,
+            rejected_records.payload
+           FROM weekboard.rejected_records) read_only;
 
 COMMENT ON VIEW weekboard.dead_letters IS 'Kafka records that were not valid events, with their position and the cause.';
 
@@ -778,20 +829,18 @@ CREATE TABLE weekboard.erasures (
 );
 
 CREATE VIEW weekboard.erased_users AS
- SELECT erasures.user_hash,
-    erasures.erased_at
-   FROM weekboard.erasures;
+ SELECT read_only.user_hash,
+    read_only.erased_at
+   FROM ( SELECT erasures.user_hash,
+            erasures.erased_at
+           FROM weekboard.erasures) read_only;
 
 COMMENT ON VIEW weekboard.erased_users IS 'The SHA-256 of each erased user''s id in UTF-8, for warehouses to follow.';
 
-CREATE TABLE weekboard.group_ranges (
-    period_id integer NOT NULL,
-    first_group integer NOT NULL,
-    total_groups integer NOT NULL,
-    league smallint NOT NULL,
-    seats integer NOT NULL
-)
-WITH (fillfactor='70');
+CREATE TABLE weekboard.exclusions (
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    period_id integer NOT NULL
+);
 
 CREATE VIEW weekboard.group_stats AS
  SELECT b.name AS board,
@@ -842,6 +891,8 @@ CREATE TABLE weekboard.installation (
     only_row boolean DEFAULT true NOT NULL,
     id uuid DEFAULT gen_random_uuid() NOT NULL,
     rules_version integer DEFAULT 1 NOT NULL,
+    clock_offset bigint,
+    CONSTRAINT clock_moves_forward CHECK ((clock_offset >= 0)),
     CONSTRAINT installation_is_one_row CHECK (only_row)
 );
 
@@ -885,22 +936,33 @@ CREATE VIEW weekboard.periods AS
         END AS total_groups,
     p.policy,
     (p.carry_over)::double precision AS carry_over,
-    ( SELECT settings.closes_at
-           FROM ( SELECT s.number,
-                    given.close_after,
-                    lead(given.set_at) OVER (ORDER BY s.number) AS until,
-                    GREATEST((p.ends_at + make_interval(secs => (given.close_after)::double precision)), given.set_at) AS closes_at
-                   FROM jsonb_array_elements(b.close_schedule) WITH ORDINALITY s(setting, number),
-                    LATERAL jsonb_to_record(s.setting) given(set_at timestamp with time zone, close_after integer)) settings
-          WHERE ((settings.close_after IS NOT NULL) AND (p.ends_at IS NOT NULL) AND (settings.closes_at <= COALESCE(settings.until, 'infinity'::timestamp with time zone)))
-          ORDER BY settings.number
-         LIMIT 1) AS closes_at,
+    deadlines.closes_at,
     r.closed_at,
-    r.results_version
-   FROM (((weekboard._boards b
+    r.results_version,
+    deadlines.late_at
+   FROM ((((weekboard._boards b
      JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
      LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
-     LEFT JOIN weekboard.period_results r ON ((r.period_id = p.id)));
+     LEFT JOIN weekboard.period_results r ON ((r.period_id = p.id)))
+     LEFT JOIN LATERAL ( SELECT terms.closes_at,
+            terms.late_at
+           FROM ( SELECT settings.number,
+                    settings.until,
+                    settings.closes_at,
+                    min(settings.late_at) FILTER (WHERE (settings.late_at <= settings.until)) OVER (PARTITION BY settings.run) AS late_at
+                   FROM ( SELECT s.number,
+                            given.close_after,
+                            lead(given.set_at, 1, 'infinity'::timestamp with time zone) OVER by_time AS until,
+                            count(*) FILTER (WHERE (given.close_after IS NULL)) OVER by_time AS run,
+                            GREATEST((p.ends_at + make_interval(secs => (given.close_after)::double precision)), given.set_at) AS closes_at,
+                            GREATEST((p.ends_at + make_interval(secs => (COALESCE(given.late_after, given.close_after))::double precision)), given.set_at) AS late_at
+                           FROM jsonb_array_elements(b.close_schedule) WITH ORDINALITY s(setting, number),
+                            LATERAL jsonb_to_record(s.setting) given(set_at timestamp with time zone, close_after integer, late_after integer)
+                          WINDOW by_time AS (ORDER BY s.number)) settings
+                  WHERE ((settings.close_after IS NOT NULL) AND (p.ends_at IS NOT NULL))) terms
+          WHERE (terms.closes_at <= terms.until)
+          ORDER BY terms.number
+         LIMIT 1) deadlines ON (true));
 
 COMMENT ON VIEW weekboard.periods IS 'The periods that have opened, with the rules that each is scored by.';
 
@@ -912,11 +974,26 @@ COMMENT ON COLUMN weekboard.periods.closed_at IS 'When it last became final; nul
 
 COMMENT ON COLUMN weekboard.periods.results_version IS '1 once it is final, and one more after each reopening.';
 
+COMMENT ON COLUMN weekboard.periods.late_at IS 'Events that arrive from then on do not count in it.';
+
 CREATE TABLE weekboard.placements (
     user_id text NOT NULL COLLATE pg_catalog."C",
     board_id integer NOT NULL,
     league smallint NOT NULL,
     is_inherited boolean DEFAULT false NOT NULL
+);
+
+CREATE TABLE weekboard.previews (
+    id text NOT NULL COLLATE pg_catalog."C",
+    board_id integer NOT NULL,
+    rebuild jsonb NOT NULL,
+    digests jsonb NOT NULL,
+    made_at timestamp with time zone NOT NULL
+);
+
+CREATE TABLE weekboard.recorded_rules (
+    period_id integer NOT NULL,
+    rules jsonb NOT NULL
 );
 
 CREATE TABLE weekboard.retained_leagues (
@@ -953,11 +1030,14 @@ CREATE TABLE weekboard.used_nonces (
 );
 
 CREATE VIEW weekboard.user_profiles AS
- SELECT users.user_id,
-    (users.profile)::jsonb AS profile,
-    users.hidden
-   FROM weekboard.users
-  WHERE ((users.profile IS NOT NULL) OR users.hidden);
+ SELECT read_only.user_id,
+    read_only.profile,
+    read_only.hidden
+   FROM ( SELECT users.user_id,
+            (users.profile)::jsonb AS profile,
+            users.hidden
+           FROM weekboard.users
+          WHERE ((users.profile IS NOT NULL) OR users.hidden)) read_only;
 
 COMMENT ON VIEW weekboard.user_profiles IS 'The users who have a profile or are hidden.';
 
@@ -983,22 +1063,35 @@ CREATE TABLE weekboard.webhook_messages (
 );
 
 CREATE VIEW weekboard.webhook_deliveries AS
- SELECT webhook_messages.id AS webhook_id,
-    (webhook_messages.payload #>> '{data,board}'::text[]) AS board,
-    (webhook_messages.payload #>> '{data,period,label}'::text[]) AS period,
-    ((webhook_messages.payload #>> '{data,results_version}'::text[]))::integer AS results_version,
-        CASE
-            WHEN (webhook_messages.next_attempt_at IS NOT NULL) THEN 'pending'::text
-            WHEN (webhook_messages.last_error IS NULL) THEN 'delivered'::text
-            ELSE 'failed'::text
-        END AS state,
-    webhook_messages.attempts,
-    webhook_messages.created_at,
-    webhook_messages.last_attempt_at,
-    webhook_messages.next_attempt_at,
-    webhook_messages.last_status,
-    webhook_messages.last_error
-   FROM weekboard.webhook_messages;
+ SELECT read_only.webhook_id,
+    read_only.board,
+    read_only.period,
+    read_only.results_version,
+    read_only.state,
+    read_only.attempts,
+    read_only.created_at,
+    read_only.last_attempt_at,
+    read_only.next_attempt_at,
+    read_only.last_status,
+    read_only.last_error,
+    read_only.type
+   FROM ( SELECT webhook_messages.id AS webhook_id,
+            (webhook_messages.payload #>> '{data,board}'::text[]) AS board,
+            (webhook_messages.payload #>> '{data,period,label}'::text[]) AS period,
+            ((webhook_messages.payload #>> '{data,results_version}'::text[]))::integer AS results_version,
+                CASE
+                    WHEN (webhook_messages.next_attempt_at IS NOT NULL) THEN 'pending'::text
+                    WHEN (webhook_messages.last_error IS NULL) THEN 'delivered'::text
+                    ELSE 'failed'::text
+                END AS state,
+            webhook_messages.attempts,
+            webhook_messages.created_at,
+            webhook_messages.last_attempt_at,
+            webhook_messages.next_attempt_at,
+            webhook_messages.last_status,
+            webhook_messages.last_error,
+            (webhook_messages.payload ->> 'type'::text) AS type
+           FROM weekboard.webhook_messages) read_only;
 
 COMMENT ON VIEW weekboard.webhook_deliveries IS 'Each webhook message, with how its delivery has gone.';
 
@@ -1023,6 +1116,9 @@ ALTER TABLE weekboard.jobs
 ALTER TABLE ONLY weekboard.carry_transfers
     ADD CONSTRAINT carry_transfers_pkey PRIMARY KEY (user_id, period_id);
 
+ALTER TABLE ONLY weekboard.close_delays
+    ADD CONSTRAINT close_delays_pkey PRIMARY KEY (board_id, label);
+
 ALTER TABLE ONLY weekboard.compatible_migrations
     ADD CONSTRAINT compatible_migrations_pkey PRIMARY KEY (version);
 
@@ -1037,6 +1133,9 @@ ALTER TABLE ONLY weekboard.erasures
 
 ALTER TABLE ONLY weekboard.events
     ADD CONSTRAINT event_counts_once PRIMARY KEY (user_id, event_id, kind);
+
+ALTER TABLE ONLY weekboard.exclusions
+    ADD CONSTRAINT exclusions_pkey PRIMARY KEY (user_id, period_id);
 
 ALTER TABLE ONLY weekboard.group_ranges
     ADD CONSTRAINT group_ranges_pkey PRIMARY KEY (period_id, first_group);
@@ -1089,11 +1188,17 @@ ALTER TABLE weekboard.placements
 ALTER TABLE ONLY weekboard.placements
     ADD CONSTRAINT placements_pkey PRIMARY KEY (user_id, board_id);
 
+ALTER TABLE ONLY weekboard.previews
+    ADD CONSTRAINT previews_pkey PRIMARY KEY (id);
+
 ALTER TABLE weekboard.group_ranges
     ADD CONSTRAINT range_has_groups CHECK (((first_group >= 0) AND (total_groups > 0) AND (league >= 0) AND (seats >= 0))) NOT VALID;
 
 ALTER TABLE ONLY weekboard.rejected_records
     ADD CONSTRAINT record_is_rejected_once PRIMARY KEY (topic, partition, "offset");
+
+ALTER TABLE ONLY weekboard.recorded_rules
+    ADD CONSTRAINT recorded_rules_pkey PRIMARY KEY (period_id);
 
 ALTER TABLE weekboard.retained_leagues
     ADD CONSTRAINT retained_league_exists CHECK ((league >= 0)) NOT VALID;
@@ -1136,6 +1241,8 @@ CREATE INDEX changes_by_transaction ON weekboard.changes USING btree (xid);
 
 CREATE INDEX events_by_time ON weekboard.events USING brin (occurred_at timestamptz_minmax_multi_ops) WITH (autosummarize='on');
 
+CREATE INDEX exclusions_by_period ON weekboard.exclusions USING btree (period_id);
+
 CREATE INDEX group_ranges_by_league ON weekboard.group_ranges USING btree (period_id, league, first_group);
 
 CREATE INDEX guests_by_id ON weekboard.guests USING btree (guest_id);
@@ -1149,6 +1256,8 @@ CREATE INDEX periods_awaiting_carry ON weekboard.board_periods USING btree (boar
 CREATE INDEX provisional_periods ON weekboard.period_divisions USING btree (period_id) WHERE is_provisional;
 
 CREATE INDEX rejected_records_by_user ON weekboard.rejected_records USING btree (user_id);
+
+CREATE INDEX retried_webhook_messages ON weekboard.webhook_messages USING btree (created_at) WHERE ((next_attempt_at IS NOT NULL) AND (attempts > 0));
 
 CREATE INDEX scores_by_group ON weekboard.scores USING btree (period_id, group_id) WHERE (group_id IS NOT NULL);
 
@@ -1169,6 +1278,12 @@ ALTER TABLE ONLY weekboard.board_periods
 ALTER TABLE ONLY weekboard.carry_transfers
     ADD CONSTRAINT carry_transfers_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;
 
+ALTER TABLE ONLY weekboard.close_delays
+    ADD CONSTRAINT close_delays_board_id_fkey FOREIGN KEY (board_id) REFERENCES weekboard.boards(id);
+
+ALTER TABLE ONLY weekboard.exclusions
+    ADD CONSTRAINT exclusions_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE;
+
 ALTER TABLE ONLY weekboard.group_ranges
     ADD CONSTRAINT group_ranges_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;
 
@@ -1180,6 +1295,9 @@ ALTER TABLE ONLY weekboard.period_divisions
 
 ALTER TABLE ONLY weekboard.period_results
     ADD CONSTRAINT period_results_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE NOT VALID;
+
+ALTER TABLE ONLY weekboard.recorded_rules
+    ADD CONSTRAINT recorded_rules_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE;
 
 ALTER TABLE ONLY weekboard.unmended_periods
     ADD CONSTRAINT unmended_periods_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE;

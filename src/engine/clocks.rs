@@ -103,7 +103,7 @@ impl Engine {
                 return Err(Error::Conflict(cause.to_owned()));
             }
             clock::set_offset(tx, TimeDelta::zero()).await?;
-            self.audit(actor).record(tx, "clock.enabled", Subject::Erased, json!({})).await
+            self.audit(actor).record(tx, "clock.enabled", Subject::Clock, json!({})).await
         })
         .await?;
         self.clock_status().await
@@ -128,7 +128,7 @@ impl Engine {
             // Rounded up, so that the time which was asked for has come.
             clock::set_offset(tx, old + step + TimeDelta::nanoseconds(999)).await?;
             self.audit(actor)
-                .record(tx, "clock.advanced", Subject::Erased, json!({"from": from, "to": from + step}))
+                .record(tx, "clock.advanced", Subject::Clock, json!({"from": from, "to": from + step}))
                 .await
         })
         .await?;

@@ -271,3 +271,21 @@ async fn on_a_real_broker() {
     };
     survive_a_killed_consumer(&world, &topic, replace).await;
 }
+
+#[tokio::test]
+async fn a_wrong_clock_pauses_the_consumer_and_refuses_no_record() {
+    let ((_cluster, topic), world) = (Topic::mocked(), World::new().await);
+    let lesson = |user| xp_at(user, 1, &chrono::Utc::now().to_rfc3339());
+    let clock = WrongClock::ahead_by(0);
+    let consumer = Served::start(clock.on(world.command(&["serve"])).args(topic.flags()));
+    topic.produce([lesson(0)]);
+    eventually("the first record counts", async || world.sql(TOTAL).await == "1").await;
+    // By this clock the next ones are dated in the future.
+    clock.set(-3_600);
+    topic.produce((1..9).map(lesson));
+    eventually("it pauses", async || consumer.log().contains("Kafka is paused")).await;
+    assert_eq!(world.sql(TOTAL).await, "1");
+    clock.set(0);
+    eventually("they count", async || world.sql(TOTAL).await == "9").await;
+    assert_eq!(world.sql("SELECT count(*) FROM weekboard.dead_letters").await, "0");
+}

@@ -3,6 +3,7 @@
 mod api;
 mod background;
 mod cli;
+mod clocks;
 mod console;
 mod contests;
 mod deployment;

@@ -80,7 +80,16 @@ async fn every_form_of_the_composed_statements_is_committed() {
     app.put_board("waves", json!({"kinds": ["seated"], "groups_per_wave": 1})).await;
     rescore("waves", "seated").await;
     snapshots.check(".seats", RECORD);
-    snapshots.check("", &["grouping/seat_newcomers"]);
+    app.send([with(event("b", "seated", 1), json!({"occurred_at": "2025-01-01T00:00:00Z"}))]).await;
+    let leagues = json!([{"name": "bronze"}, {"name": "silver"}]);
+    app.put_board("leagues", json!({"kinds": ["seated"], "close_after": 0, "leagues": leagues})).await;
+    app.settle().await;
+    app.top("leagues", "current").await;
+    app.call("POST", "/v1/boards/leagues/previews", json!({"from": "2025-W01", "to": "2025-W01", "reopen": true}))
+        .await
+        .ok();
+    snapshots.check("", &["grouping/seat_newcomers", "grouping/misplaced", "scores/preview_seats"]);
+    app.call("DELETE", "/v1/boards/leagues", "").await.ok();
 
     app.put_board("daily", json!({"kinds": ["carried"], "window": "day", "carry_over": 0.5})).await;
     let yesterday = || with(xp_at("a", 2, "2026-12-24T12:00:00Z"), json!({"kind": "carried"}));

@@ -6,5 +6,5 @@ SELECT * FROM (
 ) read_only;
 
 COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job, hiding, void, merge, placement and erasure.';
-COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board or a user; null for a user who has been erased.';
+COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board, a user or (clock); null for a user who has been erased.';
 COMMENT ON COLUMN weekboard.audit_log.id IS 'Rises from entry to entry.';

@@ -35,13 +35,14 @@ impl Webhooks {
                 delivery.webhook_id,
                 delivery.board,
                 delivery.period,
-                delivery.results_version.to_string(),
+                delivery.results_version.map(|version| version.to_string()).unwrap_or_default(),
                 delivery.state,
                 delivery.attempts.to_string(),
                 delivery.last_error.unwrap_or_default(),
+                delivery.kind,
             ]
         });
-        let header = ["id", "board", "period", "version", "state", "attempts", "error"];
+        let header = ["id", "board", "period", "version", "state", "attempts", "error", "type"];
         Ok(table(&header, &["version", "attempts"], &rows.collect::<Vec<_>>())?)
     }
 }

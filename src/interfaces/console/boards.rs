@@ -23,6 +23,8 @@ use crate::{
     rules::{
         closing::PeriodStatus,
         period::{Period, Window},
+        span,
+        zone::Zone,
     },
 };
 
@@ -31,6 +33,7 @@ use crate::{
 struct OverviewPage {
     boards: Vec<Overview>,
     is_empty: bool,
+    test_clock: Option<String>,
 }
 
 impl OverviewPage {
@@ -44,9 +47,21 @@ impl OverviewPage {
     }
 }
 
+fn test_clock(app: &App) -> Option<String> {
+    let (offset, now) = (span::words(app.engine.clock.offset()?), app.engine.clock.now());
+    Some(format!(
+        "This database has a test clock, which is {offset} ahead: it is {} UTC.",
+        words::time(&Zone::UTC, &now)
+    ))
+}
+
 pub async fn overview(State(app): State<App>) -> Page {
     let boards = app.engine.overview().await?;
-    Ok(render(&OverviewPage { is_empty: boards.iter().all(|entry| entry.players == 0), boards }))
+    Ok(render(&OverviewPage {
+        is_empty: boards.iter().all(|entry| entry.players == 0),
+        boards,
+        test_clock: test_clock(&app),
+    }))
 }
 
 #[derive(Deserialize)]
@@ -76,6 +91,7 @@ struct BoardPage {
     periods: Vec<(BoardPeriod, u64)>,
     jobs: Vec<Job>,
     role: Role,
+    test_clock: Option<String>,
 }
 
 impl BoardPage {
@@ -108,6 +124,7 @@ pub async fn board(
         app.engine.period_report(&name, &label).await?;
     let (calendar, status) = (board.settings.calendar(), board.status(period.bounds.clone()));
     Ok(render(&BoardPage {
+        test_clock: test_clock(&app),
         state: words::state(&status, app.engine.clock.now()),
         before: calendar.before(&period.bounds).filter(|before| board.keeps(&before.label)),
         after: calendar.after(&period.bounds),

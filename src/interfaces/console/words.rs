@@ -46,6 +46,7 @@ pub fn league(period: &BoardPeriod, level: Option<i16>) -> Option<&str> {
 pub fn state(period: &PeriodStatus, now: DateTime<Utc>) -> &'static str {
     match period {
         PeriodStatus { is_final: true, .. } => "final",
+        PeriodStatus { late_at: Some(late), closes_at, .. } if *late <= now && Some(now) < *closes_at => "in review",
         PeriodStatus { ends_at: Some(end), .. } if *end <= now => "ended",
         PeriodStatus { starts_at: Some(start), .. } if *start > now => "upcoming",
         _ => "live",

@@ -87,13 +87,13 @@ impl Consumer {
 
     /// By a wrong clock, sound records would be refused as dated in the future.
     async fn trusted_time(&self) -> DateTime<Utc> {
-        loop {
-            let now = self.engine.clock.now();
-            match self.engine.clock.check() {
-                Ok(()) => return now,
-                Err(_) => tokio::time::sleep(RETRY).await,
-            }
+        if let Err(error) = self.engine.clock.check() {
+            tracing::warn!(%error, "Kafka is paused until the clocks agree");
         }
+        while self.engine.clock.check().is_err() {
+            tokio::time::sleep(RETRY).await;
+        }
+        self.engine.clock.now()
     }
 
     fn take(&self, delivery: KafkaResult<BorrowedMessage<'_>>, now: DateTime<Utc>, records: &mut Records) {

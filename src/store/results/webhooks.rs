@@ -29,10 +29,13 @@ pub struct Delivery {
     pub webhook_id: String,
     pub board: String,
     pub period: String,
-    pub results_version: i32,
+    /// Only a close has one.
+    pub results_version: Option<i32>,
     pub state: String,
     pub attempts: i32,
     pub last_error: Option<String>,
+    #[sqlx(rename = "type")]
+    pub kind: String,
 }
 
 pub async fn announce_close(
@@ -96,7 +99,7 @@ pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Resu
 }
 
 pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<Delivery>> {
-    let query = "SELECT webhook_id, board, period, coalesce(results_version, 0) AS results_version, state, attempts, last_error \
+    let query = "SELECT webhook_id, board, period, results_version, state, attempts, last_error, type \
                  FROM weekboard.webhook_deliveries ORDER BY created_at DESC, period DESC LIMIT :limit";
     Sql::new(query).bind("limit", i64::from(limit)).rows(conn).await
 }

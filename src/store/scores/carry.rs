@@ -8,7 +8,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::Result,
-    store::{Board, BoardId, BoardPeriod, Change, Sql, Transaction, changes, locks, sql_file},
+    store::{Board, BoardId, BoardPeriod, Change, PeriodId, Sql, Transaction, changes, locks, sql_file},
 };
 
 /// Rows of the next period stay locked for one chunk, so this bounds what events can wait.
@@ -34,6 +34,11 @@ pub async fn boards_to_examine(conn: &mut PgConnection, now: DateTime<Utc>) -> R
 /// Stops looking for carry in past periods that have none to give. The caller holds the board's lock.
 pub async fn rule_out(tx: &mut PgConnection, board: &Board, now: DateTime<Utc>) -> Result<()> {
     sql_file!("scores/rule_out_carry").board(board).bounds(&board.settings.calendar().at(now)).run(tx).await
+}
+
+pub async fn is_ruled_out(conn: &mut PgConnection, period_id: PeriodId) -> Result<bool> {
+    let query = "SELECT EXISTS (SELECT FROM weekboard.board_periods WHERE id = :period_id AND predates_carry AND NOT feeds_next)";
+    Sql::new(query).bind("period_id", period_id).value(conn).await
 }
 
 /// Undoes [`rule_out`] for the period before one that has opened, or been rebuilt, with carry-over.

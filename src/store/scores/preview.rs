@@ -3,7 +3,10 @@
 use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection, types::Json};
 
-use super::rebuild::{Previous, as_ordered, needs_rebuild, previous};
+use super::{
+    carry,
+    rebuild::{Previous, as_ordered, needs_rebuild, previous},
+};
 use crate::{
     error::Result,
     rules::{
@@ -65,10 +68,7 @@ impl<'a> Previewer<'a> {
         is_final: bool,
     ) -> Result<Option<Previewed>> {
         let Self { board, order, now, .. } = *self;
-        // Carry may yet open an idle period on its way to the present.
-        let may_carry =
-            !is_final && board.settings.carry_over.0 > 0.0 && bounds.starts_at.is_none_or(|start| start <= now);
-        if !may_carry && !needs_rebuild(tx, board, bounds, order, now).await? {
+        if !needs_rebuild(tx, board, bounds, order, now).await? && (is_final || !self.carry_opens(tx, bounds).await?) {
             return Ok(None);
         }
         let (mut period, expected_players) = match periods::find(tx, board.id, &bounds.label).await? {
@@ -104,12 +104,26 @@ impl<'a> Previewer<'a> {
         Ok(Some(previewed))
     }
 
+    /// The id of the period before, and whether it was reopened, if it has been previewed.
+    fn before(&self, bounds: &Period) -> Option<(PeriodId, bool)> {
+        let (before, (label, id, is_reopened)) =
+            self.board.settings.calendar().before(bounds).zip(self.last.as_ref())?;
+        (before.label == *label).then_some((*id, *is_reopened))
+    }
+
+    /// Whether carry would open an idle period on its way to the present, once the rebuild has passed it over.
+    async fn carry_opens(&self, tx: &mut PgConnection, bounds: &Period) -> Result<bool> {
+        let takes_carry = self.board.settings.carry_over.0 > 0.0 && bounds.starts_at <= Some(self.now);
+        match self.before(bounds).filter(|_| takes_carry) {
+            Some((id, _)) => Ok(!carry::is_ruled_out(tx, id).await?),
+            None => Ok(false),
+        }
+    }
+
     async fn previous(&self, tx: &mut PgConnection, period: &BoardPeriod) -> Result<Previous> {
-        let before = self.board.settings.calendar().before(&period.bounds);
-        let last = self.last.as_ref().filter(|(label, ..)| before.is_some_and(|before| before.label == *label));
-        Ok(match (previous(tx, self.board, period).await?, last) {
+        Ok(match (previous(tx, self.board, period).await?, self.before(&period.bounds)) {
             (stored @ Previous::Gone, _) | (stored, None) => stored,
-            (_, Some((_, id, is_reopened))) => Previous::Previewed { transfers_of: (!is_reopened).then_some(*id) },
+            (_, Some((id, is_reopened))) => Previous::Previewed { transfers_of: (!is_reopened).then_some(id) },
         })
     }
 

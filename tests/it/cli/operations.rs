@@ -10,26 +10,17 @@ async fn with_activity() -> World {
     world
 }
 
-async fn apply(world: &World, toml: &str, flags: &[&str]) -> Output {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, toml).unwrap();
-    world.cli(&[&["boards", "apply", file.path().to_str().unwrap()], flags].concat()).await
-}
-
 #[tokio::test]
 async fn boards_are_applied_from_a_file_all_or_none() {
     let world = with_activity().await;
     let toml = "\u{feff}[boards.ever]\r\nwindow = \"all\"\r\ngroup_size = false\r\n[boards.weekly]\r\n";
-    assert_eq!(
-        apply(&world, toml, &["--dry-run"]).await.ok(),
-        "ever: created\nweekly: unchanged\nNothing was stored.\n"
-    );
-    apply(&world, &format!("{toml}window = \"day\""), &[]).await.fails_with("no board was changed: boards.weekly");
-    apply(&world, &format!("{toml}group_sise = 5"), &[]).await.fails_with("group_sise");
-    apply(&world, "[boards.x", &[]).await.fails_with("line 1");
+    assert_eq!(world.apply(toml, &["--dry-run"]).await.ok(), "ever: created\nweekly: unchanged\nNothing was stored.\n");
+    world.apply(&format!("{toml}window = \"day\""), &[]).await.fails_with("no board was changed: boards.weekly");
+    world.apply(&format!("{toml}group_sise = 5"), &[]).await.fails_with("group_sise");
+    world.apply("[boards.x", &[]).await.fails_with("line 1");
     assert!(!world.cli(&["boards"]).await.ok().contains("ever"));
 
-    assert_eq!(apply(&world, toml, &[]).await.ok(), "ever: created\nweekly: unchanged\n");
+    assert_eq!(world.apply(toml, &[]).await.ok(), "ever: created\nweekly: unchanged\n");
     assert!(world.cli(&["boards", "show", "ever"]).await.ok().contains("\"group_size\": null"));
     assert_eq!(world.cli(&["rebuild", "--board", "ever"]).await.ok(), "Rebuilt 1 period of ever.\n");
     world.cli(&["boards", "delete", "weekly"]).await.ok();
@@ -89,7 +80,8 @@ async fn verify_finds_a_period_that_has_events_and_no_row() {
     let verify = async |label| world.cli(&["verify", "--board", "weekly", "--period", label]).await;
     let found = verify("2025-W02").await;
     found.fails_with("1 difference");
-    assert_eq!(found.stdout, "weekly 2025-W02 user \"b\": period: stored none, expected one\n");
+    let remedy = "`weekboard rebuild --board weekly --from 2025-W02 --to 2025-W02` mends it";
+    assert_eq!(found.stdout, format!("weekly 2025-W02 user \"b\": period: stored none, expected one; {remedy}\n"));
     verify("2025-W01").await.ok();
 }
 

@@ -126,3 +126,16 @@ async fn a_league_week_closes_and_its_winners_download_as_text() {
     browser.click("#deliveries button").await;
     assert_eq!(receiver.message(1).await.id(), receiver.message(0).await.id());
 }
+
+#[tokio::test]
+async fn a_test_clock_shows_and_ends_no_session() {
+    let (_world, app) = World::start().await;
+    let browser = signed_in(&app).await;
+    assert_eq!(browser.count("#test-clock").await, 0);
+    app.call("POST", "/v1/clock", "").await.ok();
+    app.call("PUT", "/v1/clock", json!({"now": "2027-01-01T13:00:00Z"})).await.ok();
+    for page in ["", "/boards/weekly"] {
+        open(&browser, &app, page).await;
+        browser.sees("#test-clock", "which is 7d 1h ahead: it is 1 Jan 2027, 13:00 UTC").await;
+    }
+}

@@ -74,3 +74,33 @@ async fn a_running_job_shows_a_hang_and_can_be_cancelled() {
     app.settle().await;
     assert_eq!(app.top("weekly", "current").await, "1 a 5");
 }
+
+#[tokio::test]
+async fn a_late_event_between_preview_and_start_brings_a_new_preview() {
+    let (world, app) = World::start().await;
+    let leagues = json!([{"name": "bronze", "promote": 1}, {"name": "silver"}]);
+    app.put_board("weekly", json!({"close_after": 600, "group_size": 3, "leagues": leagues})).await;
+    app.send([xp("a", 5), xp("b", 4), xp("c", 3)]).await;
+    world.set_time("2026-12-28T00:10:00Z");
+    app.settle().await;
+    app.send([xp("a", 1), xp_at("b", 10, NOW)]).await;
+    let browser = signed_in(&app).await;
+    open(&browser, &app, "/boards/weekly/rebuild?from=previous&to=previous&reopen=true").await;
+    browser.click("#preview").await;
+    browser.sees("#previews", "b +1 Rank 2 → 1, points 4 → 14, stays → promoted").await;
+    app.send([xp_at("c", 20, NOW)]).await;
+    browser.click("#confirm").await;
+    browser.click("#start").await;
+    browser.sees("[role=alert]", "Nothing was started").await;
+    browser.sees("#previews", "c +2 Rank 3 → 1").await;
+    assert_eq!(world.sql("SELECT count(*) FROM weekboard.jobs").await, "0");
+
+    browser.sees("#previews", "In the wrong league a silver → bronze").await;
+    for control in ["#move", "#confirm", "#start"] {
+        browser.click(control).await;
+    }
+    browser.sees("#job", "done").await;
+    app.settle().await;
+    assert_eq!(app.top("weekly", "previous").await, "1 c 23, 2 b 14, 3 a 5");
+    assert_eq!(app.ranking("user_id=a").await["league"]["name"], "bronze");
+}

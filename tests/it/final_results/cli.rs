@@ -16,9 +16,7 @@ async fn closed_week() -> World {
     let world = World::new().await;
     import(&world, "owl,a,50,2025-01-08\nfox,a,40,2025-01-08\nbat,a,0,2025-01-08").await.ok();
     world.cli(&["export", "--period", "2025-W02", "--final"]).await.fails_with("final");
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, "[boards.weekly]\nclose_after = 600").unwrap();
-    world.cli(&["boards", "apply", file.path().to_str().unwrap()]).await.ok();
+    world.apply("[boards.weekly]\nclose_after = 600", &[]).await.ok();
     world
 }
 

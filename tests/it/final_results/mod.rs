@@ -4,6 +4,9 @@ mod api;
 mod cli;
 mod prizes;
 mod races;
+mod retention;
+mod review;
+mod safeguards;
 mod webhooks;
 
 use serde_json::{Value, json};

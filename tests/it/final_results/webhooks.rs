@@ -8,6 +8,12 @@ async fn until_deliveries(world: &World, columns: &str, expected: &str) {
     eventually(&format!("{columns} are {expected}"), async || world.sql(&query).await == expected).await;
 }
 
+/// Columns that end with whether the next attempt is due between so many seconds after the last.
+fn retrying_in(least: f64, most: f64) -> String {
+    let wait = "extract(epoch FROM next_attempt_at - last_attempt_at)";
+    format!("state, attempts, last_status, {wait} >= {least} AND {wait} < {most}")
+}
+
 #[tokio::test]
 async fn a_close_and_a_reopening_each_send_a_signed_message() {
     let receiver = Receiver::answering(204).await;
@@ -15,9 +21,10 @@ async fn a_close_and_a_reopening_each_send_a_signed_message() {
     let _other = world.instance(&receiver.flags()).await;
     settle_at(&world, &app, CLOSES_AT).await;
     let first = receiver.message(0).await;
-    let data = json!({"board": "weekly", "period": period(&app, "weekly", WEEK).await, "results_version": 1});
+    let data = json!({"board": "weekly", "period": period(&app, "weekly", WEEK).await, "results_version": 1, "closed_at": CLOSES_AT});
     assert_eq!(first.verified(), json!({"type": "period.closed", "timestamp": CLOSES_AT, "data": data}));
     assert_eq!(first.headers["content-type"], "application/json");
+    assert_eq!(first.headers["user-agent"], concat!("weekboard/", env!("CARGO_PKG_VERSION")));
     assert!(!first.is_signed_with(NEXT_SECRET));
 
     app.job("weekly", "rebuilds", range(WEEK, WEEK)).await;
@@ -46,13 +53,12 @@ async fn empty_periods_send_one_and_those_from_before_the_setting_send_none() {
 async fn failures_and_redirects_are_retried_under_the_same_id() {
     let receiver = Receiver::answering(500).await;
     let (world, app) = owl_and_fox(&receiver.flags()).await;
-    let columns = format!("state, attempts, last_status, next_attempt_at - '{CLOSES_AT}'");
     settle_at(&world, &app, CLOSES_AT).await;
-    until_deliveries(&world, &columns, "pending 1 500 00:00:05").await;
+    until_deliveries(&world, &retrying_in(4.0, 5.0), "pending 1 500 t").await;
     eventually("the message is counted", async || app.metric("webhooks_pending").await == 1.0).await;
     receiver.answer(307);
     world.set_time("2026-12-28T00:10:05Z");
-    until_deliveries(&world, &columns, "pending 2 307 00:00:25").await;
+    until_deliveries(&world, &retrying_in(16.0, 20.0), "pending 2 307 t").await;
     receiver.answer(200);
     world.set_time("2026-12-28T00:10:25Z");
     until_deliveries(&world, "state, attempts", "delivered 3").await;
@@ -76,11 +82,10 @@ async fn failures_and_redirects_are_retried_under_the_same_id() {
 async fn retries_end_after_three_days_and_an_operator_can_send_again() {
     let receiver = Receiver::answering(503).await;
     let (world, app) = owl_and_fox(&receiver.flags()).await;
-    let next = "state, next_attempt_at - last_attempt_at, attempts";
     settle_at(&world, &app, CLOSES_AT).await;
-    until_deliveries(&world, next, "pending 00:00:05 1").await;
+    until_deliveries(&world, &retrying_in(4.0, 5.0), "pending 1 503 t").await;
     world.set_time("2026-12-30T23:00:00Z");
-    until_deliveries(&world, next, "pending 00:00:20 2").await;
+    until_deliveries(&world, &retrying_in(16.0, 20.0), "pending 2 503 t").await;
     world.set_time("2026-12-31T00:11:00Z");
     until_deliveries(&world, "state", "failed").await;
 
@@ -176,4 +181,61 @@ async fn weeks_outside_the_season_get_no_message() {
     app.put_board("season", season).await;
     settle_at(&world, &app, "2027-02-01T00:10:00Z").await;
     assert_eq!(world.sql("SELECT period FROM weekboard.webhook_deliveries ORDER BY 1").await, "2026-W53, 2027-W01");
+}
+
+#[tokio::test]
+async fn a_receiver_can_ask_for_a_longer_wait_or_for_no_retry() {
+    let receiver = Receiver::answering(429).await;
+    let (world, app) = owl_and_fox(&receiver.flags()).await;
+    settle_at(&world, &app, CLOSES_AT).await;
+    until_deliveries(&world, &retrying_in(RETRY_AFTER + 0.001, RETRY_AFTER * 1.21), "pending 1 429 t").await;
+    receiver.answer(410);
+    world.set_time("2026-12-28T01:00:00Z");
+    until_deliveries(&world, "state, attempts, last_status", "failed 2 410").await;
+    receiver.answer(200);
+    app.call("POST", &format!("/v1/webhooks/{}/retries", receiver.message(0).await.id()), "").await.ok();
+    until_deliveries(&world, "state, attempts", "delivered 3").await;
+}
+
+#[tokio::test]
+async fn a_short_secret_is_warned_of() {
+    let (receiver, world) = (Receiver::answering(200).await, World::new().await);
+    for (secret, is_short) in [("whsec_AA==", true), (SECRET, false)] {
+        let served =
+            Served::start(&mut world.command(&["serve", "--webhook-url", &receiver.url, "--webhook-secret", secret]));
+        assert_eq!(
+            served.log().contains("WEEKBOARD_WEBHOOK_SECRET has fewer than 24 bytes"),
+            is_short,
+            "{}",
+            served.log()
+        );
+        assert!(!served.log().contains(secret));
+    }
+}
+
+#[tokio::test]
+async fn a_close_that_a_failover_took_back_can_be_told_from_the_next() {
+    let (receiver, world, mut primary) = (Receiver::answering(200).await, World::new().await, Node::start().await);
+    let proxy = Proxy::start(primary.socket()).await;
+    let app = world
+        .instance(&[&["--database-url", &proxy.url("postgres", "weekboard")], &receiver.flags()[..]].concat())
+        .await;
+    app.put_board("weekly", json!({"close_after": 600})).await;
+    app.send([xp("owl", 50), xp("fox", 40)]).await;
+    let standby = primary.standby().await;
+    standby.fall_behind(&primary).await;
+    app.send([xp("fox", 20)]).await;
+    settle_at(&world, &app, CLOSES_AT).await;
+    let first = receiver.message(0).await;
+    assert_eq!(app.top("weekly", WEEK).await, "1 fox 60, 2 owl 50");
+
+    world.set_time("2026-12-28T00:10:01Z");
+    primary.hand_over(&standby, &proxy).await;
+    let second = receiver.message(1).await;
+    let [was, is] = [&first, &second].map(|message| message.verified()["data"].clone());
+    assert_ne!(first.id(), second.id());
+    assert_eq!((&was["results_version"], &is["results_version"]), (&json!(1), &json!(1)));
+    assert_eq!((&was["closed_at"], &is["closed_at"]), (&json!(CLOSES_AT), &json!("2026-12-28T00:10:01Z")));
+    app.settle().await;
+    assert_eq!(app.top("weekly", WEEK).await, "1 owl 50, 2 fox 40");
 }

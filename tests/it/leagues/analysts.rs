@@ -48,3 +48,21 @@ async fn the_read_only_role_counts_players_flow_and_retention() {
         Postgres::shared().administer(&format!("DROP ROLE {role}"));
     }
 }
+
+#[tokio::test]
+async fn the_winners_to_review_stand_out_from_their_league_and_their_own_past() {
+    let (world, app) = start(leagues_in_waves()).await;
+    app.send([xp("s0", 900), xp("s10", 20)]).await;
+    settle_at(&world, &app, CLOSES_AT).await;
+    // Each group of ten has its first player far ahead, but for the last.
+    let points =
+        Vec::from_iter((0..40).map(|user| if user % 10 == 0 && user < 30 { 1_000 + user } else { 50 - user % 10 }));
+    place(&app, "silver", (0..40).map(|user| format!("s{user}"))).await;
+    for (user, points) in points.into_iter().enumerate() {
+        app.send([xp(format!("s{user}"), points)]).await;
+    }
+    play_in(&app, "gold", "g", &[5_000, 4_000, 3_000]).await;
+    let query = include_str!("../../../sql/analysts/winners_to_review.sql");
+    let found = world.psql(&format!("\\set board weekly\n\\set period 2026-W53\n{query}"));
+    assert_eq!(found, "s20|silver|2|1|1020|49|\ns10|silver|1|1|1010|49|20\n");
+}

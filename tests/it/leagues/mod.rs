@@ -3,6 +3,7 @@
 mod analysts;
 mod api;
 mod cli;
+mod damage;
 
 use serde_json::{Value, json};
 

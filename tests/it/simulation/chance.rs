@@ -106,13 +106,14 @@ impl<'a> Chance<'a> {
     }
 
     /// A rebuild or a regroup of at most so many periods.
-    pub fn job(&mut self, most_periods: i64) -> Vec<Operation> {
+    pub fn job(&mut self, most_periods: i64) -> Job {
         let board = self.board();
         let (calendar, last_final) = (board.calendar(), board.first_open - 1);
         let first = calendar.ago(self.rng.i64(0..4), self.now).max(board.first_kept);
         let is_regroup = one_in(self.rng, 4) && !is_divided(board.rules(first));
         let mut last = (first + self.rng.i64(0..if is_regroup { 1 } else { most_periods })).min(calendar.at(self.now));
-        let reopens = first <= last_final && (is_regroup || !one_in(self.rng, 3));
+        let is_late = board.is_late(first, self.now);
+        let reopens = is_late && (is_regroup || !one_in(self.rng, 3));
         while reopens && last < last_final && carries(board.rules(last + 1)) {
             last += 1;
         }
@@ -120,7 +121,7 @@ impl<'a> Chance<'a> {
         let is_plain = (first..=last).all(|period| !is_divided(board.rules(period)));
 
         let mut rules = json!({});
-        if !is_regroup && (reopens || first > last_final) && self.rng.bool() {
+        if !is_regroup && (reopens || !is_late) && self.rng.bool() {
             rules = settings::scoring(self.rng, &board.settings);
             if is_plain && settings::may_carry(&board.settings) && self.rng.bool() {
                 rules = with(rules, json!({"carry_over": any(self.rng, &[0.0, 0.1, 0.5])}));
@@ -129,11 +130,27 @@ impl<'a> Chance<'a> {
         let total_groups = (is_regroup && is_plain).then(|| self.rng.u32(1..5));
         let scope = match total_groups {
             Some(_) => json!({"period": calendar.label(first), "reopen": reopens}),
-            None => json!({"from": calendar.label(first), "to": calendar.label(last), "reopen": reopens}),
+            None => json!({"from": calendar.label(first), "to": calendar.label(last), "reopen": reopens,
+                           "move_players": reopens && !one_in(self.rng, 3)}),
         };
         let is_cancelled = first == last && one_in(self.rng, 6);
-        let job = Job { board: board.name.clone(), periods: first..=last, rules, total_groups, scope, is_cancelled };
-        vec![Operation::Order(job.clone()), Operation::Finish(job)]
+        Job { board: board.name.clone(), periods: first..=last, rules, total_groups, scope, is_cancelled }
+    }
+
+    /// Voids the events of a final period's best player, and reopens it to put the leagues right.
+    pub fn cheat(&mut self) -> Option<(Vec<Operation>, Job)> {
+        let board = *self.boards.iter().find(|board| !board.settings["leagues"].is_null())?;
+        let (calendar, period) = (board.calendar(), board.first_open - 1);
+        let cheat = board.promoted(period).pop().filter(|_| period >= board.first_kept)?;
+        let events = board.ledger.events.values().map(|stored| &stored.event);
+        let voids = events.filter(|event| event.user == cheat && calendar.at(event.at) == period).take(3);
+        let voids = voids.map(|event| Operation::Void { user: cheat.clone(), id: event.id.clone(), kind: None });
+        let lesson = Operation::Send(vec![self.event(cheat.clone(), self.now)]);
+        let scope =
+            json!({"from": calendar.label(period), "to": calendar.label(period), "reopen": true, "move_players": true});
+        let (board, periods) = (board.name.clone(), period..=period);
+        let job = Job { board, periods, rules: json!({}), total_groups: None, scope, is_cancelled: false };
+        Some(([lesson].into_iter().chain(voids).collect(), job))
     }
 
     pub fn new_board(&mut self, name: String) -> Operation {

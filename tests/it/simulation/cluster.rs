@@ -3,7 +3,7 @@
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use super::reference::calendar::timestamp;
+use super::reference::calendar::{DAY, timestamp};
 use crate::support::*;
 
 pub struct Cluster {
@@ -57,6 +57,26 @@ impl Cluster {
     pub async fn restart(&mut self, index: usize) {
         self.apps.remove(index);
         self.apps.insert(index, self.instance(index).await);
+    }
+
+    pub async fn outage_until(&mut self, now: i64) {
+        self.apps.clear();
+        self.set_time(now);
+        for index in 0..2 {
+            self.apps.push(self.instance(index).await);
+        }
+    }
+
+    /// Whatever they are asked, they must change nothing.
+    pub async fn visit_with_a_wrong_clock(&self, years_ahead: i64, board: &str) {
+        let clock = WrongClock::ahead_by(years_ahead * 365 * DAY);
+        let mut serve = clock.on(self.world.command(&["serve"]));
+        let mut rebuild = clock.on(self.world.command(&["rebuild", "--reopen", "--board", board]));
+        let start = move || (Served::start(&mut serve), run(&mut rebuild, b""));
+        let (served, rebuilt) = tokio::task::spawn_blocking(start).await.unwrap();
+        rebuilt.fails_with("clock");
+        served.api.get(&format!("/v1/boards/{board}/ranking?user_id=0")).await;
+        served.api.post_events(xp(0, 1)).await.problem(503, "clock");
     }
 
     /// Starts a standby, which misses all that is committed from now on if it `lags`.

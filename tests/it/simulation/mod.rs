@@ -7,6 +7,7 @@ mod chance;
 mod cluster;
 mod explain;
 mod operation;
+mod previews;
 mod reference;
 mod settings;
 mod step;
@@ -32,10 +33,13 @@ use crate::support::{NOW, time};
 const USUAL_SEEDS: u64 = 8;
 const PERIODS: usize = 6;
 /// The usual seeds must reach all of these.
-const RARE_THINGS: [&str; 7] = [
+const RARE_THINGS: [&str; 10] = [
+    "a late close delays a drop",
     "a league is inherited",
     "a league outlives its dropped period",
     "a period is reopened",
+    "a period is reviewed",
+    "a reopening moves a player",
     "a seat is inherited",
     "a seat is too low",
     "an early player is moved",
@@ -93,7 +97,7 @@ impl Simulation {
         let moment = chance.moment();
         let clients = match chance.rng.u8(..4) {
             0 => vec![vec![chance.batch(moment)], vec![chance.batch(moment)]],
-            1 => vec![chance.job(1), chance.traffic(1)],
+            1 => vec![chance.job(1).operations(), chance.traffic(1)],
             _ => {
                 let (correction, user) = chance.correction();
                 let lessons = (0..3).map(|_| Operation::Send(vec![chance.event(user.clone(), moment)]));
@@ -123,23 +127,33 @@ impl Simulation {
 
     async fn play_a_period(&mut self) {
         for _ in 0..2 {
-            let clients = match self.rng.u8(..8) {
-                0..=2 => {
-                    self.race().await;
-                    continue;
+            match self.rng.u8(..9) {
+                0..=2 => self.race().await,
+                3..=5 => {
+                    let job = self.chance().job(4);
+                    self.preview_and_run(job).await;
                 }
-                3..=5 => self.chance().job(4),
-                _ => vec![self.chance().change_of_board()],
-            };
-            self.step(vec![clients]).await;
+                6 if let Some((cheating, job)) = self.chance().cheat() => {
+                    self.step(vec![cheating]).await;
+                    self.preview_and_run(job).await;
+                }
+                _ => {
+                    let change = self.chance().change_of_board();
+                    self.step(vec![vec![change]]).await;
+                }
+            }
         }
         // The last minutes, in which carry is seeded and events may be dated into the next period.
         let seconds_left = any(&mut self.rng, &[120, 1_500]);
         self.go_to(1, -seconds_left);
         self.traffic(5).await;
 
-        let periods_ahead = if one_in(&mut self.rng, 8) { 3 } else { 1 };
+        let periods_ahead = if one_in(&mut self.rng, 8) { self.rng.i64(3..6) } else { 1 };
         self.go_to(periods_ahead, 100);
+        if periods_ahead > 1 {
+            self.log.note("  every instance has been down");
+            self.cluster.outage_until(self.now).await;
+        }
         self.traffic(if periods_ahead == 1 { 7 } else { 1 }).await;
         self.go_to(0, 1_600);
         self.traffic_beside_a_fault(2).await;
@@ -164,7 +178,14 @@ async fn simulate(seed: u64) -> BTreeSet<&'static str> {
         run.step(vec![vec![board]]).await;
     }
     run.traffic(6).await;
+    let wrong_clock_in = run.rng.usize(..PERIODS);
     for period in 0..PERIODS {
+        if period == wrong_clock_in {
+            let years = any(&mut run.rng, &[-1, 10]);
+            run.log.note(format!("an instance and a command run with a clock that is {years} years ahead"));
+            run.cluster.visit_with_a_wrong_clock(years, run.boards.keys().next().unwrap()).await;
+            run.step(Vec::new()).await;
+        }
         if !fails_over || period != standby_from {
             run.play_a_period().await;
             continue;

@@ -38,10 +38,11 @@ pub enum Operation {
     Delete {
         board: String,
     },
-    /// A reopening takes in what was stored before some moment, and shows its results at a later one. So a job is two
-    /// operations, between which others may come.
+    /// A reopening takes in what was stored before some moment, and shows its results at a later one. It moves players
+    /// later still. So a job is three operations, between which others may come.
     Order(Job),
     Finish(Job),
+    MovePlayers(Job),
 }
 
 /// A rebuild, or with `total_groups`, a regroup.
@@ -58,6 +59,11 @@ pub struct Job {
 }
 
 impl Job {
+    pub fn operations(self) -> Vec<Operation> {
+        let moving = (self.scope["move_players"] == true).then(|| Operation::MovePlayers(self.clone()));
+        [Operation::Order(self.clone()), Operation::Finish(self)].into_iter().chain(moving).collect()
+    }
+
     pub fn reopens(&self) -> bool {
         self.scope["reopen"] == true
     }
@@ -95,6 +101,7 @@ impl Operation {
             Self::Order(job) => {
                 ("POST", format!("boards/{}/rebuilds", job.board), with(job.rules.clone(), job.scope.clone()))
             }
+            Self::MovePlayers(_) => ("", "(the job's last step)".to_owned(), Value::Null),
             Self::Finish(job) => (if job.is_cancelled { "DELETE" } else { "GET" }, "jobs/".to_owned(), Value::Null),
         }
     }
@@ -102,6 +109,9 @@ impl Operation {
     /// `last` is the answer to the operation before.
     pub async fn perform(&self, app: &Api, last: &Value) -> Value {
         let (method, path, body) = self.request();
+        if let Self::MovePlayers(_) = self {
+            return last.clone();
+        }
         let Self::Finish(_) = self else { return ask(app, method, &path, body).await };
         let Some(path) = last.get("id").map(|id| format!("{path}{id}")) else { return last.clone() };
         let mut job = ask(app, method, &path, body).await;

@@ -92,6 +92,7 @@ pub fn contest(rng: &mut Rng, settings: &Value) -> Value {
         DAY + 600
     };
     let closes = has_leagues || rng.bool() && (!is_all || !settings["ends_at"].is_null());
+    let close_after = closes.then(|| any(rng, &[0, 600, 600, longest]));
     json!({
         "leagues": leagues,
         "groups_per_wave": has_waves.then(|| any(rng, &[1, 1, 2])),
@@ -100,7 +101,8 @@ pub fn contest(rng: &mut Rng, settings: &Value) -> Value {
         "expected_players": any(rng, &[0, 0, 9]),
         "auto_split": !one_in(rng, 4),
         "carry_over": if is_plain && may_carry(settings) { any(rng, &[0.0, 0.333, 0.5]) } else { 0.0 },
-        "close_after": closes.then(|| any(rng, &[0, 600, 600, longest])),
+        "close_after": close_after,
+        "late_after": close_after.filter(|_| rng.bool()).map(|grace| any(rng, &[0, 60, 300]).min(grace)),
         "keep_periods": rng.bool().then(|| rng.u8(1 + u8::from(closes)..5)),
     })
 }

@@ -10,6 +10,7 @@ pub mod receiver;
 mod redis;
 mod snapshot;
 mod world;
+mod wrong_clock;
 
 use std::time::{Duration, Instant};
 
@@ -26,6 +27,7 @@ pub use self::{
     redis::{RedisServer, redis_cluster},
     snapshot::{assert_same_lines, snapshot},
     world::{Instance, World},
+    wrong_clock::WrongClock,
 };
 
 pub const ADMIN_KEY: &str = "test-admin-key";

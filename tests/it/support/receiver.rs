@@ -14,6 +14,8 @@ use crate::support::eventually;
 
 pub const SECRET: &str = "whsec_dGhlIGZpcnN0IHNlY3JldCBvZiB0aGVzZSB0ZXN0cyEh";
 pub const NEXT_SECRET: &str = "whsec_dGhlIG90aGVyIHNlY3JldCBvZiB0aGVzZSB0ZXN0cyEh";
+/// The seconds that a 429 asks for.
+pub const RETRY_AFTER: f64 = 600.0;
 /// In place of a status: no answer until the test chooses one.
 pub const HANG: u16 = 0;
 
@@ -56,7 +58,11 @@ impl Receiver {
         let router = Router::new().fallback(move |uri: Uri, headers: HeaderMap, body: String| async move {
             inbox.lock().unwrap().push(Message { path: uri.path().to_owned(), headers, body });
             let status = chosen.wait_for(|status| *status != HANG).await.map_or(500, |status| *status);
-            (StatusCode::from_u16(status).unwrap(), [("location", "/elsewhere")])
+            let wait = if status == 429 { RETRY_AFTER } else { 0.0 };
+            (
+                StatusCode::from_u16(status).unwrap(),
+                [("location", "/elsewhere".to_owned()), ("retry-after", wait.to_string())],
+            )
         });
         let serving = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
         Self { url, status, messages, serving }

@@ -118,6 +118,21 @@ impl World {
         tokio::task::spawn_blocking(move || run(&mut command, &stdin)).await.unwrap()
     }
 
+    /// Runs `weekboard boards apply` on a file with this text.
+    pub async fn apply(&self, toml: &str, flags: &[&str]) -> Output {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, toml).unwrap();
+        self.cli(&[&["boards", "apply", file.path().to_str().unwrap()], flags].concat()).await
+    }
+
+    /// Every row of every table but the change log, which is pruned by the database's own clock.
+    pub async fn contents(&self) -> String {
+        let rows = "WITH own AS MATERIALIZED (SELECT tablename FROM pg_tables WHERE schemaname = 'weekboard') \
+                    SELECT tablename, query_to_xml(format('SELECT t::text FROM weekboard.%I t ORDER BY 1', tablename), false, false, '') \
+                    FROM own WHERE tablename <> 'changes' ORDER BY 1";
+        self.sql(rows).await
+    }
+
     pub async fn verify(&self) {
         assert!(self.cli(&["verify"]).await.ok().contains("no differences"));
     }

@@ -4,6 +4,7 @@ mod leaving;
 mod merges;
 mod outcomes;
 mod placements;
+mod previews;
 mod provisional;
 mod replay;
 mod settings;

@@ -6,7 +6,7 @@ use bigdecimal::{BigDecimal, Zero};
 use serde_json::{Value, json};
 
 use super::{
-    Reference,
+    REVIEW, Reference,
     leagues::{Range, top_level},
     ranking::Standing,
 };
@@ -153,7 +153,7 @@ impl Reference {
             "webhook_deliveries" => {
                 let mut messages = self.webhooks.clone();
                 messages.sort();
-                Vec::from_iter(messages.iter().map(|(label, version)| json!({"period": label, "results_version": version})))
+                Vec::from_iter(messages.iter().map(|(label, version)| json!({"period": label, "results_version": (*version != REVIEW).then_some(version)})))
             }
             _ => self.periods.keys().flat_map(|period| self.view_of_period(name, *period)).collect(),
         }

@@ -1,12 +1,18 @@
-//! What happens by itself as time passes: carry opens periods, and they close and are dropped.
+//! What happens by itself as time passes: carry opens periods, and they are reviewed, close and are dropped.
 
 use bigdecimal::Zero;
 
-use super::{NEVER, Reference, Results, carries, leagues::top_level, ledger::Ledger};
+use super::{NEVER, REVIEW, Reference, Results, carries, leagues::top_level, ledger::Ledger};
 
 impl Reference {
     /// Whether a period takes no more events.
-    pub(super) fn is_due(&self, number: i64, now: i64) -> bool {
+    pub fn is_late(&self, number: i64, now: i64) -> bool {
+        let has_run_out =
+            self.settings["late_after"].as_i64().is_some_and(|grace| self.calendar().end(number) + grace <= now);
+        has_run_out || number < self.first_timely || self.is_due(number, now)
+    }
+
+    fn is_due(&self, number: i64, now: i64) -> bool {
         let grace = self.settings["close_after"].as_i64();
         number < self.first_open || grace.is_some_and(|grace| self.calendar().end(number) + grace <= now)
     }
@@ -19,9 +25,11 @@ impl Reference {
         if let Some(next) = self.awaits_carry(now) {
             self.open(next);
         } else if std::mem::take(&mut self.is_unsettled) {
-            self.move_early_players(self.first_open);
+            self.move_players(self.first_open, "an early player is moved");
+        } else if let Some(number) = self.newly_late(now) {
+            self.begin_review(number);
         } else if self.first_open > NEVER && self.is_due(self.first_open, now) {
-            self.close_next();
+            self.close_next(now);
         } else if let Some(first_kept) = self.newly_oldest(now) {
             self.drop_before(first_kept);
         } else {
@@ -41,10 +49,32 @@ impl Reference {
         sources.next().map(|(number, _)| number + 1)
     }
 
-    fn close_next(&mut self) {
-        let (number, calendar) = (self.first_open, self.calendar());
-        if self.closes_since.is_some_and(|since| since < calendar.end(number)) && calendar.runs_in(number) {
+    fn announces(&self, number: i64) -> bool {
+        self.closes_since.is_some_and(|since| since < self.calendar().end(number)) && self.calendar().runs_in(number)
+    }
+
+    fn newly_late(&self, now: i64) -> Option<i64> {
+        self.settings["late_after"].as_i64()?;
+        let mut candidates = self.first_timely.max(self.first_open)..=self.calendar().at(now);
+        candidates.find(|number| self.is_late(*number, now) && !self.is_due(*number, now))
+    }
+
+    fn begin_review(&mut self, number: i64) {
+        if self.announces(number) {
+            self.webhooks.push((self.calendar().label(number), REVIEW));
+            self.happened.insert("a period is reviewed");
+        }
+        self.first_timely = number + 1;
+    }
+
+    fn close_next(&mut self, now: i64) {
+        let number = self.first_open;
+        if self.announces(number) {
             self.announced.insert(number);
+        }
+        let closes_at = self.calendar().end(number) + self.settings["close_after"].as_i64().unwrap();
+        if !self.settings["keep_periods"].is_null() {
+            self.delays.insert(number, now - closes_at.max(self.graces_since));
         }
         self.close(number, &self.ledger.clone(), 1);
         (self.first_open, self.is_unsettled) = (number + 1, true);
@@ -62,9 +92,15 @@ impl Reference {
         }
     }
 
-    fn newly_oldest(&self, now: i64) -> Option<i64> {
-        let oldest = self.calendar().ago(self.settings["keep_periods"].as_i64()? - 1, now);
-        let oldest = oldest.min(self.calendar().at(now - 60));
+    fn newly_oldest(&mut self, now: i64) -> Option<i64> {
+        let kept = self.settings["keep_periods"].as_i64()?;
+        let oldest_at = |time| self.calendar().ago(kept - 1, time);
+        let mut oldest = oldest_at(now).min(self.calendar().at(now - 60));
+        let mut overdue = self.delays.iter().filter(|(number, _)| (self.first_kept..oldest).contains(number));
+        if let Some((held, _)) = overdue.find(|(number, delay)| **number >= oldest_at(now - **delay)) {
+            oldest = *held;
+            self.happened.insert("a late close delays a drop");
+        }
         Some(self.closes_since.map_or(oldest, |_| oldest.min(self.first_open)))
             .filter(|oldest| *oldest > self.first_kept)
     }

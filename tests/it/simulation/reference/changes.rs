@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bigdecimal::Zero;
 use serde_json::{Value, json};
 
-use super::{Points, Reference, carries, leagues::Placement, ledger::Event, scoring::takes};
+use super::{NEVER, Points, Reference, carries, leagues::Placement, ledger::Event, scoring::takes};
 use crate::simulation::operation::{Job, Operation};
 
 fn transfer(points: &mut Points, user: &str, guest: &str) {
@@ -31,7 +31,7 @@ impl Reference {
             }
             Operation::Save { board, settings } if *board == self.name => self.change(settings, now),
             Operation::Order(job) if job.board == self.name && served["status"] == 409 => {
-                let is_unopened = |number| self.is_due(number, now) && !self.periods.contains_key(&number);
+                let is_unopened = |number| self.is_late(number, now) && !self.periods.contains_key(&number);
                 return json!({"status": if !job.reopens() && job.periods.clone().any(is_unopened) { 409 } else { 202 }});
             }
             Operation::Order(job) if job.board == self.name && job.reopens() => {
@@ -43,13 +43,19 @@ impl Reference {
             Operation::Order(_) => return json!({}),
             Operation::Finish(job) if job.board == self.name => {
                 let done = served["periods_done"].as_u64().unwrap_or(0) as usize;
-                job.periods.clone().take(done).for_each(|number| self.work_on(job, number));
+                job.periods.clone().take(done).for_each(|number| self.work_on(job, number, now));
                 self.periods.values_mut().for_each(|period| period.reopening = None);
                 let is_whole =
                     served["cancelled"] == true || served["status"] == 409 || done == job.periods.clone().count();
                 return if is_whole { json!({}) } else { json!({"state": "done"}) };
             }
-            Operation::Finish(_) => return json!({}),
+            Operation::MovePlayers(job) if job.board == self.name && served["state"] == "done" => {
+                if self.calendar().at(now) == self.first_open {
+                    self.move_players(self.first_open, "a reopening moves a player");
+                }
+                return json!({});
+            }
+            Operation::Finish(_) | Operation::MovePlayers(_) => return json!({}),
             _ => {}
         }
         json!({"is_success": true})
@@ -63,7 +69,7 @@ impl Reference {
             } else if !self.ledger.events.contains_key(&event.key()) {
                 let number = self.calendar().at(event.at);
                 let is_taken = self.calendar().runs_at(event.at) && takes(self.rules(number), event);
-                let is_late = is_taken && self.is_due(number, now);
+                let is_late = is_taken && self.is_late(number, now);
                 self.missed.extend(is_late.then(|| event.key()));
                 if is_taken && !is_late && number >= self.first_kept {
                     self.open(number);
@@ -126,16 +132,24 @@ impl Reference {
             self.periods.range_mut(..previous).for_each(|(_, period)| period.predates_carry = true);
         }
         self.closes_since = settings["close_after"].as_i64().map(|_| self.closes_since.unwrap_or(now));
+        if ["close_after", "late_after"].iter().any(|name| settings[name] != self.settings[name]) {
+            self.graces_since = now;
+        }
+        if settings["close_after"].is_null() {
+            self.first_timely = NEVER;
+        }
         self.settings = settings.clone();
     }
 
-    fn work_on(&mut self, job: &Job, number: i64) {
+    fn work_on(&mut self, job: &Job, number: i64, now: i64) {
         let (calendar, is_final) = (self.calendar(), number < self.first_open);
         let rules = crate::support::with(self.rules(number).clone(), job.rules.clone());
         let mut events = self.ledger.events.values().map(|stored| &stored.event);
         let has_events =
             events.any(|event| calendar.at(event.at) == number && calendar.runs_at(event.at) && takes(&rules, event));
-        if number < self.first_kept || is_final && !job.reopens() || !has_events && !self.periods.contains_key(&number)
+        if number < self.first_kept
+            || self.is_late(number, now) && !job.reopens()
+            || !has_events && !self.periods.contains_key(&number)
         {
             return;
         }

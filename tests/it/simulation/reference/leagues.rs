@@ -127,8 +127,13 @@ impl Reference {
         }
     }
 
-    /// Moves the early players whose league has come out otherwise, in the order of their groups and ids.
-    pub(super) fn move_early_players(&mut self, number: i64) {
+    pub fn promoted(&self, number: i64) -> Vec<String> {
+        let standings = self.standings(number).into_iter().filter(|standing| standing.is_shown && standing.step > 0);
+        standings.map(|standing| standing.score.user).collect()
+    }
+
+    /// Moves the players whose league has come out otherwise, in the order of their groups and ids.
+    pub(super) fn move_players(&mut self, number: i64, occasion: &'static str) {
         let mut seated = Vec::from_iter(self.standings(number).into_iter().map(|own| (own.group, own.score.user)));
         seated.sort();
         for (_, user) in seated {
@@ -139,7 +144,7 @@ impl Reference {
             if due != level && !seat.is_by_hand {
                 let range = period.next_seat(due);
                 period.seats.insert(user, Seat { range, ..seat });
-                self.happened.insert("an early player is moved");
+                self.happened.insert(occasion);
             }
         }
     }

@@ -25,6 +25,8 @@ use self::{
 
 /// Before every period.
 const NEVER: i64 = i64::MIN / 2;
+/// In place of a version, for a message that has none.
+const REVIEW: u32 = u32::MAX;
 
 type Points = BTreeMap<String, BigDecimal>;
 
@@ -45,13 +47,19 @@ pub struct Reference {
     /// Periods that open now count the events that were received from then on.
     counts_from: i64,
     closes_since: Option<i64>,
+    /// When `close_after` or `late_after` last changed.
+    graces_since: i64,
+    /// The periods before this one have gone into review, if they had the time.
+    first_timely: i64,
+    /// Seconds by which periods closed late.
+    delays: BTreeMap<i64, i64>,
     /// Whether the period before the first open one has closed, and its early players have yet to be moved.
     is_unsettled: bool,
     placements: BTreeMap<String, Placement>,
     /// The leagues that follow from dropped periods.
     retained: BTreeMap<String, usize>,
     announced: BTreeSet<i64>,
-    /// Labels and versions.
+    /// Labels and versions, or [`REVIEW`].
     webhooks: Vec<(String, u32)>,
 }
 
@@ -111,6 +119,9 @@ impl Reference {
             first_open: NEVER,
             counts_from: now,
             closes_since: grace.map(|_| now),
+            graces_since: now,
+            first_timely: NEVER,
+            delays: BTreeMap::new(),
             is_unsettled: false,
             periods: BTreeMap::new(),
             missed: BTreeSet::new(),
