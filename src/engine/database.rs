@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
 use crate::store::{
-    Connector, Db, Timeline,
+    Connector, Db,
     schema::{self, Schema, citus, indexes, migrations},
 };
 
@@ -32,19 +32,22 @@ pub struct Database {
 }
 
 impl Database {
-    /// Creates or migrates the schema, if it needs that.
-    pub async fn migrate(options: PgConnectOptions) -> anyhow::Result<Self> {
-        let (mut conn, connector) = connect(options, false).await?;
+    pub const LEAST_CONNECTIONS: u32 = Connector::LEAST_CONNECTIONS;
+
+    /// Creates or migrates the schema, if it needs that. `connections` is the most that are ever open to it.
+    pub async fn migrate(options: PgConnectOptions, connections: Option<u32>) -> anyhow::Result<Self> {
+        let (mut conn, options) = connect(options).await?;
         let schema_version = migrations::run(&mut conn).await?;
         conn.close().await?;
-        Ok(Self { schema_version, connector })
+        Ok(Self { schema_version, connector: Connector::new(options, false, connections) })
     }
 
     /// Changes nothing, now or later, so it works on a standby and without the right to write.
-    pub async fn for_reading(options: PgConnectOptions) -> anyhow::Result<Self> {
-        let (mut conn, connector) = connect(options, true).await?;
+    pub async fn for_reading(options: PgConnectOptions, connections: Option<u32>) -> anyhow::Result<Self> {
+        let (mut conn, options) = connect(options).await?;
         let schema = schema::inspect(&mut conn).await?;
         conn.close().await?;
+        let connector = Connector::new(options, true, connections);
         match schema {
             Schema::Usable { version } => Ok(Self { schema_version: version, connector }),
             Schema::Missing => bail!("this database has no schema weekboard; run `weekboard migrate` to create it"),
@@ -55,7 +58,7 @@ impl Database {
     /// Throws away all that the schema holds, and makes it anew.
     pub async fn recreate(options: PgConnectOptions) -> anyhow::Result<Self> {
         schema::drop_all(&mut open(&options).await?).await?;
-        Self::migrate(options).await
+        Self::migrate(options, None).await
     }
 
     /// Spreads the ledger over the workers of a Citus cluster, unless it is there already.
@@ -73,7 +76,7 @@ impl Database {
     }
 }
 
-async fn connect(plain: PgConnectOptions, is_read_only: bool) -> anyhow::Result<(PgConnection, Connector)> {
+async fn connect(plain: PgConnectOptions) -> anyhow::Result<(PgConnection, PgConnectOptions)> {
     let with_settings = plain.clone().options(SESSION_SETTINGS);
     let (conn, options) = match open(&with_settings).await {
         // Most poolers refuse them. Transactions then set what they need by themselves.
@@ -82,7 +85,7 @@ async fn connect(plain: PgConnectOptions, is_read_only: bool) -> anyhow::Result<
         }
         conn => (conn?, with_settings),
     };
-    Ok((conn, Connector { options, timeline: Timeline::default(), is_read_only }))
+    Ok((conn, options))
 }
 
 /// Any refusal but that of a server that is starting or full, which the next try might get past by chance.

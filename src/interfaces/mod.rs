@@ -2,6 +2,7 @@
 
 mod auth;
 mod cli;
+mod connection_limit;
 mod console;
 mod database_url;
 mod export;

@@ -13,6 +13,7 @@ use crate::{
     engine::{Database, Engine, Receiver, Supervisor},
     interfaces::{
         auth::{Credentials, KeySet, Keys, Throttle, Tokens},
+        connection_limit::ConnectionLimit,
         console,
         database_url::database_options,
         http::{self, App, AppState, Capacity},
@@ -38,6 +39,8 @@ struct Embedded {
     #[arg(long, env = "DATABASE_URL", hide_env_values = true)]
     database_url: String,
     #[command(flatten)]
+    limit: ConnectionLimit,
+    #[command(flatten)]
     settings: ServeSettings,
 }
 
@@ -48,8 +51,8 @@ impl Server {
         flags: impl IntoIterator<Item = impl Into<OsString> + Clone>,
         clock: Clock,
     ) -> anyhow::Result<Self> {
-        let Embedded { database_url, settings } = Embedded::try_parse_from(flags)?;
-        let database = Database::migrate(database_options(&database_url)?).await?;
+        let Embedded { database_url, limit, settings } = Embedded::try_parse_from(flags)?;
+        let database = Database::migrate(database_options(&database_url)?, limit.database_connections).await?;
         Self::launch(listen(settings.listen)?, &database, &settings, clock, Router::new()).await
     }
 

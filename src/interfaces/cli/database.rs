@@ -11,6 +11,7 @@ use super::private_postgres::{Folder, PrivatePostgres};
 use crate::{
     engine::{Database, Engine},
     interfaces::{
+        connection_limit::ConnectionLimit,
         database_url::{database_options, private_options},
         settings::given,
     },
@@ -21,6 +22,8 @@ pub struct DatabaseSettings {
     /// The PostgreSQL to use [default: a private one in the data folder]
     #[arg(long, env = "DATABASE_URL", hide_env_values = true, global = true)]
     database_url: Option<String>,
+    #[command(flatten)]
+    limit: ConnectionLimit,
     /// Where the private PostgreSQL and its keys are kept [default: ~/.local/share/weekboard; as root, /var/lib/weekboard]
     #[arg(long, env = "WEEKBOARD_DATA_DIR", global = true)]
     data_dir: Option<std::ffi::OsString>,
@@ -50,13 +53,13 @@ impl DatabaseSettings {
         };
         let url = private.as_ref().map_or_else(|| self.url().unwrap_or_default().to_owned(), PrivatePostgres::url);
         let options = if private.is_some() { private_options(&url) } else { database_options(&url) }?;
-        Ok(Connection { database: Database::migrate(options).await?, url, private })
+        Ok(Connection { database: Database::migrate(options, self.limit.database_connections).await?, url, private })
     }
 
     /// Leaves somebody's own database as it is.
     pub async fn open_for_reading(&self) -> anyhow::Result<Connection> {
         let Some(url) = self.url() else { return self.open().await };
-        let database = Database::for_reading(database_options(url)?).await?;
+        let database = Database::for_reading(database_options(url)?, self.limit.database_connections).await?;
         Ok(Connection { database, url: url.to_owned(), private: None })
     }
 }

@@ -1,5 +1,6 @@
 //! Connections, transactions and locks.
 
+mod limit;
 pub mod locks;
 mod pool;
 mod sql;

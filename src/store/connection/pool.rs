@@ -2,6 +2,7 @@
 
 use std::{
     ops::{Deref, DerefMut},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -11,6 +12,7 @@ use sqlx::{
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 
+use super::limit::{Limit, Turn, holding};
 use crate::{
     error::{Error, Result, within},
     store::Timeline,
@@ -29,10 +31,40 @@ pub struct Connector {
     pub timeline: Timeline,
     /// Whether a standby will do.
     pub is_read_only: bool,
+    /// Under a limit, all pools draw on one set of connections, so that none lies idle in one while another waits.
+    shared: Option<(PgPool, Limit)>,
 }
 
 impl Connector {
+    pub const LEAST_CONNECTIONS: u32 = Limit::LEAST;
+
+    /// With `connections`, all of its pools together open no more than that.
+    pub fn new(options: PgConnectOptions, is_read_only: bool, connections: Option<u32>) -> Self {
+        let unlimited = Self { options, timeline: Timeline::default(), is_read_only, shared: None };
+        let shared = connections.map(Limit::new).map(|limit| (unlimited.connections(limit.connections), limit));
+        Self { shared, ..unlimited }
+    }
+
+    /// Under a limit, the pools of the result together leave so many connections to other pools.
+    pub fn leaving(&self, connections: u32) -> Self {
+        let narrow = |(pool, limit): (PgPool, Limit)| (pool, limit.at_most(limit.connections - connections));
+        Self { shared: self.shared.clone().map(narrow), ..self.clone() }
+    }
+
+    /// The size for a pool that wants `most` connections, and makes do with `least` under the lowest limit.
+    pub fn share(&self, least: u32, most: u32) -> u32 {
+        self.shared.as_ref().map_or(most, |(_, limit)| limit.between(least, most))
+    }
+
     pub fn pool(&self, max_connections: u32, time_limit: Duration) -> Db {
+        let (pool, limit) = match &self.shared {
+            Some((pool, limit)) => (pool.clone(), Some(Arc::new(limit.at_most(max_connections)))),
+            None => (self.connections(max_connections), None),
+        };
+        Db { pool, limit, timeline: self.timeline.clone(), time_limit }
+    }
+
+    fn connections(&self, max_connections: u32) -> PgPool {
         let (on_acquire, on_connect) = (self.timeline.clone(), (!self.is_read_only).then(|| self.timeline.clone()));
         let pool = PgPoolOptions::new()
             .max_connections(max_connections)
@@ -57,13 +89,14 @@ impl Connector {
                     reading.map(drop).map_err(|error| sqlx::Error::Configuration(error.with_cause().into()))
                 })
             });
-        Db { pool: pool.connect_lazy_with(self.options.clone()), timeline: self.timeline.clone(), time_limit }
+        pool.connect_lazy_with(self.options.clone())
     }
 }
 
 #[derive(Clone)]
 pub struct Db {
     pool: PgPool,
+    limit: Option<Arc<Limit>>,
     pub timeline: Timeline,
     pub time_limit: Duration,
 }
@@ -90,11 +123,16 @@ impl Db {
 
     /// A connection that is closed when dropped, unless [`Lease::finish`] is called.
     pub async fn lease(&self) -> Result<Lease> {
-        Ok(Lease { conn: self.pool.acquire().await?, finished: false })
+        let turn = match &self.limit {
+            Some(limit) => limit.take_turn(self.time_limit).await?,
+            None => Turn::new(),
+        };
+        Ok(Lease { conn: self.pool.acquire().await?, finished: false, _turn: turn })
     }
 }
 
 /// Keeps its connection from one call to the next, because the pool spends a round trip on each that comes back.
+/// Under a limit it does not, since others may be waiting.
 pub struct Session {
     db: Db,
     kept: Option<Kept>,
@@ -122,13 +160,15 @@ impl Session {
         };
         let outcome = tokio::select! {
             biased;
-            outcome = within(self.db.time_limit, async { Ok(work(&mut lease).await) }) => outcome?,
+            outcome = within(self.db.time_limit, async { Ok(holding(work(&mut lease)).await) }) => outcome?,
             () = replaced => return Err(Error::lost_database("the server was replaced")),
         };
         match &outcome {
             Err(error) if has_lost_the_primary(error) => {}
             // A transaction that was dropped has left its rollback unsent, which the pool sees to.
-            Ok(_) if !lease.should_flush() => self.kept = Some(Kept { lease, leased_at, used_at: Instant::now() }),
+            Ok(_) if self.db.limit.is_none() && !lease.should_flush() => {
+                self.kept = Some(Kept { lease, leased_at, used_at: Instant::now() })
+            }
             _ => lease.finish(),
         }
         outcome
@@ -148,6 +188,7 @@ fn has_lost_the_primary(error: &Error) -> bool {
 pub struct Lease {
     conn: PoolConnection<Postgres>,
     finished: bool,
+    _turn: Turn,
 }
 
 impl Lease {
