@@ -4,12 +4,13 @@
 use std::{fmt::Write, ops::Range};
 
 use sqlx::{
-    Arguments, AssertSqlSafe, Encode, FromRow, PgConnection, Postgres, Type,
+    Arguments, AssertSqlSafe, Connection, Encode, FromRow, PgConnection, Postgres, Type,
     error::BoxDynError,
     postgres::{PgArguments, PgRow},
     query::Query,
 };
 
+use super::Transaction;
 use crate::error::Result;
 
 /// The text of a file in `sql/service`.
@@ -98,19 +99,30 @@ impl Sql {
         self.bind("offset", rows.start).bind("limit", rows.end - rows.start)
     }
 
-    /// For a statement whose best plan depends on its values.
+    /// For a statement whose best plan depends on its values, or that is run only once.
     pub fn planned_each_time(self) -> Self {
         Self { is_planned_each_time: true, ..self }
     }
 
-    pub fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
+    /// sqlx parses and binds in two round trips. Between them a pooler may hand the session on, and it keeps no
+    /// statement without a name, as those are that are planned each time.
+    fn needs_transaction(&self, conn: &PgConnection) -> bool {
+        self.is_planned_each_time && !conn.is_in_transaction()
+    }
+
+    fn text(&self) -> Result<AssertSqlSafe<String>> {
         let mut text = String::with_capacity(self.template.len());
         if let Some(file) = self.file {
             let _ = writeln!(text, "-- {file}({})", self.names.join(", "));
         }
         self.render(self.template, &mut text).map_err(sqlx::Error::InvalidArgument)?;
+        Ok(AssertSqlSafe(text))
+    }
+
+    pub fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
+        let text = self.text()?;
         self.failure.map_or(Ok(()), |failure| Err(sqlx::Error::Encode(failure)))?;
-        Ok(sqlx::query_with(AssertSqlSafe(text), self.arguments).persistent(!self.is_planned_each_time))
+        Ok(sqlx::query_with(text, self.arguments).persistent(!self.is_planned_each_time))
     }
 
     pub async fn run(self, conn: &mut PgConnection) -> Result<()> {
@@ -119,11 +131,28 @@ impl Sql {
 
     /// The same, and returns the number of rows affected.
     pub async fn execute(self, conn: &mut PgConnection) -> Result<u64> {
-        Ok(self.query()?.execute(conn).await?.rows_affected())
+        let done = if !self.needs_transaction(conn) {
+            self.query()?.execute(conn).await?
+        } else if self.names.is_empty() {
+            // One round trip, by the simple protocol. Some, such as a concurrent build, cannot run in a transaction.
+            sqlx::raw_sql(self.text()?).execute(conn).await?
+        } else {
+            let mut tx = Transaction::begin(conn).await?;
+            let done = self.query()?.execute(&mut *tx).await?;
+            tx.commit().await.map(|_| done)?
+        };
+        Ok(done.rows_affected())
     }
 
     pub async fn rows<T: for<'r> FromRow<'r, PgRow>>(self, conn: &mut PgConnection) -> Result<Vec<T>> {
-        Ok(self.query()?.fetch_all(conn).await?.iter().map(T::from_row).collect::<sqlx::Result<_>>()?)
+        let rows = if self.needs_transaction(conn) {
+            let mut tx = Transaction::begin(conn).await?;
+            let rows = self.query()?.fetch_all(&mut *tx).await?;
+            tx.commit().await.map(|_| rows)?
+        } else {
+            self.query()?.fetch_all(conn).await?
+        };
+        Ok(rows.iter().map(T::from_row).collect::<sqlx::Result<_>>()?)
     }
 
     /// Reads to the end even so, where a failed commit would be reported.
