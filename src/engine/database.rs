@@ -76,16 +76,30 @@ impl Database {
     }
 }
 
+/// Returns a connection, and the options for all later ones.
 async fn connect(plain: PgConnectOptions) -> anyhow::Result<(PgConnection, PgConnectOptions)> {
-    let with_settings = plain.clone().options(SESSION_SETTINGS);
-    let (conn, options) = match open(&with_settings).await {
+    let (conn, options) = open_with(&SESSION_SETTINGS, plain).await?;
+    // Only a first connection tells whether the server knows this one.
+    if !schema::has_transaction_timeout(&conn) {
+        return Ok((conn, options));
+    }
+    conn.close().await?;
+    open_with(&[("transaction_timeout", "0")], options).await
+}
+
+/// Asks for `settings`, and does without them if they are refused.
+async fn open_with(
+    settings: &[(&str, &str)],
+    plain: PgConnectOptions,
+) -> anyhow::Result<(PgConnection, PgConnectOptions)> {
+    let with_settings = plain.clone().options(settings.iter().copied());
+    match open(&with_settings).await {
         // Most poolers refuse them. Transactions then set what they need by themselves.
         Err(error) if matches!(error.downcast_ref(), Some(sqlx::Error::Database(refusal)) if refuses_settings(&**refusal)) => {
-            (open(&plain).await?, plain)
+            Ok((open(&plain).await?, plain))
         }
-        conn => (conn?, with_settings),
-    };
-    Ok((conn, options))
+        conn => Ok((conn?, with_settings)),
+    }
 }
 
 /// Any refusal but that of a server that is starting or full, which the next try might get past by chance.

@@ -7,9 +7,12 @@ mod sql;
 mod timeline;
 mod transaction;
 
-pub(super) use self::sql::{Sql, sql_file, sql_text};
 pub use self::{
     pool::{Connector, Db, Session},
     timeline::Timeline,
-    transaction::Transaction,
+    transaction::{Transaction, has_transaction_timeout},
+};
+pub(super) use self::{
+    sql::{Sql, sql_file, sql_text},
+    transaction::begin_untimed,
 };

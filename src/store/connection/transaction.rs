@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use sqlx::{Connection, PgConnection, PgTransaction};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, PgTransaction};
 
 use crate::{
     error::Result,
@@ -19,16 +19,15 @@ impl<'c> Transaction<'c> {
     /// It repeats the sessions' settings, which a pooler may not pass on. PostgreSQL ends it by itself if this
     /// process freezes while holding locks.
     pub async fn begin(conn: &'c mut PgConnection) -> Result<Self> {
-        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL jit = off; \
+        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; \
                      SET LOCAL idle_in_transaction_session_timeout = '30s'";
-        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new(), notices: Vec::new() })
+        Ok(Self { inner: begin_untimed(conn, begin).await?, changes: Vec::new(), notices: Vec::new() })
     }
 
     /// All its statements read one snapshot, and none may write.
     pub async fn read_only(conn: &'c mut PgConnection) -> Result<Self> {
-        let begin =
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; SET LOCAL jit = off";
-        Ok(Self { inner: conn.begin_with(begin).await?, changes: Vec::new(), notices: Vec::new() })
+        let begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
+        Ok(Self { inner: begin_untimed(conn, begin).await?, changes: Vec::new(), notices: Vec::new() })
     }
 
     /// Tells every instance's caches of a change, once this has committed.
@@ -55,6 +54,20 @@ impl<'c> Transaction<'c> {
     pub async fn rollback(self) -> Result<()> {
         Ok(self.inner.rollback().await?)
     }
+}
+
+/// Runs `begin`, and turns off the role's limits on how long the transaction and its statements may take.
+pub(in crate::store) async fn begin_untimed<'c>(
+    conn: &'c mut PgConnection,
+    begin: &'static str,
+) -> sqlx::Result<PgTransaction<'c>> {
+    let whole = if has_transaction_timeout(conn) { "; SET LOCAL transaction_timeout = 0" } else { "" };
+    conn.begin_with(AssertSqlSafe(format!("{begin}; SET LOCAL statement_timeout = 0{whole}"))).await
+}
+
+/// The setting came with PostgreSQL 17, and earlier releases refuse its name.
+pub fn has_transaction_timeout(conn: &PgConnection) -> bool {
+    conn.server_version_num() >= Some(170_000)
 }
 
 impl Deref for Transaction<'_> {

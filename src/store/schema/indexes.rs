@@ -1,11 +1,11 @@
 //! Indexes on tables that may be large. A migration would block writes while it built one, so they
 //! are built concurrently afterwards. Every statement is right without them, if slower.
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AssertSqlSafe, PgConnection};
 
 use crate::{
     error::Result,
-    store::{Db, Sql, locks},
+    store::{Db, Sql, connection::begin_untimed, locks},
 };
 
 macro_rules! indexes {
@@ -30,9 +30,8 @@ pub async fn build_missing(db: &Db) -> Result<bool> {
 
 /// A concurrent build cannot run in a transaction, so `guard` holds the lock meanwhile.
 async fn build(conn: &mut PgConnection, guard: &mut PgConnection) -> Result<bool> {
-    let mut guard = guard
-        .begin_with("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0")
-        .await?;
+    let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0";
+    let mut guard = begin_untimed(guard, begin).await?;
     let has_lock = locks::try_indexes(&mut guard).await?;
     for (name, definition) in INDEXES.iter().filter(|_| has_lock) {
         let find = "SELECT EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(:index) AND indisvalid)";

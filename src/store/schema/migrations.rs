@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use sqlx::{Connection, PgConnection, migrate::MigrateError};
+use sqlx::{PgConnection, migrate::MigrateError};
 
 use super::{Schema, indexes};
-use crate::store::{Sql, locks, schema, sql_text};
+use crate::store::{Sql, connection::begin_untimed, locks, schema, sql_text};
 
 /// Every view and function in `sql/schema`, as the build script has joined them.
 const DEFINITIONS: &str = include_str!(concat!(env!("OUT_DIR"), "/definitions.sql"));
@@ -38,7 +38,7 @@ pub async fn run(conn: &mut PgConnection) -> anyhow::Result<i64> {
 }
 
 async fn attempt(conn: &mut PgConnection) -> anyhow::Result<()> {
-    let mut tx = conn.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0").await?;
+    let mut tx = begin_untimed(conn, "BEGIN ISOLATION LEVEL READ COMMITTED").await?;
     match apply(&mut tx).await {
         Ok(()) => Ok(tx.commit().await?),
         // At once, since dropping it would keep its locks until the connection is used again.

@@ -6,6 +6,7 @@ pub mod migrations;
 
 use sqlx::{PgConnection, migrate::Migrator, types::Json};
 
+pub use super::connection::has_transaction_timeout;
 use super::{Sql, sql_file};
 use crate::error::{Error, Result};
 
