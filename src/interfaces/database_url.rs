@@ -4,12 +4,13 @@
 use std::{collections::HashMap, env, path::PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use reqwest::Url;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use sqlx::{
     ConnectOptions,
     postgres::{PgConnectOptions, PgSslMode},
 };
+
+use super::libpq_url::{self, Pairs};
 
 /// What sqlx reads, beside `options[…]`. It would log any other parameter with its value.
 const READ_BY_SQLX: [&str; 13] = [
@@ -44,7 +45,14 @@ const UNSUPPORTED: [(&str, &str, &[&str]); 10] = [
 ];
 
 pub fn database_options(url: &str) -> anyhow::Result<PgConnectOptions> {
-    let (options, parameters) = parse(url)?;
+    let pairs = libpq_url::parameters(url)?;
+    for (_, hosts) in pairs.iter().filter(|(name, _)| ["host", "hostaddr", "port"].contains(&name.as_str())) {
+        libpq_url::check_one_host("DATABASE_URL", hosts)?;
+    }
+    let (options, parameters) = parse(pairs)?;
+    if options.get_socket().is_none() {
+        libpq_url::check_one_host("PGHOST", options.get_host())?;
+    }
     for (name, variable, harmless) in UNSUPPORTED {
         ensure!(
             parameters
@@ -59,7 +67,7 @@ pub fn database_options(url: &str) -> anyhow::Result<PgConnectOptions> {
 
 /// For the private database, which the settings for other servers do not concern.
 pub fn private_options(url: &str) -> anyhow::Result<PgConnectOptions> {
-    Ok(parse(url)?.0.ssl_mode(PgSslMode::Disable))
+    Ok(parse(libpq_url::parameters(url)?)?.0.ssl_mode(PgSslMode::Disable))
 }
 
 /// The URL's parameters that are kept from sqlx.
@@ -71,24 +79,23 @@ impl Parameters {
     }
 }
 
-fn parse(url: &str) -> anyhow::Result<(PgConnectOptions, Parameters)> {
-    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-        bail!("DATABASE_URL must look like postgres://user:password@host:5432/database");
-    }
-    let mut url = Url::parse(url).context("DATABASE_URL is not a valid URL")?;
-    let is_for_sqlx = |name: &str| READ_BY_SQLX.contains(&name) || name.starts_with("options[");
-    let (passed, kept): (Vec<_>, Vec<_>) = url.query_pairs().into_owned().partition(|(name, _)| is_for_sqlx(name));
-    url.query_pairs_mut().clear().extend_pairs(passed);
+fn parse(pairs: Pairs) -> anyhow::Result<(PgConnectOptions, Parameters)> {
+    let (passed, kept): (Pairs, Pairs) = pairs.into_iter().partition(|(name, value)| is_for_sqlx(name, value));
     let parameters = Parameters(kept.into_iter().map(usual_spelling).collect());
     for name in parameters.0.keys() {
         if !READ_HERE.contains(&name.as_str()) && UNSUPPORTED.iter().all(|(known, ..)| known != name) {
             tracing::warn!(name, "a parameter of DATABASE_URL is not supported, and has no effect");
         }
     }
-    let options = PgConnectOptions::from_url(&url).context("DATABASE_URL is not a valid URL")?;
+    let options = libpq_url::url(&passed).parse::<PgConnectOptions>().context("DATABASE_URL is not a valid URL")?;
     let name = options.get_application_name().unwrap_or("weekboard").to_owned();
     // Poolers refuse extra_float_digits, and results come in binary anyway.
     Ok((options.application_name(&name).extra_float_digits(None).disable_statement_logging(), parameters))
+}
+
+fn is_for_sqlx(name: &str, value: &str) -> bool {
+    // Without its cache sqlx names no statement, and a transaction pooler keeps only those that have a name.
+    (READ_BY_SQLX.contains(&name) || name.starts_with("options[")) && (name, value) != ("statement-cache-capacity", "0")
 }
 
 fn usual_spelling((name, value): (String, String)) -> (String, String) {

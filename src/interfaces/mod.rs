@@ -10,6 +10,7 @@ mod http;
 mod import;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod libpq_url;
 mod server;
 mod settings;
 
