@@ -25,6 +25,20 @@ const SESSION_SETTINGS: [(&str, &str); 5] = [
     ("citus.max_cached_conns_per_worker", "8"),
 ];
 
+/// Certificates that libpq takes and rustls does not: the name that rustls gives the fault, and what to change.
+const CERTIFICATE_ADVICE: [(&str, &str); 2] = [
+    (
+        "UnsupportedCertVersion",
+        "its certificate is of X.509 version 1; give the server one of version 3, which any that has a subjectAltName \
+         is, or on a network that you trust set sslmode=disable",
+    ),
+    (
+        "CaUsedAsEndEntity",
+        "its certificate is marked as an authority; give the server one with basicConstraints=CA:FALSE and its host \
+         in subjectAltName, which may still sign itself",
+    ),
+];
+
 /// A database whose schema this binary can work with.
 pub struct Database {
     pub schema_version: i64,
@@ -108,8 +122,14 @@ fn refuses_settings(refusal: &dyn sqlx::error::DatabaseError) -> bool {
 }
 
 async fn open(options: &PgConnectOptions) -> anyhow::Result<PgConnection> {
-    tokio::time::timeout(Duration::from_secs(10), PgConnection::connect_with(options))
-        .await
-        .context("PostgreSQL did not answer within 10 seconds")?
-        .with_context(|| format!("cannot connect to PostgreSQL at {}:{}", options.get_host(), options.get_port()))
+    let connecting = tokio::time::timeout(Duration::from_secs(10), PgConnection::connect_with(options));
+    connecting.await.context("PostgreSQL did not answer within 10 seconds")?.map_err(|error| {
+        let host = options.get_socket().map_or(options.get_host().into(), |folder| folder.to_string_lossy());
+        let mut failure = format!("cannot connect to PostgreSQL at {host}:{}", options.get_port());
+        // rustls hands these faults on without a type that it exports.
+        if let Some((_, advice)) = CERTIFICATE_ADVICE.iter().find(|(fault, _)| error.to_string().contains(fault)) {
+            failure = format!("{failure}: {advice}");
+        }
+        anyhow::Error::new(error).context(failure)
+    })
 }
