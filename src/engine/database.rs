@@ -29,8 +29,8 @@ const SESSION_SETTINGS: [(&str, &str); 5] = [
 const CERTIFICATE_ADVICE: [(&str, &str); 2] = [
     (
         "UnsupportedCertVersion",
-        "its certificate is of X.509 version 1; give the server one of version 3, which any that has a subjectAltName \
-         is, or on a network that you trust set sslmode=disable",
+        "its certificate is of X.509 version 1; give the server one of version 3, by adding its host as \
+         subjectAltName, or on a network that you trust set sslmode=disable",
     ),
     (
         "CaUsedAsEndEntity",
