@@ -41,6 +41,44 @@ want_kafka_headers() {
   pkg-config --exists libcurl 2>/dev/null || want libcurl4-openssl-dev ""
 }
 
+# A transaction pooler must keep prepared statements, which PgBouncer does from 1.21 on.
+is_new_pgbouncer() { "$1" --version 2>/dev/null | grep -Eq '^PgBouncer (1\.(2[1-9]|[3-9][0-9])|[2-9])'; }
+
+# provide_pgbouncer FOLDER builds Debian 13's PgBouncer there, unless the installed one will do. Debian 12's is too old.
+provide_pgbouncer() {
+  if is_new_pgbouncer pgbouncer || is_new_pgbouncer "$1/pgbouncer"; then return 0; fi
+  if ! has apt-get; then
+    echo "PgBouncer 1.21 or later is needed. Install it, and run this again." >&2
+    exit 1
+  fi
+  local keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+  from_apt=()
+  [ -e $keyring ] || want debian-archive-keyring ""
+  has dpkg-source || want dpkg-dev ""
+  pkg-config --exists libevent || want libevent-dev ""
+  install_wanted
+
+  echo "Building PgBouncer from Debian 13's source package" >&2
+  mkdir -p "$1"
+  (
+    folder=$(cd "$1" && pwd)
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    cd "$work" || exit
+    # With lists of its own, so that the machine's apt learns nothing of another release.
+    mkdir -p lists/partial
+    echo "deb-src [signed-by=$keyring] http://deb.debian.org/debian trixie main" >sources.list
+    apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
+      -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work")
+    if ! { "${apt[@]}" update && "${apt[@]}" source pgbouncer && cd pgbouncer-*/ &&
+      ./configure --without-cares CFLAGS=-O0 && make -j2 pgbouncer; } >"$work/log" 2>&1; then
+      tail -n 20 "$work/log" >&2
+      exit 1
+    fi
+    mv pgbouncer "$folder"
+  )
+}
+
 install_wanted() {
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   if has apt-get; then
