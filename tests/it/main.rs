@@ -4,6 +4,8 @@ mod api;
 mod background;
 mod cli;
 mod clocks;
+mod connecting;
+mod connection_limit;
 mod console;
 mod contests;
 mod deployment;

@@ -3,6 +3,7 @@
 mod api;
 mod browser;
 mod node;
+mod pgbouncer;
 mod postgres;
 mod process;
 mod proxy;
@@ -21,6 +22,7 @@ pub use self::{
     api::{Api, Reply},
     browser::Browser,
     node::Node,
+    pgbouncer::{PgBouncer, TRANSACTION_MODE},
     postgres::{Postgres, open_folder, until_postgres_has_stopped},
     process::{Helper, Output, Served, free_port, run, weekboard},
     proxy::{Link, Proxy},
