@@ -1,4 +1,4 @@
--- Lets an existing role read the public views, and nothing else. Run it as the schema's owner.
+-- Lets an existing role read the public views, and on Citus the ledger's table. Run it as the schema's owner.
 -- psql -v role=analyst -f grant_read_only.sql
 GRANT USAGE ON SCHEMA weekboard TO :"role";
 GRANT SELECT ON weekboard.standings TO :"role";
@@ -13,3 +13,6 @@ GRANT SELECT ON weekboard.erased_users TO :"role";
 GRANT SELECT ON weekboard.audit_log TO :"role";
 GRANT SELECT ON weekboard._places TO :"role";
 GRANT SELECT ON weekboard._ranks TO :"role";
+-- Citus reads the shards behind `activity` with the reader's own rights, not with those of the view's owner.
+SELECT format('GRANT SELECT ON weekboard.events TO %I', :'role') FROM pg_extension WHERE extname = 'citus'
+\gexec
