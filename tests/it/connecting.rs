@@ -30,6 +30,10 @@ async fn urls_are_read_as_libpq_reads_them() {
     ] {
         migrate(&url).ok();
         assert_eq!(run(Postgres::shared().program("psql").args([&url, "-XAtc", "SELECT user"]), b"").ok(), "app\n");
+        let asked = ["--database-url", &url, "psql", "-XAt", "-c", "SELECT user", "-c", r"\! ps -ww -o args= -p $PPID"];
+        let shown = run(weekboard().args(asked), b"").ok();
+        assert!(shown.starts_with("app\n") && shown.contains("--dbname") && !shown.contains("b%23c"), "{shown}");
+        assert!(!shown.contains("b#c"), "{shown}");
     }
     // libpq refuses this one, as web libraries write it.
     migrate(&format!("postgres://app:a+b%23c@/postgres?host={folder}&options=-c+work_mem%3D8MB")).ok();

@@ -22,6 +22,7 @@ use crate::{
     interfaces::{
         auth::{MAX_FRIENDS, Tokens},
         cli::private_postgres::{self, Folder},
+        libpq_url,
         settings::{TokenSettings, given},
     },
     rules::{
@@ -104,22 +105,15 @@ impl Psql {
         let connection = database.open().await?;
         let mut psql = tokio::process::Command::from(private_postgres::psql()?);
         // Any user can read a command line, so the password goes by the environment.
-        match without_password(&connection.url) {
-            Some((url, password)) => psql.env("PGPASSWORD", password).arg("--dbname").arg(url),
-            None => psql.arg("--dbname").arg(&connection.url),
-        };
+        let (passwords, others): (Vec<_>, _) =
+            libpq_url::parameters(&connection.url)?.into_iter().partition(|(name, _)| name == "password");
+        psql.envs(passwords.into_iter().map(|(_, password)| ("PGPASSWORD", password)));
+        psql.arg("--dbname").arg(libpq_url::url(&others));
         // Ctrl-C cancels psql's query, and must not take the private PostgreSQL away from under it.
         let _ignored = signal(SignalKind::interrupt())?;
         let status = psql.args(self.arguments).status().await.context("cannot run psql")?;
         Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)))
     }
-}
-
-fn without_password(url: &str) -> Option<(String, String)> {
-    let mut url = reqwest::Url::parse(url).ok()?;
-    let password = percent_encoding::percent_decode_str(url.password()?).decode_utf8().ok()?.into_owned();
-    url.set_password(None).ok()?;
-    Some((url.into(), password))
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 
 use std::{fmt::Write, ops::Range};
 
+use futures_util::{StreamExt, stream::BoxStream};
 use sqlx::{
     Arguments, AssertSqlSafe, Connection, Encode, FromRow, PgConnection, Postgres, Type,
     error::BoxDynError,
@@ -119,7 +120,7 @@ impl Sql {
         Ok(AssertSqlSafe(text))
     }
 
-    pub fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
+    fn query(self) -> Result<Query<'static, Postgres, PgArguments>> {
         let text = self.text()?;
         self.failure.map_or(Ok(()), |failure| Err(sqlx::Error::Encode(failure)))?;
         Ok(sqlx::query_with(text, self.arguments).persistent(!self.is_planned_each_time))
@@ -153,6 +154,26 @@ impl Sql {
             self.query()?.fetch_all(conn).await?
         };
         Ok(rows.iter().map(T::from_row).collect::<sqlx::Result<_>>()?)
+    }
+
+    /// The rows as they arrive, for a result that may be too large to hold twice.
+    pub fn stream(self, conn: &mut PgConnection) -> BoxStream<'_, Result<PgRow>> {
+        let rows = async_stream::try_stream! {
+            let needs_transaction = self.needs_transaction(conn);
+            let query = self.query()?;
+            if needs_transaction {
+                let mut tx = Transaction::begin(conn).await?;
+                for await row in query.fetch(&mut *tx) {
+                    yield row?;
+                }
+                tx.commit().await?;
+            } else {
+                for await row in query.fetch(conn) {
+                    yield row?;
+                }
+            }
+        };
+        rows.boxed()
     }
 
     /// Reads to the end even so, where a failed commit would be reported.

@@ -99,7 +99,7 @@ impl Columns {
 }
 
 async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
-    let (mut rows, mut stream) = (Rows::default(), query.query()?.fetch(conn));
+    let (mut rows, mut stream) = (Rows::default(), query.stream(conn));
     while let Some(row) = stream.try_next().await? {
         add(&mut rows, Row::from_row(&row)?)?;
     }

@@ -19,8 +19,7 @@ pub async fn scores(
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
     let previous = previous(tx, board, period).await?;
-    let mut rows =
-        sql_file!("scores/verify_period").expected_scores(board, period, &previous, user_ids)?.query()?.fetch(tx);
+    let mut rows = sql_file!("scores/verify_period").expected_scores(board, period, &previous, user_ids)?.stream(tx);
     while let Some(row) = rows.try_next().await? {
         report(Difference::from_row(&row)?);
     }
