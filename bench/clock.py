@@ -44,5 +44,7 @@ class FakeClock:
             # Timeouts and the ages of cached groups must not jump.
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
             "NO_FAKE_STAT": "1",
+            # The database keeps real time.
+            "WEEKBOARD_MAX_CLOCK_SKEW": "0",
             **({"FAKETIME_NO_CACHE": "1"} if at_once else {"FAKETIME_CACHE_DURATION": "0"}),
         }

@@ -67,7 +67,9 @@ provide_pgbouncer() {
     cd "$work" || exit
     # With lists of its own, so that the machine's apt learns nothing of another release.
     mkdir -p lists/partial
-    echo "deb-src [signed-by=$keyring] http://deb.debian.org/debian trixie main" >sources.list
+    # shellcheck disable=SC2016  # apt expands it.
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p)
+    echo "deb-src [signed-by=$keyring] $mirror trixie main" >sources.list
     apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
       -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work")
     if ! { "${apt[@]}" update && "${apt[@]}" source pgbouncer && cd pgbouncer-*/ &&

@@ -14,6 +14,7 @@
 \ir functions/_begin_batch.sql
 \ir functions/_finish_commits.sql
 \ir views/_migrations.sql
+\ir views/_test_clock.sql
 \ir views/_boards.sql
 \ir views/_period_rules.sql
 \ir views/_places.sql

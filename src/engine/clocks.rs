@@ -114,7 +114,7 @@ impl Engine {
             let cause =
                 "this database has no test clock; `weekboard clock enable` gives one to a database without events";
             let old = clock::lock_offset(tx).await?.ok_or_else(|| Error::Conflict(cause.to_owned()))?;
-            let from = self.clock.real_now() + old;
+            let from = self.clock.real().now() + old;
             let step = match advance {
                 Advance::By(step) => step,
                 Advance::To(to) => to - from,

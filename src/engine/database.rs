@@ -1,13 +1,18 @@
 //! Getting a database ready for the engine.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, bail};
+use chrono::TimeDelta;
 use sqlx::{Connection, PgConnection, postgres::PgConnectOptions};
 
-use crate::store::{
-    Connector, Db,
-    schema::{self, Schema, citus, indexes, migrations},
+use super::timekeeper::Timekeeper;
+use crate::{
+    clock::Clock,
+    store::{
+        Connector, Db,
+        schema::{self, Schema, citus, indexes, migrations},
+    },
 };
 
 /// What Weekboard depends on, whatever the role's and the database's defaults. They are asked for as a
@@ -39,31 +44,47 @@ const CERTIFICATE_ADVICE: [(&str, &str); 2] = [
     ),
 ];
 
+/// How a process uses its database.
+pub struct Terms {
+    /// The most that are ever open.
+    pub connections: Option<u32>,
+    pub clock: Clock,
+    /// How far `clock` may be from the database's; `None` trusts it.
+    pub max_skew: Option<TimeDelta>,
+}
+
 /// A database whose schema this binary can work with.
 pub struct Database {
     pub schema_version: i64,
+    pub clock: Arc<Timekeeper>,
     pub(super) connector: Connector,
 }
 
 impl Database {
     pub const LEAST_CONNECTIONS: u32 = Connector::LEAST_CONNECTIONS;
 
-    /// Creates or migrates the schema, if it needs that. `connections` is the most that are ever open to it.
-    pub async fn migrate(options: PgConnectOptions, connections: Option<u32>) -> anyhow::Result<Self> {
+    /// Creates or migrates the schema, if it needs that.
+    pub async fn migrate(options: PgConnectOptions, terms: Terms) -> anyhow::Result<Self> {
         let (mut conn, options) = connect(options).await?;
         let schema_version = migrations::run(&mut conn).await?;
-        conn.close().await?;
-        Ok(Self { schema_version, connector: Connector::new(options, false, connections) })
+        Self::new(conn, Connector::new(options, false, terms.connections), schema_version, terms).await
+    }
+
+    /// The same for a command, which cannot wait for the clocks to agree, and fails before it changes anything.
+    pub async fn for_writing(options: PgConnectOptions, terms: Terms) -> anyhow::Result<Self> {
+        let (mut conn, options) = connect(options).await?;
+        Timekeeper::new(terms.clock.clone(), terms.max_skew).check_without_schema(&mut conn).await?;
+        let schema_version = migrations::run(&mut conn).await?;
+        Self::new(conn, Connector::new(options, false, terms.connections), schema_version, terms).await
     }
 
     /// Changes nothing, now or later, so it works on a standby and without the right to write.
-    pub async fn for_reading(options: PgConnectOptions, connections: Option<u32>) -> anyhow::Result<Self> {
+    pub async fn for_reading(options: PgConnectOptions, terms: Terms) -> anyhow::Result<Self> {
         let (mut conn, options) = connect(options).await?;
-        let schema = schema::inspect(&mut conn).await?;
-        conn.close().await?;
-        let connector = Connector::new(options, true, connections);
-        match schema {
-            Schema::Usable { version } => Ok(Self { schema_version: version, connector }),
+        match schema::inspect(&mut conn).await? {
+            Schema::Usable { version } => {
+                Self::new(conn, Connector::new(options, true, terms.connections), version, terms).await
+            }
             Schema::Missing => bail!("this database has no schema weekboard; run `weekboard migrate` to create it"),
             Schema::Outdated => bail!("the schema weekboard is older than this binary; run `weekboard migrate` first"),
         }
@@ -72,7 +93,19 @@ impl Database {
     /// Throws away all that the schema holds, and makes it anew.
     pub async fn recreate(options: PgConnectOptions) -> anyhow::Result<Self> {
         schema::drop_all(&mut open(&options).await?).await?;
-        Self::migrate(options, None).await
+        Self::migrate(options, Terms { connections: None, clock: Clock::system(), max_skew: None }).await
+    }
+
+    async fn new(
+        mut conn: PgConnection,
+        connector: Connector,
+        schema_version: i64,
+        terms: Terms,
+    ) -> anyhow::Result<Self> {
+        let clock = Arc::new(Timekeeper::new(terms.clock, terms.max_skew));
+        clock.read(&mut conn).await?;
+        conn.close().await?;
+        Ok(Self { schema_version, clock, connector })
     }
 
     /// Spreads the ledger over the workers of a Citus cluster, unless it is there already.

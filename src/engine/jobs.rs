@@ -31,7 +31,7 @@ impl Engine {
     /// Every later order with the same nonce gets the first one's job.
     pub async fn order_job_once(&self, actor: Actor, board: &str, task: &Task, nonce: &str) -> Result<JobId> {
         self.write(&self.pools.admin, async |tx| {
-            if !nonces::spend(tx, nonce, self.clock.real_now()).await?
+            if !nonces::spend(tx, nonce, self.clock.real().now()).await?
                 && let Some(Some(id)) = nonces::spent_on(tx, nonce).await?
             {
                 return Ok(id);

@@ -38,7 +38,7 @@ pub use self::{
         insights::{Overview, PeriodReport},
         support::{Lookup, UserReport},
     },
-    database::Database,
+    database::{Database, Terms},
     effects::Effects,
     events::{CHUNK, Receipt, WRITERS},
     history::History,
@@ -64,11 +64,10 @@ pub use crate::store::{
     users::{User, audit::AuditEntry, merges::Merged},
 };
 use crate::{
-    clock::Clock,
     error::Result,
     metrics::Metrics,
     projection::{self, Redis},
-    store::{Audit, Connector, Db, Transaction, schema},
+    store::{Audit, Db, Transaction, schema},
 };
 
 /// What the process is, which decides how long it may wait and whether it may write.
@@ -94,7 +93,6 @@ impl Engine {
     /// For a server: with caches, writers and background work, which run until the supervisor is dropped.
     pub async fn serve(
         database: &Database,
-        clock: Clock,
         cache_bytes: u64,
         redis_url: Option<&str>,
     ) -> anyhow::Result<(Arc<Self>, Supervisor)> {
@@ -105,8 +103,7 @@ impl Engine {
             let fingerprint = pools.admin.run(schema::fingerprint).await?;
             redis = Some(Arc::new(Redis::new(url, &fingerprint).context("REDIS_URL is not a valid URL")?));
         }
-        let engine = Self::new(connector, pools, Role::Server, clock, cache_bytes, redis.clone());
-        engine.read_clock().await?;
+        let engine = Self::new(database, pools, Role::Server, cache_bytes, redis.clone());
         engine.rankings.catch_up().await?;
 
         let mut supervisor = engine.start_writers();
@@ -123,19 +120,18 @@ impl Engine {
     /// For a command. Nothing runs in the background, and nothing is cached.
     pub fn for_command(database: &Database) -> Arc<Self> {
         let role = if database.connector.is_read_only { Role::Reader } else { Role::Command };
-        Self::new(&database.connector, Pools::new(&database.connector, role), role, Clock::system(), 0, None)
+        Self::new(database, Pools::new(&database.connector, role), role, 0, None)
     }
 
     fn new(
-        database: &Connector,
+        Database { connector, clock, .. }: &Database,
         pools: Pools,
         role: Role,
-        clock: Clock,
         cache_bytes: u64,
         redis: Option<Arc<Redis>>,
     ) -> Arc<Self> {
-        let (metrics, clock) = (Arc::new(Metrics::default()), Arc::new(Timekeeper::new(clock, None)));
-        let rankings = Rankings::new(database, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
+        let (metrics, clock) = (Arc::new(Metrics::default()), clock.clone());
+        let rankings = Rankings::new(connector, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
         let (rankings, health, queuing) = (Arc::new(rankings), Arc::default(), Default::default());
         Arc::new(Self { clock, metrics, pools, queue: Queue::new(), rankings, health, queuing })
     }

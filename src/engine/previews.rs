@@ -31,7 +31,7 @@ impl Engine {
         });
         let (board, order, preview, digests) = previewing.await?;
         let saving = self.write(&self.pools.admin, async |tx| {
-            previews::save(tx, &board, &order, &digests, self.clock.real_now()).await
+            previews::save(tx, &board, &order, &digests, self.clock.real().now()).await
         });
         Ok(Preview { preview_id: saving.await?, ..preview })
     }

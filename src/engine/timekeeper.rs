@@ -40,8 +40,8 @@ impl Timekeeper {
     }
 
     /// Without the test clock, for tokens, sessions and rates.
-    pub fn real_now(&self) -> DateTime<Utc> {
-        self.own.now()
+    pub fn real(&self) -> &Clock {
+        &self.own
     }
 
     /// How far the test clock is ahead, if the database has one.
@@ -82,13 +82,22 @@ impl Timekeeper {
 
     pub(super) async fn read(&self, conn: &mut PgConnection) -> Result<()> {
         let asked_at = Instant::now();
-        let (database, offset) = clock::read(conn).await?;
+        clock::read(conn).await.map(|(database, offset)| self.note(asked_at, database, offset))
+    }
+
+    /// Compares the clocks once, before any migration.
+    pub(super) async fn check_without_schema(self, conn: &mut PgConnection) -> Result<()> {
+        let asked_at = Instant::now();
+        self.note(asked_at, clock::read_time(conn).await?, None);
+        self.check()
+    }
+
+    fn note(&self, asked_at: Instant, database: DateTime<Utc>, offset: Option<TimeDelta>) {
         let mut last = self.last.write();
         // An answer that was slow to come must not take the test clock back.
         if asked_at >= last.asked_at {
             *last = Reading { database, asked_at, answered_at: Instant::now(), offset };
         }
-        Ok(())
     }
 
     /// [`Self::agreed`], from a new reading, unless that shows the clocks too far apart.

@@ -2,7 +2,6 @@
 
 mod auth;
 mod cli;
-mod connection_limit;
 mod console;
 mod database_url;
 mod export;
@@ -11,6 +10,7 @@ mod import;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod libpq_url;
+mod limits;
 mod server;
 mod settings;
 

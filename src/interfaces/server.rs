@@ -13,10 +13,10 @@ use crate::{
     engine::{Database, Engine, Receiver, Supervisor},
     interfaces::{
         auth::{Credentials, KeySet, Keys, Throttle, Tokens},
-        connection_limit::ConnectionLimit,
         console,
         database_url::database_options,
         http::{self, App, AppState, Capacity},
+        limits::Limits,
         settings::{KafkaSettings, ServeSettings, given, list},
     },
 };
@@ -39,21 +39,21 @@ struct Embedded {
     #[arg(long, env = "DATABASE_URL", hide_env_values = true)]
     database_url: String,
     #[command(flatten)]
-    limit: ConnectionLimit,
+    limits: Limits,
     #[command(flatten)]
     settings: ServeSettings,
 }
 
 impl Server {
     /// Migrates and serves. `flags` and the environment are read as by `weekboard serve`, except
-    /// that a database URL is required.
+    /// that a database URL is required, and that `clock` is trusted however far it is from the database's.
     pub async fn start(
         flags: impl IntoIterator<Item = impl Into<OsString> + Clone>,
         clock: Clock,
     ) -> anyhow::Result<Self> {
-        let Embedded { database_url, limit, settings } = Embedded::try_parse_from(flags)?;
-        let database = Database::migrate(database_options(&database_url)?, limit.database_connections).await?;
-        Self::launch(listen(settings.listen)?, &database, &settings, clock, Router::new()).await
+        let Embedded { database_url, limits, settings } = Embedded::try_parse_from(flags)?;
+        let database = Database::migrate(database_options(&database_url)?, limits.trusting(clock)).await?;
+        Self::launch(listen(settings.listen)?, &database, &settings, Router::new()).await
     }
 
     /// The address that it listens on.
@@ -78,16 +78,15 @@ impl Server {
         listener: TcpListener,
         database: &Database,
         settings: &ServeSettings,
-        clock: Clock,
         pages: Router<App>,
     ) -> anyhow::Result<Self> {
         // An embedding program may have chosen one already, which is no error.
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but sqlx uses it and it builds quickly")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let credentials = credentials(settings, &clock)?;
+        let credentials = credentials(settings, database.clock.real())?;
         let receiver = webhook_receiver(settings)?;
         let cache_bytes = u64::from(settings.cache_mib) << 20;
-        let (engine, mut background) = Engine::serve(database, clock, cache_bytes, given(&settings.redis_url)).await?;
+        let (engine, mut background) = Engine::serve(database, cache_bytes, given(&settings.redis_url)).await?;
         if let Some(receiver) = receiver {
             engine.start_webhooks(receiver, &mut background);
         }

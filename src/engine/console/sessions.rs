@@ -4,7 +4,7 @@ use crate::{engine::Engine, error::Result, store::console::nonces};
 
 impl Engine {
     pub async fn end_session(&self, id: &str) -> Result<()> {
-        self.write(&self.pools.admin, async |tx| nonces::spend(tx, id, self.clock.real_now()).await.map(drop)).await
+        self.write(&self.pools.admin, async |tx| nonces::spend(tx, id, self.clock.real().now()).await.map(drop)).await
     }
 
     pub async fn has_session_ended(&self, id: &str) -> Result<bool> {

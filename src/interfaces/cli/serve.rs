@@ -9,19 +9,16 @@ use tokio::{
 };
 
 use super::database::{Connection, DatabaseSettings};
-use crate::{
-    clock::Clock,
-    interfaces::{
-        http::App,
-        server::{Server, listen},
-        settings::{ServeSettings, given},
-    },
+use crate::interfaces::{
+    http::App,
+    server::{Server, listen},
+    settings::{ServeSettings, given},
 };
 
 pub const JWT_SECRET_FILE: &str = "jwt.secret";
 
 pub async fn run(database: &DatabaseSettings, settings: ServeSettings) -> anyhow::Result<()> {
-    let connection = database.open().await?;
+    let connection = database.open_whatever_the_time().await?;
     let stop = stop_signal()?;
     let (server, greeting) = start(listen(settings.listen)?, &connection, settings, Router::new()).await?;
     write!(std::io::stdout(), "{greeting}")?;
@@ -56,7 +53,7 @@ pub async fn start(
         whereabouts = format!("Data and keys are in {}\n", folder.root.display());
     }
 
-    let server = Server::launch(listener, &connection.database, &settings, Clock::system(), pages).await?;
+    let server = Server::launch(listener, &connection.database, &settings, pages).await?;
     let mut address = server.address();
     tracing::info!(%address, "serving");
     if address.ip().is_unspecified() {

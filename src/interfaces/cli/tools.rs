@@ -102,7 +102,7 @@ pub struct Psql {
 
 impl Psql {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<ExitCode> {
-        let connection = database.open().await?;
+        let connection = database.open_whatever_the_time().await?;
         let mut psql = tokio::process::Command::from(private_postgres::psql()?);
         // Any user can read a command line, so the password goes by the environment.
         let (passwords, others): (Vec<_>, _) =

@@ -48,7 +48,7 @@ fn signing_secret(key: &str) -> Vec<u8> {
 }
 
 fn issue(app: &App, key: &str) -> String {
-    let ticket = Ticket { exp: (app.engine.clock.real_now() + SESSION).timestamp(), jti: random_id() };
+    let ticket = Ticket { exp: (app.engine.clock.real().now() + SESSION).timestamp(), jti: random_id() };
     EncodingKey::from_secret(&signing_secret(key))
         .and_then(|key| jsonwebtoken::encode(&Header::default(), &ticket, &key))
         .expect("HS256 signs with any secret that is not empty")
@@ -62,7 +62,7 @@ fn session_of(app: &App, ticket: &str) -> Option<Session> {
     };
     Role::ALL.into_iter().find_map(|role| {
         let Ticket { exp, jti } = role.keys(&app.credentials).0.iter().find_map(decode)?.claims;
-        (exp > app.engine.clock.real_now().timestamp()).then_some(Session { id: jti, role })
+        (exp > app.engine.clock.real().now().timestamp()).then_some(Session { id: jti, role })
     })
 }
 

@@ -36,7 +36,7 @@ fn bearer(parts: &Parts) -> Result<Option<&str>> {
 /// Counts a player's request against their allowance.
 pub fn admit(app: &App, caller: Caller) -> Result<Caller> {
     if let Caller::Player(player) = &caller {
-        app.throttle.admit(&player.user_id, app.engine.clock.real_now())?;
+        app.throttle.admit(&player.user_id, app.engine.clock.real().now())?;
     }
     Ok(caller)
 }

@@ -86,7 +86,7 @@ pub async fn stream_ranking(
     let end = AbortOnDropHandle::new(tokio::spawn(async move {
         let _held = (permit, allowance, counted);
         let expiry = async {
-            while player.as_ref().is_none_or(|player| app.engine.clock.real_now() < player.expires_at) {
+            while player.as_ref().is_none_or(|player| app.engine.clock.real().now() < player.expires_at) {
                 tokio::time::sleep(EXPIRY_CHECK).await;
             }
         };

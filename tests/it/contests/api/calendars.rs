@@ -58,7 +58,7 @@ async fn a_season_counts_between_its_bounds_and_closes() {
 
     assert_everywhere(&world, &app, "all", "1 fox 7, 2 owl 5").await;
     let past = &app.get("/v1/boards/weekly/history?user_id=owl").await.ok()["periods"][0];
-    let period = json!({"label": "all", "starts_at": "2026-12-01T00:00:00Z", "ends_at": "2026-12-27T00:00:00Z", "closes_at": "2026-12-27T00:01:00Z", "final": true});
+    let period = json!({"label": "all", "starts_at": "2026-12-01T00:00:00Z", "ends_at": "2026-12-27T00:00:00Z", "late_at": "2026-12-27T00:01:00Z", "closes_at": "2026-12-27T00:01:00Z", "final": true});
     assert_eq!((&past["period"], &past["me"]["rank"]), (&period, &json!(2)));
     assert_eq!(world.sql("SELECT period FROM weekboard.webhook_deliveries").await, "all");
 }

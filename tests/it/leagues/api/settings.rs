@@ -111,6 +111,7 @@ async fn waves_end_with_the_period() {
 async fn leagues_outlive_a_change_of_kinds_after_every_score_was_dropped() {
     let (world, app) = start(with(leagues_in_waves(), json!({"keep_periods": 2}))).await;
     play_in(&app, "silver", "s", &TEN).await;
+    settle_at(&world, &app, CLOSES_AT).await;
     settle_at(&world, &app, NEXT_CLOSES_AT).await;
     place(&app, "gold", ["placed"]).await;
     assert_eq!(world.sql("SELECT count(*) FROM weekboard.scores").await, "0");
