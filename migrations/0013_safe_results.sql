@@ -45,5 +45,5 @@ CREATE TABLE weekboard.previews (
     made_at timestamptz NOT NULL
 );
 
--- Microseconds by which a test clock is ahead; null in a database that has none.
+-- Microseconds by which the test clock is ahead; null in a database that has none.
 ALTER TABLE weekboard.installation ADD COLUMN clock_offset bigint CONSTRAINT clock_moves_forward CHECK (clock_offset >= 0);

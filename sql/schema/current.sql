@@ -662,6 +662,21 @@ CREATE VIEW weekboard._period_rules AS
 
 COMMENT ON VIEW weekboard._period_rules IS 'Private to Weekboard.';
 
+CREATE TABLE weekboard.installation (
+    only_row boolean DEFAULT true NOT NULL,
+    id uuid DEFAULT gen_random_uuid() NOT NULL,
+    rules_version integer DEFAULT 1 NOT NULL,
+    clock_offset bigint,
+    CONSTRAINT clock_moves_forward CHECK ((clock_offset >= 0)),
+    CONSTRAINT installation_is_one_row CHECK (only_row)
+);
+
+CREATE VIEW weekboard._test_clock AS
+ SELECT installation.clock_offset
+   FROM weekboard.installation;
+
+COMMENT ON VIEW weekboard._test_clock IS 'Private to Weekboard.';
+
 CREATE TABLE weekboard.events (
     amount bigint NOT NULL,
     occurred_at timestamp with time zone NOT NULL,
@@ -735,7 +750,7 @@ CREATE VIEW weekboard.audit_log AS
 
 COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job, hiding, void, merge, placement and erasure.';
 
-COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board or a user; null for a user who has been erased.';
+COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board, a user or (clock); null for a user who has been erased.';
 
 COMMENT ON COLUMN weekboard.audit_log.id IS 'Rises from entry to entry.';
 
@@ -885,15 +900,6 @@ COMMENT ON VIEW weekboard.group_stats IS 'One row for each group that has a play
 CREATE TABLE weekboard.guests (
     user_id text NOT NULL COLLATE pg_catalog."C",
     guest_id text NOT NULL COLLATE pg_catalog."C"
-);
-
-CREATE TABLE weekboard.installation (
-    only_row boolean DEFAULT true NOT NULL,
-    id uuid DEFAULT gen_random_uuid() NOT NULL,
-    rules_version integer DEFAULT 1 NOT NULL,
-    clock_offset bigint,
-    CONSTRAINT clock_moves_forward CHECK ((clock_offset >= 0)),
-    CONSTRAINT installation_is_one_row CHECK (only_row)
 );
 
 CREATE TABLE weekboard.jobs (
@@ -1310,3 +1316,5 @@ REVOKE ALL ON FUNCTION weekboard._begin_batch(known_version integer, known_timel
 GRANT SELECT ON TABLE weekboard._boards TO PUBLIC;
 
 GRANT SELECT ON TABLE weekboard._migrations TO PUBLIC;
+
+GRANT SELECT ON TABLE weekboard._test_clock TO PUBLIC;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use sqlx::{FromRow, PgConnection};
@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::{
     error::Result,
     rules::{event::Event, filter::Filter, period::Period},
-    store::{Board, RulesVersion, Sql, sql_file},
+    store::{Board, RulesVersion, Sql, periods, sql_file},
 };
 
 /// An event as the ledger has it.
@@ -94,14 +94,14 @@ pub async fn unscored(
 ) -> Result<Vec<(DateTime<Utc>, String)>> {
     let mut unscored = Vec::new();
     // Gap by gap, since Citus cannot join the gaps to the ledger.
-    for (starts_at, ends_at) in gaps(conn, board, starts_at, ends_at).await? {
+    let gaps = sql_file!("events/period_gaps").board(board).bind("starts_at", starts_at).bind("ends_at", ends_at);
+    for (starts_at, ends_at) in gaps.rows::<(Bound, Bound)>(conn).await? {
         let query = sql_file!("events/first_unscored").board_filter(board).bind("first_version", first_version);
         let query = query.bind("closed_version", RulesVersion::AFTER_ALL).bind("results_version", 0);
         let first = query.bind("starts_at", starts_at).bind("ends_at", ends_at).optional(conn).await?;
         let Some((occurred_at, user_id)) = first else { continue };
-        // It may have come, and opened its period, since the gaps were read.
-        let instant_after = occurred_at + TimeDelta::microseconds(1);
-        if !gaps(conn, board, Some(occurred_at), Some(instant_after)).await?.is_empty() {
+        // It may have come, and opened its period, since the gaps were read. Damaged bounds are reported as such.
+        if periods::find(conn, board.id, &board.settings.calendar().at(occurred_at).label).await?.is_none() {
             unscored.push((occurred_at, user_id));
         }
     }
@@ -109,7 +109,3 @@ pub async fn unscored(
 }
 
 type Bound = Option<DateTime<Utc>>;
-
-async fn gaps(conn: &mut PgConnection, board: &Board, starts_at: Bound, ends_at: Bound) -> Result<Vec<(Bound, Bound)>> {
-    sql_file!("events/period_gaps").board(board).bind("starts_at", starts_at).bind("ends_at", ends_at).rows(conn).await
-}
