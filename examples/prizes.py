@@ -25,7 +25,7 @@ WEBHOOK = Webhook(os.environ["WEEKBOARD_WEBHOOK_SECRET"])
 
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS paid_periods (
-    board TEXT, period TEXT,
+    board TEXT, period TEXT, closed_at TEXT,
     PRIMARY KEY (board, period)
 );
 CREATE TABLE IF NOT EXISTS payouts (
@@ -55,18 +55,21 @@ def winners(board: str, period: str) -> list[tuple[str, int]]:
     return [(row["user_id"], row["rank"]) for row in rows]
 
 
-def pay(board: str, period: str) -> bool:
-    """Pay a period in one transaction. Return False if it was paid before."""
+def pay(board: str, period: str, closed_at: str) -> str:
+    """Pay a period in one transaction, unless it was paid before. Say what happened."""
     with closing(sqlite3.connect("prizes.db")) as db, db:
         db.executescript(SCHEMA)
-        claim = db.execute("INSERT OR IGNORE INTO paid_periods VALUES (?, ?)", [board, period])
-        if claim.rowcount == 0:
-            return False
+        close = [board, period, closed_at]
+        if db.execute("INSERT OR IGNORE INTO paid_periods VALUES (?, ?, ?)", close).rowcount == 0:
+            same = "SELECT 1 FROM paid_periods WHERE (board, period, closed_at) = (?, ?, ?)"
+            if db.execute(same, close).fetchone():
+                return "already paid"
+            return "paid for another close; compare the payouts with the final list"
         db.executemany(
             "INSERT INTO payouts VALUES (?, ?, ?, ?, ?)",
             [(board, period, user, n, COINS_BY_RANK[n]) for user, n in winners(board, period)],
         )
-        return True
+        return "paid"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -93,7 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         period = message["data"]["period"]["label"]
         version = message["data"]["results_version"]
         try:
-            outcome = "paid" if pay(board, period) else "already paid"
+            outcome = pay(board, period, message["data"]["closed_at"])
         except (OSError, HTTPException, sqlite3.Error) as error:
             self.log_error("%s %s is not paid yet: %s", board, period, error)
             return HTTPStatus.SERVICE_UNAVAILABLE

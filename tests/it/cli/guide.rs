@@ -24,7 +24,8 @@ async fn the_guide_works_as_written_outside_the_checkout() {
     {
         assert!(printed.contains(expected), "no {expected} in {printed}");
     }
-    assert_eq!(printed.matches("group_id").count(), 9, "three winners in each of three groups");
+    assert_eq!(printed.matches("\"group_id\"").count(), 9, "three winners in each of three groups");
+    assert!(printed.contains("The test clock is 7d 10m ahead") && printed.contains("period.closed"), "{printed}");
     let data_dir = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).find(|path| path.is_dir());
     until_postgres_has_stopped(&data_dir.unwrap()).await;
 }

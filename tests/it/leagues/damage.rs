@@ -9,7 +9,7 @@ const RUNNING: &str = "2040-W02";
 const SHOWN: &str = "SELECT * FROM weekboard.standings ORDER BY period, user_id; \
                      SELECT * FROM weekboard.periods ORDER BY period; \
                      SELECT period, results_version FROM weekboard.webhook_deliveries ORDER BY 1, 2; \
-                     SELECT final_through, late_through FROM weekboard._boards";
+                     SELECT final_through, greatest(final_through, late_through) FROM weekboard._boards";
 
 /// 25 players in both weeks, whose ids are their points. `1` was hidden at the close, and `2` placed in gold for both.
 async fn two_weeks(settings: &Value) -> World {
