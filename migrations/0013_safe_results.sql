@@ -46,4 +46,5 @@ CREATE TABLE weekboard.previews (
 );
 
 -- Microseconds by which the test clock is ahead; null in a database that has none.
-ALTER TABLE weekboard.installation ADD COLUMN clock_offset bigint CONSTRAINT clock_moves_forward CHECK (clock_offset >= 0);
+ALTER TABLE weekboard.installation ADD COLUMN clock_offset bigint
+    CONSTRAINT clock_moves_forward CHECK (clock_offset >= 0);

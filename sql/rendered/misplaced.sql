@@ -21,6 +21,6 @@ FROM (
     LEFT JOIN pg_temp.previewed_leagues p ON p.user_id = d.user_id COLLATE "C"
 ) previewed
 ) dues,
-     LATERAL (SELECT least(greatest(earned, inherited[turn]), $14) AS due) capped
+     LATERAL (SELECT least(greatest(dues.earned, inherited[turn]), $14) AS due) capped
 WHERE due <> levels[turn]
 ORDER BY turn

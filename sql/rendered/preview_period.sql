@@ -1,7 +1,7 @@
 -- scores/preview_period(board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone, stays_final, leagues, group_size, has_next, sample, limit)
 WITH
 rebuilt AS MATERIALIZED (
-    SELECT *, coalesce(first_group, 0) + weekboard.group_of(user_id, $7, total_groups) AS group_id,
+    SELECT scores.*, coalesce(first_group, 0) + weekboard.group_of(user_id, $7, total_groups) AS group_id,
            (own_points + carried_points)::double precision AS points
     FROM (
 WITH
@@ -25,7 +25,8 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
     GROUP BY user_id
 ),
 carried AS (
-    SELECT user_id, trunc($12::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
+    SELECT user_id, trunc($12::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
+           AS carried_points
     FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
                WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN true ELSE user_id = ANY ($20) END) t USING (user_id)
@@ -45,22 +46,28 @@ paired AS (
     SELECT user_id, coalesce(e.tally, CASE WHEN $16 THEN '{}'::jsonb END) AS tally,
            coalesce(e.own_points, 0) AS own_points, coalesce(e.carried_points, 0) AS carried_points, $7 AS label,
            CASE WHEN $16 THEN a.total_groups ELSE $11 END AS total_groups,
-$19 > 0 AND CASE WHEN EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
-                              THEN a.excluded IS TRUE
-                              ELSE user_id IN (SELECT x.user_id FROM weekboard.exclusions x WHERE x.period_id = $10) END
- AS excluded, e.reached_at,
-           CASE WHEN $16 THEN a.first_group END AS first_group, CASE WHEN $16 THEN a.league END AS league,
+           $19 > 0 AND user_id IN (
+SELECT user_id FROM weekboard.exclusions WHERE period_id = $10
+UNION ALL
+SELECT user_id FROM weekboard.scores
+WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
+  AND period_id = $10 AND group_id IS NOT NULL AND excluded
+) AS excluded, e.reached_at,
+           CASE WHEN $16 THEN a.first_group END AS first_group,
+           CASE WHEN $16 THEN a.league END AS league,
            CASE WHEN $16 THEN a.board_id END AS board_id,
            CASE WHEN $16 THEN a.placed_version END AS placed_version,
            CASE WHEN $16 THEN a.inherited_league END AS inherited_league,
            a.tally AS old_tally, a.own_points AS old_own, a.carried_points AS old_carry, a.label AS old_label,
-           a.total_groups AS old_groups, a.excluded AS old_excluded, a.reached_at AS old_time, a.first_group AS old_first
+           a.total_groups AS old_groups, a.excluded AS old_excluded, a.reached_at AS old_time,
+           a.first_group AS old_first
     FROM expected e FULL JOIN actual a USING (user_id)
 )
 SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
        first_group, league, board_id, placed_version, inherited_league,
        ((old_tally, old_own, old_carry, old_label, old_groups, old_excluded, old_time, old_first) IS DISTINCT FROM
-           (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group)) AS differs
+           (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group))
+       AS differs
 FROM paired
 ) scores
     WHERE tally IS NOT NULL AND total_groups IS NOT NULL
@@ -76,14 +83,17 @@ places AS (
 ),
 future AS MATERIALIZED (
     SELECT user_id, group_id, points, is_gap, rank() OVER by_points AS rank,
-           weekboard._step($25 -> league, $26, count(*) OVER (PARTITION BY group_id), rank() OVER by_points,
-                           points > 0 OR sign > 0) AS step
+           weekboard._step($25 -> league, $26, count(*) OVER (PARTITION BY group_id),
+                           rank() OVER by_points, points > 0 OR sign > 0) AS step
     FROM places, (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = $1 OFFSET 0) board
-    WINDOW by_points AS (PARTITION BY group_id ORDER BY points * sign, weekboard._tiebreak(reached_at, sort_id) COLLATE "C")
+    WINDOW by_points AS (PARTITION BY group_id
+                         ORDER BY points * sign, weekboard._tiebreak(reached_at, sort_id) COLLATE "C")
 ),
 forgotten AS (DELETE FROM pg_temp.previewed_points),
 unseated AS (DELETE FROM pg_temp.previewed_seats),
-remembered AS (INSERT INTO pg_temp.previewed_points SELECT user_id, own_points + carried_points FROM rebuilt WHERE $27),
+remembered AS (
+    INSERT INTO pg_temp.previewed_points SELECT user_id, own_points + carried_points FROM rebuilt WHERE $27
+),
 earned AS (
     INSERT INTO pg_temp.previewed_leagues AS old
     SELECT user_id, $7, league + coalesce(step, 0),
@@ -105,8 +115,8 @@ moves AS MATERIALIZED (
     SELECT *, CASE WHEN old_rank IS NULL THEN greatest(count(old_rank) OVER by_group + 1 - new_rank, 1)
                    WHEN new_rank IS NULL THEN least(old_rank - count(new_rank) OVER by_group - 1, -1)
                    ELSE old_rank - new_rank END AS gain,
-           least(old_rank, new_rank) <= 3 AND old_rank IS DISTINCT FROM new_rank
-               OR coalesce(old_outcome, 'stays') <> coalesce(new_outcome, 'stays') AS is_top
+           (least(old_rank, new_rank) <= 3 AND coalesce(old_rank <> new_rank, true)
+               OR coalesce(old_outcome, 'stays') <> coalesce(new_outcome, 'stays')) AS is_top
     FROM compared WINDOW by_group AS (PARTITION BY group_id)
 )
 SELECT $7 AS period, count(*) AS players,
@@ -115,13 +125,15 @@ SELECT $7 AS period, count(*) AS players,
        count(*) FILTER (WHERE is_top) AS top_changes_total,
        count(*) FILTER (WHERE gain <> 0 AND NOT is_top) AS other_changes_total,
        (SELECT coalesce(json_agg(m), '[]') FROM (
-            SELECT * FROM moves WHERE is_top ORDER BY group_id, new_rank, old_rank, user_id LIMIT $29) m) AS top_changes,
+            SELECT * FROM moves WHERE is_top ORDER BY group_id, new_rank, old_rank, user_id LIMIT $29) m)
+           AS top_changes,
        (SELECT coalesce(json_agg(m ORDER BY gain DESC, user_id), '[]') FROM (
             SELECT * FROM moves WHERE gain <> 0 AND NOT is_top ORDER BY abs(gain) DESC, user_id LIMIT $29) m)
            AS other_changes,
-       (SELECT
-coalesce(sum(('x' || left(md5(concat_ws(chr(9), user_id, group_id, rank, points, step)), 15))::bit(60)::bigint)
-         FILTER (WHERE NOT is_gap), 0)::text
- FROM future) AS digest,
+       (
+SELECT coalesce(sum(('x' || left(md5(concat_ws(chr(9), user_id, group_id, rank, points, step)), 15))::bit(60)::bigint),
+                0)::text
+FROM (SELECT * FROM future) ranks WHERE NOT ranks.is_gap
+) AS digest,
        (SELECT count(*) FROM rebuilt WHERE group_id < $28) AS sampled
 FROM moves

@@ -16,7 +16,7 @@ WHERE (SELECT true FROM weekboard.scores s WHERE s.user_id = users.user_id AND s
 ORDER BY first_at, user_id
 ) AS user_ids),
 due AS MATERIALIZED (
-    SELECT user_id, turn, least(league, coalesce($17, 0)) AS level, placed
+    SELECT dues.user_id, turn, least(league, coalesce($17, 0)) AS level, placed
     FROM arrivals, LATERAL (
 SELECT *, CASE WHEN is_by_hand AND placed IS NOT NULL THEN placed ELSE greatest(earned, placed) END AS league
 FROM (
@@ -31,6 +31,7 @@ FROM (
 seated AS (
     INSERT INTO pg_temp.previewed_seats (user_id, first_group, total_groups, league, inherited_league)
     SELECT user_id, first_group, total_groups, CASE WHEN $17 IS NOT NULL THEN level END, placed
-    FROM weekboard._next_seats($20, ARRAY(SELECT level FROM due ORDER BY turn)) FULL JOIN due USING (turn)
+    FROM weekboard._next_seats($20, ARRAY(SELECT d.level FROM due d ORDER BY d.turn))
+    FULL JOIN due USING (turn)
 )
 SELECT level, count(*) FROM due GROUP BY level

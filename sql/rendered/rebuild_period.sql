@@ -1,6 +1,7 @@
 -- scores/rebuild_period(board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone, target_id)
 WITH
-to_write AS MATERIALIZED (SELECT * FROM (
+to_write AS MATERIALIZED (
+    SELECT * FROM (
 WITH
 expected AS (
 WITH
@@ -22,7 +23,8 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
     GROUP BY user_id
 ),
 carried AS (
-    SELECT user_id, trunc($12::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
+    SELECT user_id, trunc($12::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
+           AS carried_points
     FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
                WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN true ELSE user_id = ANY ($20) END) t USING (user_id)
@@ -42,24 +44,31 @@ paired AS (
     SELECT user_id, coalesce(e.tally, CASE WHEN $16 THEN '{}'::jsonb END) AS tally,
            coalesce(e.own_points, 0) AS own_points, coalesce(e.carried_points, 0) AS carried_points, $7 AS label,
            CASE WHEN $16 THEN a.total_groups ELSE $11 END AS total_groups,
-$19 > 0 AND CASE WHEN EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
-                              THEN a.excluded IS TRUE
-                              ELSE user_id IN (SELECT x.user_id FROM weekboard.exclusions x WHERE x.period_id = $10) END
- AS excluded, e.reached_at,
-           CASE WHEN $16 THEN a.first_group END AS first_group, CASE WHEN $16 THEN a.league END AS league,
+           $19 > 0 AND user_id IN (
+SELECT user_id FROM weekboard.exclusions WHERE period_id = $10
+UNION ALL
+SELECT user_id FROM weekboard.scores
+WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
+  AND period_id = $10 AND group_id IS NOT NULL AND excluded
+) AS excluded, e.reached_at,
+           CASE WHEN $16 THEN a.first_group END AS first_group,
+           CASE WHEN $16 THEN a.league END AS league,
            CASE WHEN $16 THEN a.board_id END AS board_id,
            CASE WHEN $16 THEN a.placed_version END AS placed_version,
            CASE WHEN $16 THEN a.inherited_league END AS inherited_league,
            a.tally AS old_tally, a.own_points AS old_own, a.carried_points AS old_carry, a.label AS old_label,
-           a.total_groups AS old_groups, a.excluded AS old_excluded, a.reached_at AS old_time, a.first_group AS old_first
+           a.total_groups AS old_groups, a.excluded AS old_excluded, a.reached_at AS old_time,
+           a.first_group AS old_first
     FROM expected e FULL JOIN actual a USING (user_id)
 )
 SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
        first_group, league, board_id, placed_version, inherited_league,
        ((old_tally, old_own, old_carry, old_label, old_groups, old_excluded, old_time, old_first) IS DISTINCT FROM
-           (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group)) AS differs
+           (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group))
+       AS differs
 FROM paired
-) rebuilt WHERE differs OR $24 <> $10),
+) rebuilt WHERE rebuilt.differs OR $24 <> $10
+),
 removed AS (
     DELETE FROM weekboard.scores
     WHERE period_id = $24 AND user_id = ANY (ARRAY(SELECT user_id FROM to_write WHERE tally IS NULL))

@@ -1,4 +1,4 @@
--- scores/verify_period(board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone)
+-- scores/verify_period(is_frozen, board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone)
 WITH
 expected AS (
 WITH
@@ -8,51 +8,54 @@ tallied AS MATERIALIZED (
         SELECT user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures
         FROM (
 SELECT * FROM weekboard.events
-WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'infinity') AND ($4 IS NULL OR kind = ANY ($4)) AND TRUE AND occurred_at >= coalesce($5, '-infinity') AND occurred_at < coalesce($6, 'infinity')
-  AND rules_version >= $13 AND rules_version < $18
-  AND (voided_version IS NULL OR voided_version >= $18)
-  AND (copied_version IS NULL OR copied_version < $18)
-  AND ($19 > 1 OR late_on IS NULL OR $1 <> ALL (late_on))
+WHERE occurred_at >= coalesce($9, '-infinity') AND occurred_at < coalesce($10, 'infinity') AND ($5 IS NULL OR kind = ANY ($5)) AND TRUE AND occurred_at >= coalesce($6, '-infinity') AND occurred_at < coalesce($7, 'infinity')
+  AND rules_version >= $14 AND rules_version < $19
+  AND (voided_version IS NULL OR voided_version >= $19)
+  AND (copied_version IS NULL OR copied_version < $19)
+  AND ($20 > 1 OR late_on IS NULL OR $2 <> ALL (late_on))
 ) events
-        WHERE CASE WHEN $20 IS NULL THEN true ELSE user_id = ANY ($20) END
+        WHERE CASE WHEN $21 IS NULL THEN true ELSE user_id = ANY ($21) END
         GROUP BY user_id, kind
     ) kinds
     GROUP BY user_id
 ),
 carried AS (
-    SELECT user_id, trunc($12::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
-    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) source
+    SELECT user_id, trunc($13::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
+           AS carried_points
+    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $22 AND CASE WHEN $21 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($21) END) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
-               WHERE period_id = $21 AND CASE WHEN $20 IS NULL THEN true ELSE user_id = ANY ($20) END) t USING (user_id)
-    WHERE NOT $23 AND $12::numeric > 0
+               WHERE period_id = $22 AND CASE WHEN $21 IS NULL THEN true ELSE user_id = ANY ($21) END) t USING (user_id)
+    WHERE NOT $24 AND $13::numeric > 0
     UNION ALL
-    SELECT user_id, carried_points FROM (SELECT * FROM weekboard.scores WHERE period_id = $10 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END) actual WHERE $23 AND $12::numeric > 0
+    SELECT user_id, carried_points FROM (SELECT * FROM weekboard.scores WHERE period_id = $11 AND CASE WHEN $21 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($21) END) actual WHERE $24 AND $13::numeric > 0
 )
-SELECT user_id, tally, ROUND(ROUND((SELECT coalesce(sum((value -> 1)::numeric), 0) FROM jsonb_each(tally)), 25), 6) AS own_points, carried_points, coalesce(NULL::bigint, $14) AS reached_at
+SELECT user_id, tally, ROUND(ROUND((SELECT coalesce(sum((value -> 1)::numeric), 0) FROM jsonb_each(tally)), 25), 6) AS own_points, carried_points, coalesce(NULL::bigint, $15) AS reached_at
 FROM (
     SELECT user_id, coalesce(tally, '{}') AS tally, coalesce(carried_points, 0) AS carried_points
     FROM tallied
     FULL JOIN (SELECT * FROM carried WHERE carried_points <> 0) carry USING (user_id)
 ) users
 ),
-actual AS (SELECT * FROM weekboard.scores WHERE period_id = $10 AND CASE WHEN $20 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($20) END),
+actual AS (SELECT * FROM weekboard.scores WHERE period_id = $11 AND CASE WHEN $21 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($21) END),
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
            a.tally, a.own_points, a.carried_points, a.group_id, a.label, a.first_group,
-           a.excluded,
-$19 > 0 AND CASE WHEN EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
-                              THEN a.excluded IS TRUE
-                              ELSE user_id IN (SELECT x.user_id FROM weekboard.exclusions x WHERE x.period_id = $10) END
- AS expected_excluded,
+           a.excluded, $20 > 0 AND user_id IN (
+SELECT user_id FROM weekboard.exclusions WHERE period_id = $11
+UNION ALL
+SELECT user_id FROM weekboard.scores
+WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $11)
+  AND period_id = $11 AND group_id IS NOT NULL AND excluded
+) AS expected_excluded,
            a.reached_at, e.reached_at AS expected_time,
-           CASE WHEN $16 THEN a.total_groups ELSE $11 END AS total_groups,
-           ($21 IS NOT NULL AND $12::numeric > 0 AND NOT $22)
-               OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = $21)
+           CASE WHEN $17 THEN a.total_groups ELSE $12 END AS total_groups,
+           ($22 IS NOT NULL AND $13::numeric > 0 AND NOT $23)
+               OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = $22)
                AS carry_pending
     FROM expected e FULL JOIN actual a USING (user_id)
 )
-SELECT $7 AS period, user_id, what, stored, expected,
-       $19 > 0 AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
+SELECT $8 AS period, user_id, what, stored, expected,
+       $1 AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
            SELECT FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
 FROM compared, LATERAL (VALUES
     ('tally', coalesce(tally, '{}') <> coalesce(expected_tally, '{}'), tally::text, expected_tally::text),
@@ -62,13 +65,13 @@ FROM compared, LATERAL (VALUES
         trim_scale(carried_points)::text, trim_scale(expected_carry)::text),
     ('time of the points', reached_at IS DISTINCT FROM expected_time AND tally = expected_tally,
         reached_at::text, expected_time::text),
-    ('group', group_id <> weekboard.group_of(user_id, $7, total_groups),
-        group_id::text, weekboard.group_of(user_id, $7, total_groups)::text),
-    ('label', label <> $7, label, $7),
-    ('seat', first_group IS NOT NULL AND NOT $16, 'one in a wave or league', NULL),
+    ('group', group_id <> weekboard.group_of(user_id, $8, total_groups),
+        group_id::text, weekboard.group_of(user_id, $8, total_groups)::text),
+    ('label', label <> $8, label, $8),
+    ('seat', first_group IS NOT NULL AND NOT $17, 'one in a wave or league', NULL),
     ('excluded', excluded <> expected_excluded AND (tally <> '{}' OR carried_points <> 0),
         excluded::text, expected_excluded::text),
-    ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL AND NOT $16,
+    ('score', tally = '{}' AND carried_points = 0 AND expected_tally IS NULL AND NOT $17,
         'an empty one', NULL)
 ) AS checks (what, differs, stored, expected)
 WHERE differs

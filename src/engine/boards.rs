@@ -116,8 +116,7 @@ async fn save(
     }
 
     let mut board = boards::named(tx, name).await?;
-    let graces_were = old.as_ref().filter(|old| old.id == board.id).map(|old| old.settings.graces());
-    if board.settings.graces() != graces_were.unwrap_or_default() {
+    if board.settings.graces() != board.schedule.graces() {
         reschedule(tx, &mut board, now).await?;
     }
     let calendar = board.settings.calendar();

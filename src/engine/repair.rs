@@ -5,11 +5,11 @@ use sqlx::PgConnection;
 use crate::{
     error::{Error, Result},
     store::{
-        Board, BoardPeriod, Difference, Transaction,
+        Board, BoardPeriod, Transaction,
         boards::recorded,
         grouping::{mending, repair},
         locks, periods,
-        scores::verify,
+        scores::verify::{self, Summary},
     },
 };
 
@@ -29,47 +29,73 @@ pub async fn mend(
     if mending::is_any_pending(tx, &[period.id]).await? {
         mending::begin(tx, board, &period).await?;
     }
+    let missing = check_scores(tx, board, &period, reopens).await?;
     // Events wait only if there is something to mend.
-    if !repair::survey(tx, board, &period, true).await?.differences.is_empty() {
+    if !repair::survey(tx, board, &period, &missing, true).await?.differences.is_empty() {
+        let trusts_past = damaged_before(tx, board, &period).await?.is_none();
         locks::periods(tx, &[period.id]).await?;
-        let survey = repair::survey(tx, board, &period, true).await?;
-        if let Some(lost) = survey.differences.iter().find(|found| found.is_lost && !reopens) {
-            return Err(refusal(lost, "the seats that it closed with cannot be told"));
+        let survey = repair::survey(tx, board, &period, &missing, trusts_past).await?;
+        if !reopens && survey.differences.iter().any(|found| found.is_lost) {
+            return Err(refusal(&period, "the seats that it had cannot be told"));
         }
         survey.apply(tx, board, &period).await?;
     }
-    check_ledger(tx, board, &period, reopens).await.map(|()| period)
+    Ok(period)
 }
 
 /// Fails where [`mend`] would fail, or would have anything to do that a preview cannot show.
 pub async fn check_sound(conn: &mut PgConnection, board: &Board, period: &BoardPeriod, reopens: bool) -> Result<()> {
     let mut damage = recorded::differences(conn, period).await?;
     if damage.is_empty() {
-        damage = repair::survey(conn, board, period, true).await?.differences;
+        let missing = check_scores(conn, board, period, reopens).await?;
+        damage = repair::survey(conn, board, period, &missing, true).await?.differences;
     }
-    match damage.first() {
-        Some(found) => Err(Error::Conflict(format!(
+    damage.first().map_or(Ok(()), |found| {
+        Err(Error::Conflict(format!(
             "a damaged period cannot be previewed ({found}); `weekboard verify` says what mends it"
-        ))),
-        None => check_ledger(conn, board, period, reopens).await,
-    }
+        )))
+    })
 }
 
-/// A plain rebuild must not take from a final period what only its tallies still know of.
-async fn check_ledger(conn: &mut PgConnection, board: &Board, period: &BoardPeriod, reopens: bool) -> Result<()> {
-    let mut first_lost = None;
-    if period.results.is_some() && !reopens {
-        let mut note = |found: Difference| first_lost = first_lost.take().or(found.is_lost.then_some(found));
-        verify::scores(conn, board, period, None, &mut note).await?;
+/// A plain rebuild must not take from a frozen period what only its tallies still know of, nor bring it the damage of
+/// the one before. Returns the users whose rows are missing from it.
+async fn check_scores(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    reopens: bool,
+) -> Result<Vec<String>> {
+    if reopens || !board.is_frozen(period) {
+        return Ok(Vec::new());
     }
-    first_lost.map_or(Ok(()), |lost| Err(refusal(&lost, "the ledger lacks events that its tallies count")))
+    let Summary { missing, is_lost, has_other_carry, .. } = verify::summary(conn, board, period).await?;
+    if is_lost {
+        return Err(refusal(period, "the ledger lacks events that its tallies count"));
+    } else if has_other_carry && let Some(before) = damaged_before(conn, board, period).await? {
+        let cause = format!("{} takes its carry from {before}, which is damaged; rebuild that first", period.label());
+        return Err(Error::Conflict(cause));
+    }
+    Ok(missing)
+}
+
+/// The label of the period before, if its rules or scores are damaged.
+async fn damaged_before(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Option<String>> {
+    let Some(bounds) = board.settings.calendar().before(&period.bounds).filter(|before| board.keeps(&before.label))
+    else {
+        return Ok(None);
+    };
+    let Some(before) = periods::find(conn, board.id, &bounds.label).await? else { return Ok(None) };
+    let is_sound = recorded::differences(conn, &before).await?.is_empty()
+        && verify::summary(conn, board, &before).await?.user_ids.is_empty();
+    Ok((!is_sound).then_some(bounds.label))
 }
 
 /// It names no user, since a job's error outlives an erasure.
-fn refusal(lost: &Difference, cause: &str) -> Error {
+fn refusal(period: &BoardPeriod, cause: &str) -> Error {
+    let state = if period.results.is_some() { "final" } else { "in review" };
     Error::Conflict(format!(
-        "{} is final, and stays as it is: {cause}; restore them from a backup, or accept new results with \"reopen\": true, \
+        "{} is {state}, and stays as it is: {cause}; restore them from a backup, or accept new results with \"reopen\": true, \
          or --reopen on the command line",
-        lost.period
+        period.label()
     ))
 }

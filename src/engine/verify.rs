@@ -1,7 +1,5 @@
 //! Checking scores against the ledger, beside live traffic.
 
-use std::collections::BTreeSet;
-
 use sqlx::PgConnection;
 
 use super::Engine;
@@ -13,7 +11,7 @@ use crate::{
         grouping::repair,
         locks, periods,
         results::marks,
-        scores::verify,
+        scores::verify::{self, Summary},
     },
 };
 
@@ -63,27 +61,27 @@ impl Engine {
         trusts_past: bool,
         report: &mut impl FnMut(Difference),
     ) -> Result<()> {
-        let (mut suspects, mut certain, mut is_lost) = (BTreeSet::new(), Vec::new(), false);
+        let (mut scores, mut certain) = (Summary::default(), Vec::new());
         let mut tx = Transaction::read_only(conn).await?;
         if let Some((board, period)) = kept(&mut tx, board_id, label).await? {
             certain = recorded::differences(&mut tx, &period).await?;
             // Under damaged rules, sound scores would seem wrong.
             if certain.is_empty() {
-                let mut suspect = |found: Difference| {
-                    is_lost |= found.is_lost;
-                    suspects.extend(found.user_id);
-                };
-                verify::scores(&mut tx, &board, &period, None, &mut suspect).await?;
-                certain = repair::survey(&mut tx, &board, &period, trusts_past).await?.differences;
+                scores = verify::summary(&mut tx, &board, &period).await?;
+                certain = repair::survey(&mut tx, &board, &period, &scores.missing, trusts_past).await?.differences;
             }
         }
         tx.rollback().await?;
         // A rebuild mends all of a period or nothing.
-        is_lost |= certain.iter().any(|found| found.is_lost);
-        let mut report = |found| report(Difference { is_lost, ..found });
+        let is_lost = scores.is_lost || certain.iter().any(|found| found.is_lost);
+        let mut report = |found| {
+            if trusts_past || !verify::is_about_carry(&found) {
+                report(Difference { is_lost, ..found })
+            }
+        };
         certain.into_iter().for_each(&mut report);
 
-        for user_ids in Vec::from_iter(suspects).chunks(SUSPECTS_AT_ONCE) {
+        for user_ids in Vec::from_iter(scores.user_ids).chunks(SUSPECTS_AT_ONCE) {
             // The snapshot must come after the locks, so they are taken on another connection.
             let holding = async |guard: &mut PgConnection| {
                 let (mut guard, mut found) = (Transaction::begin(guard).await?, Vec::new());

@@ -56,6 +56,11 @@ impl Schedule {
         self.0.push(Setting { set_at: floor.unwrap_or(now).max(now).trunc_subsecs(6), graces });
     }
 
+    /// Those in force.
+    pub fn graces(&self) -> Graces {
+        self.0.last().map(|last| last.graces).unwrap_or_default()
+    }
+
     fn term(&self, index: usize, grace: Option<u32>) -> Option<Term> {
         let until = self.0.get(index + 1).map(|next| next.set_at);
         Some(Term { grace: TimeDelta::seconds(grace?.into()), since: self.0[index].set_at, until })

@@ -13,7 +13,7 @@ pub struct Difference {
     pub what: String,
     pub stored: Option<String>,
     pub expected: Option<String>,
-    /// Whether a final period can get back what it closed with only from a backup.
+    /// Whether only a backup knows what a period that is final, or in review, had.
     #[sqlx(default)]
     pub is_lost: bool,
 }

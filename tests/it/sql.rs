@@ -166,7 +166,8 @@ async fn a_read_only_role_reads_every_view_and_no_table() {
     let url = Postgres::shared().url(&world.name, &role);
     let ask = |query: &str| run(Postgres::shared().program("psql").args([&url, "-XAtc", query]), b"");
 
-    let views = world.sql("SELECT viewname FROM pg_views WHERE schemaname = 'weekboard'").await;
+    let views =
+        world.sql("SELECT viewname FROM pg_views WHERE schemaname = 'weekboard' AND viewname <> '_period_rules'").await;
     for view in views.split(", ") {
         assert_eq!(ask(&format!("SELECT obj_description('weekboard.{view}'::regclass) > ''")).ok(), "t\n");
         ask(&format!("TABLE weekboard.{view}")).ok();
@@ -174,6 +175,7 @@ async fn a_read_only_role_reads_every_view_and_no_table() {
     assert_eq!(ask("SELECT max(points) FROM weekboard.ranking_of('weekly', '2026-W52', '1')").ok(), "25\n");
     let export = world.cli(&["export", "--period", "2026-W52", "--format", "csv", "--database-url", &url]).await;
     assert_eq!(export.ok().lines().count(), 7);
+    ask("TABLE weekboard._period_rules").fails_with("permission denied");
     ask("TABLE weekboard.scores").fails_with("permission denied");
     ask("DELETE FROM weekboard.activity").fails_with("permission denied");
     world
@@ -263,6 +265,7 @@ async fn a_period_that_opened_under_other_time_zone_rules_keeps_its_bounds_and_m
     app.send([xp("a", 1)]).await;
     drop(app);
     world.sql("UPDATE weekboard.board_periods SET starts_at = starts_at + '1h', ends_at = ends_at + '1h'").await;
+    world.sql("UPDATE weekboard.recorded_rules SET rules = (SELECT rules FROM weekboard._period_rules)").await;
     world.set_time("2026-12-28T00:30:00Z");
     let app = world.instance(&[]).await;
     app.send([xp("a", 10), xp_at("a", 100, "2026-12-21T00:30:00Z")]).await;

@@ -16,7 +16,7 @@ LEFT JOIN LATERAL (
     FROM (
         SELECT number, until, closes_at, min(late_at) FILTER (WHERE late_at <= until) OVER (PARTITION BY run) AS late_at
         FROM (
-            SELECT number, close_after, lead(set_at, 1, 'infinity') OVER by_time AS until,
+            SELECT number, given.close_after, lead(set_at, 1, 'infinity') OVER by_time AS until,
                    count(*) FILTER (WHERE close_after IS NULL) OVER by_time AS run,
                    greatest(p.ends_at + make_interval(secs => close_after), set_at) AS closes_at,
                    greatest(p.ends_at + make_interval(secs => coalesce(late_after, close_after)), set_at) AS late_at

@@ -13,6 +13,6 @@ SELECT user_id, levels[turn]::integer AS stored, due, source_id IS NOT NULL AS h
        coalesce((SELECT reopened_version FROM weekboard.period_results WHERE period_id = source_id) > versions[turn],
                 false) AS predates_reopening
 FROM members, LATERAL ({{due_leagues}}) dues,
-     LATERAL (SELECT least(greatest(earned, inherited[turn]), :top_level) AS due) capped
+     LATERAL (SELECT least(greatest(dues.earned, inherited[turn]), :top_level) AS due) capped
 WHERE due <> levels[turn]
 ORDER BY turn

@@ -1,4 +1,5 @@
--- The rows of a period that do not fit their wave or league, and those of :user_ids, each with the league that it has earned.
+-- The rows of a period that do not fit their wave or league, those of :user_ids, and those that are :missing, each with
+-- the league that it has earned.
 WITH odd AS MATERIALIZED (
     SELECT user_id, s.first_group, s.total_groups, s.league, placed_version, inherited_league
     FROM (SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}}) s
@@ -8,9 +9,15 @@ WITH odd AS MATERIALIZED (
         user_id = ANY (:user_ids) OR g.total_groups IS DISTINCT FROM s.total_groups
         OR s.league IS DISTINCT FROM CASE WHEN :top_level IS NOT NULL THEN g.league END
         OR :top_level IS NOT NULL AND NOT :is_unmended AND board_id IS DISTINCT FROM :board_id)
+    UNION ALL
+    SELECT unnest(:missing), NULL, 1, NULL, NULL, NULL
 )
 SELECT odd.user_id, first_group, total_groups, odd.league::integer AS level, placed_version IS NOT NULL AS is_earned,
-       least(greatest(earned, inherited_league), coalesce(:top_level, 0)) AS due
-FROM odd JOIN weekboard._due_leagues(:board_id, :label, ARRAY(SELECT user_id FROM odd)) d
+       least(greatest(earned, inherited_league), coalesce(:top_level, 0)) AS due,
+       :top_level IS NOT NULL AND (
+           EXISTS (SELECT FROM weekboard.audit_entries a WHERE a.user_id = odd.user_id AND action = 'user.placed')
+           OR EXISTS (SELECT FROM weekboard.guests g WHERE g.user_id = odd.user_id OR guest_id = odd.user_id)
+       ) AS was_ever_placed
+FROM odd JOIN weekboard._due_leagues(:board_id, :label, ARRAY(SELECT o.user_id FROM odd o)) d
     ON d.user_id COLLATE "C" = odd.user_id
 ORDER BY odd.user_id

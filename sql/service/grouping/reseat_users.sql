@@ -1,4 +1,4 @@
--- Puts users on seats that have been given out already. A league that is not the one they earned counts as placed by hand.
+-- Puts users on seats that have been given out already. A league that they did not earn counts as a placement.
 UPDATE weekboard.scores s
 SET first_group = g.first_group, total_groups = g.total_groups,
     (league, board_id, placed_version, inherited_league) = (

@@ -13,7 +13,8 @@ tallied AS MATERIALIZED (
 ),
 -- A carry whose source is gone cannot be computed again, so it is kept.
 carried AS (
-    SELECT user_id, trunc(:carry_over::numeric * (coalesce(own, 0) + coalesce(points, 0)), 6) AS carried_points
+    SELECT user_id, trunc(:carry_over::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
+           AS carried_points
     FROM ({{previous_points}}) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
                WHERE period_id = :previous_id AND {{chosen_users}}) t USING (user_id)

@@ -1,7 +1,7 @@
 -- What a rebuild would do to a period's standings. It leaves the next period's preview what that follows from.
 WITH
 rebuilt AS MATERIALIZED (
-    SELECT *, coalesce(first_group, 0) + weekboard.group_of(user_id, :label, total_groups) AS group_id,
+    SELECT scores.*, coalesce(first_group, 0) + weekboard.group_of(user_id, :label, total_groups) AS group_id,
            (own_points + carried_points)::double precision AS points
     FROM ({{rebuilt_scores}}) scores
     -- One who has first scored since the seats were given out has none.
@@ -20,15 +20,18 @@ places AS (
 -- As _ranks.
 future AS MATERIALIZED (
     SELECT user_id, group_id, points, is_gap, rank() OVER by_points AS rank,
-           weekboard._step(:leagues -> league, :group_size, count(*) OVER (PARTITION BY group_id), rank() OVER by_points,
-                           points > 0 OR sign > 0) AS step
+           weekboard._step(:leagues -> league, :group_size, count(*) OVER (PARTITION BY group_id),
+                           rank() OVER by_points, points > 0 OR sign > 0) AS step
     -- OFFSET 0 keeps the settings from being unpacked again for each user.
     FROM places, (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = :board_id OFFSET 0) board
-    WINDOW by_points AS (PARTITION BY group_id ORDER BY points * sign, weekboard._tiebreak(reached_at, sort_id) COLLATE "C")
+    WINDOW by_points AS (PARTITION BY group_id
+                         ORDER BY points * sign, weekboard._tiebreak(reached_at, sort_id) COLLATE "C")
 ),
 forgotten AS (DELETE FROM pg_temp.previewed_points),
 unseated AS (DELETE FROM pg_temp.previewed_seats),
-remembered AS (INSERT INTO pg_temp.previewed_points SELECT user_id, own_points + carried_points FROM rebuilt WHERE :has_next),
+remembered AS (
+    INSERT INTO pg_temp.previewed_points SELECT user_id, own_points + carried_points FROM rebuilt WHERE :has_next
+),
 earned AS (
     INSERT INTO pg_temp.previewed_leagues AS old
     SELECT user_id, :label, league + coalesce(step, 0),
@@ -51,8 +54,8 @@ moves AS MATERIALIZED (
     SELECT *, CASE WHEN old_rank IS NULL THEN greatest(count(old_rank) OVER by_group + 1 - new_rank, 1)
                    WHEN new_rank IS NULL THEN least(old_rank - count(new_rank) OVER by_group - 1, -1)
                    ELSE old_rank - new_rank END AS gain,
-           least(old_rank, new_rank) <= 3 AND old_rank IS DISTINCT FROM new_rank
-               OR coalesce(old_outcome, 'stays') <> coalesce(new_outcome, 'stays') AS is_top
+           (least(old_rank, new_rank) <= 3 AND coalesce(old_rank <> new_rank, true)
+               OR coalesce(old_outcome, 'stays') <> coalesce(new_outcome, 'stays')) AS is_top
     FROM compared WINDOW by_group AS (PARTITION BY group_id)
 )
 
@@ -62,10 +65,11 @@ SELECT :label AS period, count(*) AS players,
        count(*) FILTER (WHERE is_top) AS top_changes_total,
        count(*) FILTER (WHERE gain <> 0 AND NOT is_top) AS other_changes_total,
        (SELECT coalesce(json_agg(m), '[]') FROM (
-            SELECT * FROM moves WHERE is_top ORDER BY group_id, new_rank, old_rank, user_id LIMIT :limit) m) AS top_changes,
+            SELECT * FROM moves WHERE is_top ORDER BY group_id, new_rank, old_rank, user_id LIMIT :limit) m)
+           AS top_changes,
        (SELECT coalesce(json_agg(m ORDER BY gain DESC, user_id), '[]') FROM (
             SELECT * FROM moves WHERE gain <> 0 AND NOT is_top ORDER BY abs(gain) DESC, user_id LIMIT :limit) m)
            AS other_changes,
-       (SELECT {{digest}} FROM future) AS digest,
+       ({{digest}}) AS digest,
        (SELECT count(*) FROM rebuilt WHERE group_id < :sample) AS sampled
 FROM moves

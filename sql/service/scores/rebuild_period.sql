@@ -1,6 +1,8 @@
 -- Writes what the ledger says a period's scores are: all rows to a draft, or in place only those that differ.
 WITH
-to_write AS MATERIALIZED (SELECT * FROM ({{rebuilt_scores}}) rebuilt WHERE differs OR :target_id <> :period_id),
+to_write AS MATERIALIZED (
+    SELECT * FROM ({{rebuilt_scores}}) rebuilt WHERE rebuilt.differs OR :target_id <> :period_id
+),
 -- Rows that nothing accounts for.
 removed AS (
     DELETE FROM weekboard.scores

@@ -6,7 +6,7 @@ actual AS ({{actual_scores}}),
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
            a.tally, a.own_points, a.carried_points, a.group_id, a.label, a.first_group,
-           a.excluded, {{was_excluded}} AS expected_excluded,
+           a.excluded, :results_version > 0 AND user_id IN ({{excluded_users}}) AS expected_excluded,
            a.reached_at, e.reached_at AS expected_time,
            CASE WHEN :is_divided THEN a.total_groups ELSE :total_groups END AS total_groups,
            (:previous_id IS NOT NULL AND :carry_over::numeric > 0 AND NOT :previous_queued)
@@ -16,7 +16,7 @@ compared AS (
 )
 SELECT :label AS period, user_id, what, stored, expected,
        -- A tally starts with its count of events.
-       :results_version > 0 AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
+       :is_frozen AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
            SELECT FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
 FROM compared, LATERAL (VALUES
     ('tally', coalesce(tally, '{}') <> coalesce(expected_tally, '{}'), tally::text, expected_tally::text),

@@ -96,7 +96,7 @@ impl Range {
 async fn close(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> Result<Progress> {
     let Some(range) = closable(tx, board, now).await? else { return Ok(Progress::Waiting) };
     // Closing a period again would leave out who is hidden now, and announce it twice.
-    if range.opened.iter().any(|period| period.results.is_some()) && marks::mend(tx, board).await? {
+    if range.opened.iter().any(|period| period.results.is_some()) && marks::mend(tx, board, now).await? {
         return Ok(Progress::Worked);
     }
     let period_ids = range.period_ids();

@@ -97,7 +97,7 @@ impl Engine {
                 }
             } else if let Task::Rebuild(_) = old.task {
                 retention::sweep_strays(tx).await?;
-                marks::mend(tx, &board).await?;
+                marks::mend(tx, &board, now).await?;
             }
             let advanced = jobs::advance(tx, &old, &new, Duration::ZERO, self.clock.now()).await?;
             if advanced { Ok(Progress::Worked) } else { Err(CANCELLED) }
@@ -159,7 +159,7 @@ async fn work_on_period(
     if let (Task::Regroup(regroup), Some(range), None) = (&job.task, period.whole_range(), period.results) {
         return sizing::regroup(tx, db, period, range, regroup.total_groups).await;
     }
-    let period = repair::mend(tx, board, period, reopened_at.is_some()).await?;
+    let period = repair::mend(tx, board, period, job.task.reopens()).await?;
     if period.results.is_some() && reopened_at.is_none() {
         check_change(board, &period, &job.task)?;
     }

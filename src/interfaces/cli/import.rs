@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use clap::Args;
 
 use super::{
@@ -14,6 +14,7 @@ use super::{
     values,
 };
 use crate::{
+    engine::Board,
     error::Error,
     interfaces::import::{self, Reading, Scale, Totals},
     rules::{
@@ -87,6 +88,16 @@ impl Import {
             let time = period.starts_at.max(board.settings.starts_at).unwrap_or(EARLIEST).max(EARLIEST);
             let counts = period.contains(time) && board.settings.runs_at(time);
             ensure!(counts, "--period: {} is outside the starts_at and ends_at of {}", period.label, board.name);
+            let is_in_review = |board: &&Board| {
+                let label = board.settings.calendar().at(time).label;
+                board.settings.runs_at(time) && board.is_late(&label, now) && !board.is_final(&label)
+            };
+            if let Some(Board { name, .. }) = boards.iter().find(is_in_review).filter(|_| self.totals) {
+                bail!(
+                    "--totals: that period of {name} takes no more events, so the old totals would be voided and the new \
+                     ones late; import them once it is final, and reopen it"
+                );
+            }
             undated = Some((period.label, time));
         }
 
@@ -121,7 +132,7 @@ impl Import {
         if late > 0 {
             writeln!(
                 stdout(),
-                "{} came too late for a period that has closed; `weekboard rebuild --board BOARD --reopen` counts them.",
+                "{} came too late for a period that takes no more; once it is final, `weekboard rebuild --board BOARD --reopen` counts them.",
                 count(late, "event")
             )?;
         }

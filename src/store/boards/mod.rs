@@ -10,7 +10,7 @@ use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, types::Json};
 
 use self::retention::Delays;
-use super::{BoardId, Change, RulesVersion, Sql, Transaction, changes, schema, sql_file};
+use super::{BoardId, BoardPeriod, Change, RulesVersion, Sql, Transaction, changes, schema, sql_file};
 use crate::{
     error::{Error, Result},
     rules::{
@@ -44,6 +44,11 @@ impl Board {
 
     pub fn is_final(&self, label: &str) -> bool {
         label <= self.final_through.as_str()
+    }
+
+    /// Whether only corrections and reopenings may change it: it is final, or in review.
+    pub fn is_frozen(&self, period: &BoardPeriod) -> bool {
+        period.results.is_some() || period.label() <= self.late_through.as_str()
     }
 
     pub fn last_final(&self) -> Option<Period> {

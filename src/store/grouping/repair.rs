@@ -32,6 +32,8 @@ struct OddSeat {
     level: Option<i32>,
     is_earned: bool,
     due: i32,
+    /// By hand or by a merge, so that a league which is lost need not be the one that is due.
+    was_ever_placed: bool,
 }
 
 /// What is wrong, and what would put it right.
@@ -46,8 +48,14 @@ pub struct Survey {
     moves: Vec<(String, i32)>,
 }
 
-/// `trusts_past` is false if the periods that its leagues follow from may be damaged too.
-pub async fn survey(conn: &mut PgConnection, board: &Board, period: &BoardPeriod, trusts_past: bool) -> Result<Survey> {
+/// The users who are `missing` have lost their rows. `trusts_past` is false if the periods that its leagues follow from may be damaged too.
+pub async fn survey(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    missing: &[String],
+    trusts_past: bool,
+) -> Result<Survey> {
     let Some(division) = &period.division else { return Ok(Survey::default()) };
     let knows_leagues = trusts_past && division.leagues.is_some() && !division.is_provisional;
     let misplaced = if knows_leagues { leagues::misplaced(conn, board, period).await? } else { Vec::new() };
@@ -57,12 +65,17 @@ pub async fn survey(conn: &mut PgConnection, board: &Board, period: &BoardPeriod
     let excused: HashSet<&String> = excused.into_iter().map(|user| &user.user_id).collect();
 
     let is_unmended = mending::is_any_pending(conn, &[period.id]).await?;
-    let query = sql_file!("grouping/odd_seats").board(board).period(period).bind("is_unmended", is_unmended);
+    let query = sql_file!("grouping/odd_seats")
+        .board(board)
+        .period(period)
+        .bind("is_unmended", is_unmended)
+        .bind("missing", missing);
     let query = query.bind("user_ids", Vec::from_iter(wrong.iter().map(|user| &user.user_id)));
     let odd: Vec<OddSeat> = query.planned_each_time().rows(conn).await?;
     let ranges: Vec<Range> = sql_file!("grouping/count_seats").period(period).planned_each_time().rows(conn).await?;
     let mut ranges = BTreeMap::from_iter(ranges.into_iter().map(|range| (range.first_group, range)));
 
+    let is_fixed = board.is_frozen(period) && !is_unmended;
     let (mut survey, mut homeless) = (Survey::default(), Vec::new());
     for seat in odd {
         let range = seat.first_group.and_then(|first_group| ranges.get_mut(&first_group));
@@ -79,7 +92,7 @@ pub async fn survey(conn: &mut PgConnection, board: &Board, period: &BoardPeriod
         }
     }
     survey.count(period, division, &mut ranges);
-    let is_fixed = period.results.is_some() && !is_unmended;
+    homeless.sort_by_key(|(seat, _)| seat.level.is_none() && seat.was_ever_placed);
     homeless.into_iter().for_each(|(seat, level)| survey.house(period, seat, level, &mut ranges, is_fixed));
     for range in ranges.values().filter(|range| range.members > range.seats) {
         survey.thin(conn, period, range, is_fixed).await?;
@@ -130,12 +143,11 @@ impl Survey {
         ranges: &mut BTreeMap<i32, Range>,
         is_fixed: bool,
     ) {
-        let vacant = ranges.values_mut().filter(|range| range.members < range.seats);
-        let (mut vacant, elsewhere): (Vec<_>, Vec<_>) = vacant.partition(|range| range.level == level);
-        // One who has lost their league too may have been placed by hand.
-        if vacant.is_empty() && seat.level.is_none() {
-            vacant = elsewhere;
-        }
+        let is_anywhere = seat.level.is_none() && seat.was_ever_placed;
+        // If only the period before speaks for this league, that may be the damaged one.
+        let is_hearsay = is_fixed && seat.level.is_some_and(|own| own != level);
+        let could_be_theirs = |range: &&mut Range| range.members < range.seats && (is_anywhere || range.level == level);
+        let mut vacant = Vec::from_iter(ranges.values_mut().filter(could_be_theirs).filter(|_| !is_hearsay));
         if let [range] = &mut vacant[..] {
             range.members += 1;
             self.differences.push(seat.difference(period, range.level, Some(range)));
@@ -175,6 +187,11 @@ impl Survey {
                       WHERE period_id = :period_id AND g.first_group = n.first_group";
         let update = Sql::new(update).period(period).bind("first_groups", first_groups);
         update.bind("group_counts", group_counts).bind("seats", seats).run(tx).await?;
+
+        let user_ids = self.seats.iter().map(|seat| &seat.0).chain(self.moves.iter().map(|mover| &mover.0));
+        let insert = "INSERT INTO weekboard.scores (user_id, period_id, label, total_groups, tally, own_points) \
+                      SELECT unnest(:user_ids), :period_id, :label, 1, '{}', 0 ON CONFLICT DO NOTHING";
+        Sql::new(insert).period(period).bind("user_ids", Vec::from_iter(user_ids)).run(tx).await?;
 
         let (user_ids, first_groups, are_earned): (Vec<_>, Vec<_>, Vec<_>) = self.seats.into_iter().collect();
         let update = sql_file!("grouping/reseat_users").board(board).period(period).bind("user_ids", user_ids);

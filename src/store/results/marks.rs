@@ -1,23 +1,28 @@
-//! Checking and mending the two labels that say how far a board is final, and how far in review.
+//! Checking and mending how far a board is final, how far in review, and that it is set to close.
 
 use chrono::{DateTime, Utc};
+use serde_json::json;
 use sqlx::PgConnection;
 
+use super::closing;
 use crate::{
     error::Result,
     rules::period::Period,
-    store::{Board, Difference, Sql, Transaction, boards, locks, sql_file},
+    store::{Board, Difference, Sql, Transaction, boards, locks, periods, sql_file},
 };
 
 /// The board with the nearest labels that fit its periods.
 async fn expected(conn: &mut PgConnection, board: &Board) -> Result<Board> {
-    let (last_final, first_open, advanced_at): (Option<String>, Option<String>, Option<DateTime<Utc>>) =
-        sql_file!("results/closing_evidence").board(board).one(conn).await?;
+    let query = Sql::new("SELECT max(advanced_at) FROM weekboard.board_closings WHERE board_id = :board_id");
+    let advanced_at: Option<DateTime<Utc>> = query.board(board).value(conn).await?;
     let (calendar, schedule) = (board.settings.calendar(), &board.schedule);
     let label = |period: Option<Period>| period.map(|period| period.label).unwrap_or_default();
+    // An earlier release kept no such time.
+    let due = advanced_at.map_or("~".to_owned(), |then| label(schedule.last_due(calendar, then)));
+    let (last_final, first_open): (Option<String>, Option<String>) =
+        sql_file!("results/closing_evidence").board(board).bind("label", &due).one(conn).await?;
     let before_open = first_open.and_then(|open| calendar.parse(&open).ok()).map(|open| label(calendar.before(&open)));
-    let due = advanced_at.map(|then| label(schedule.last_due(calendar, then)));
-    let at_most = before_open.into_iter().chain(due).fold(board.final_through.clone(), String::min);
+    let at_most = before_open.into_iter().chain([due]).fold(board.final_through.clone(), String::min);
     let late = label(advanced_at.and_then(|then| schedule.last_late(calendar, then)));
     Ok(Board {
         final_through: at_most.max(last_final.unwrap_or_default()),
@@ -29,9 +34,12 @@ async fn expected(conn: &mut PgConnection, board: &Board) -> Result<Board> {
 /// The board must come from the snapshot of `tx`.
 pub async fn differences(tx: &mut PgConnection, board: &Board) -> Result<Vec<Difference>> {
     let expected = expected(tx, board).await?;
+    let [graces, scheduled] =
+        [board.settings.graces(), board.schedule.graces()].map(|graces| json!(graces).to_string());
     let marks = [
         ("last final period", [&board.final_through, &expected.final_through]),
         ("last period in review", [&board.late_through, &expected.late_through]),
+        ("schedule of closes", [&scheduled, &graces]),
     ];
     let differing = marks.into_iter().filter(|(_, [stored, expected])| stored != expected);
     let shown = |label: &String| Some(label.clone()).filter(|label| !label.is_empty());
@@ -39,16 +47,21 @@ pub async fn differences(tx: &mut PgConnection, board: &Board) -> Result<Vec<Dif
 }
 
 /// Returns whether there was anything to mend. The caller holds the board's lock.
-pub async fn mend(tx: &mut Transaction<'_>, board: &Board) -> Result<bool> {
-    let Board { final_through, late_through, .. } = expected(tx, board).await?;
-    if (&final_through, &late_through) == (&board.final_through, &board.late_through) {
+pub async fn mend(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -> Result<bool> {
+    if differences(tx, board).await?.is_empty() {
         return Ok(false);
     }
-    tracing::warn!(board = board.name, final_through, "mending how far a board is final");
     locks::intake(tx).await?;
-    let upsert = "INSERT INTO weekboard.board_closings (board_id, schedule, final_through, late_through) \
-                  VALUES (:board_id, '[]', :final_through, :label) ON CONFLICT (board_id) \
-                  DO UPDATE SET final_through = excluded.final_through, late_through = excluded.late_through";
-    Sql::new(upsert).board(board).bind("final_through", final_through).bind("label", late_through).run(tx).await?;
+    let mut board = expected(tx, board).await?;
+    tracing::warn!(board = board.name, final_through = board.final_through, "mending how far a board is final");
+    if board.schedule.graces() != board.settings.graces() {
+        board.schedule.set(board.settings.graces(), now, None);
+    }
+    closing::save_schedule(tx, &board).await?;
+    let mend = sql_file!("results/set_final_through").board(&board).bind("final_through", &board.final_through);
+    let period_ids = mend.column(tx).await?;
+    for period in periods::by_ids(tx, &period_ids).await? {
+        periods::revise(tx, &period).await?;
+    }
     boards::announce(tx).await.map(|_| true)
 }

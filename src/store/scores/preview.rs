@@ -90,6 +90,7 @@ impl<'a> Previewer<'a> {
             .rebuilt_scores("{{actual_scores}} UNION ALL SELECT * FROM pg_temp.previewed_seats")
             .expected_scores(board, &period, &self.previous(tx, &period).await?, None)?
             .include("digest", sql_text!("scores/digest"))
+            .include("ranks", "SELECT * FROM future")
             .bind("stays_final", is_final && !order.reopen)
             .bind("leagues", division.and_then(|division| division.leagues.as_ref()).map(Json))
             .bind("group_size", division.map(|division| division.group_size.get() as i32))
@@ -164,11 +165,7 @@ impl<'a> Previewer<'a> {
 
 /// That of a period's standings as they are, which a preview's must match.
 pub async fn digest(conn: &mut PgConnection, period_id: PeriodId) -> Result<String> {
-    let query = Sql::new("SELECT {{digest}} FROM weekboard._ranks WHERE period_id = :period_id");
-    query
-        .include("digest", sql_text!("scores/digest"))
-        .bind("period_id", period_id)
-        .planned_each_time()
-        .value(conn)
-        .await
+    let query = Sql::new(sql_text!("scores/digest"))
+        .include("ranks", "SELECT * FROM weekboard._ranks WHERE period_id = :period_id");
+    query.bind("period_id", period_id).planned_each_time().value(conn).await
 }

@@ -169,7 +169,7 @@ impl Sql {
             .planned_each_time()
             .scoring(board, period)?
             .bind("user_ids", user_ids)
-            .include("was_excluded", sql_text!("scores/was_excluded"))
+            .include("excluded_users", sql_text!("scores/excluded_users"))
             .include("previous_points", previous_points)
             .bind("previous_id", previous_id)
             .bind("previous_queued", previous.open().is_some_and(|open| open.backlog_queued))

@@ -1,5 +1,7 @@
 //! Checks stored scores against the ledger.
 
+use std::collections::BTreeSet;
+
 use futures_util::TryStreamExt;
 use sqlx::{FromRow, PgConnection};
 
@@ -19,11 +21,40 @@ pub async fn scores(
     report: &mut impl FnMut(Difference),
 ) -> Result<()> {
     let previous = previous(tx, board, period).await?;
-    let mut rows = sql_file!("scores/verify_period").expected_scores(board, period, &previous, user_ids)?.stream(tx);
+    let mut rows = sql_file!("scores/verify_period")
+        .bind("is_frozen", board.is_frozen(period))
+        .expected_scores(board, period, &previous, user_ids)?
+        .stream(tx);
     while let Some(row) = rows.try_next().await? {
         report(Difference::from_row(&row)?);
     }
     Ok(())
+}
+
+/// The same for all users, in short.
+#[derive(Default)]
+pub struct Summary {
+    pub user_ids: BTreeSet<String>,
+    /// Those who should have a score in a frozen period, and have no row.
+    pub missing: Vec<String>,
+    pub is_lost: bool,
+    pub has_other_carry: bool,
+}
+
+pub async fn summary(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Summary> {
+    let mut summary = Summary::default();
+    let mut add = |found: Difference| {
+        let is_missing = found.what == "tally" && found.stored.is_none() && board.is_frozen(period);
+        summary.missing.extend(found.user_id.clone().filter(|_| is_missing));
+        summary.is_lost |= found.is_lost;
+        summary.has_other_carry |= is_about_carry(&found);
+        summary.user_ids.extend(found.user_id);
+    };
+    scores(tx, board, period, None, &mut add).await.map(|()| summary)
+}
+
+pub fn is_about_carry(difference: &Difference) -> bool {
+    difference.what == "carried points"
 }
 
 /// Reports one score of each period that has scores and no row.

@@ -35,6 +35,7 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("POST", "/v1/webhooks/{id}/retries", "", Role::Admin),
     ("DELETE", "/v1/users/{id}", "", Role::Server),
     ("POST", "/v1/boards/{board}/rebuilds", r#"{"from": "2026-W52", "to": "3900-W01"}"#, Role::Admin),
+    ("POST", "/v1/boards/{board}/previews", r#"{"from": "2026-W52", "to": "2026-W52"}"#, Role::Admin),
     ("DELETE", "/v1/jobs/{id}", "", Role::Admin),
     ("POST", "/v1/boards/{board}/regroups", r#"{"period": "2026-W52", "total_groups": 2}"#, Role::Admin),
     ("POST", "/v1/boards/{board}/placements", "[]", Role::Server),
@@ -44,11 +45,15 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("PUT", "/v1/boards/{board}", "{}", Role::Admin),
     ("PATCH", "/v1/boards/{board}", "{}", Role::Admin),
     ("DELETE", "/v1/boards/{board}", "", Role::Admin),
+    ("GET", "/v1/clock", "", Role::Admin),
+    ("POST", "/v1/clock", "", Role::Admin),
+    ("PUT", "/v1/clock", r#"{"now": "2026-12-25T12:00:00Z"}"#, Role::Admin),
 ];
 
 #[tokio::test]
 async fn every_route_against_every_credential() {
     let (world, app) = World::start().await;
+    app.call("POST", "/v1/clock", "").await.ok();
     app.put_board("weekly", json!({"total_groups": 2})).await;
     app.send([json!({"user_id": 1, "event_id": 1})]).await;
     world.sql("INSERT INTO weekboard.webhook_messages (id, payload, created_at) VALUES ('1', '{}', now())").await;
@@ -128,6 +133,7 @@ async fn the_openapi_document_changes_only_on_purpose() {
 #[tokio::test]
 async fn the_viewers_prefilled_requests_are_accepted() {
     let (_world, app) = World::start().await;
+    app.call("POST", "/v1/clock", "").await.ok();
     let (document, mut sent) = (app.anonymous().get("/openapi.json").await.ok(), 0);
     for (pattern, methods) in document["paths"].as_object().unwrap() {
         for (method, operation) in methods.as_object().unwrap() {
@@ -142,7 +148,7 @@ async fn the_viewers_prefilled_requests_are_accepted() {
             }
         }
     }
-    assert_eq!(sent, 7);
+    assert_eq!(sent, 9);
     assert_eq!(app.get("/v1/boards/weekly/standings.json?period=previous").await.text, "[]");
 }
 

@@ -16,7 +16,7 @@ async fn the_body_of_a_ranking() {
     let mine = app.with(&token("42", "2027-01-01T00:00:00Z")).get("/v1/boards/weekly/ranking").await;
     let expected = json!({
         "board": "weekly",
-        "period": {"label": "2026-W52", "starts_at": "2026-12-21T00:00:00Z", "ends_at": "2026-12-28T00:00:00Z", "closes_at": null, "final": false},
+        "period": {"label": "2026-W52", "starts_at": "2026-12-21T00:00:00Z", "ends_at": "2026-12-28T00:00:00Z", "late_at": null, "closes_at": null, "final": false},
         "group": {"id": 78, "first_group": 0, "total_groups": 100, "players": 2},
         "me": {"rank": 2, "user_id": "42", "points": 15},
         "entries": [
@@ -117,7 +117,7 @@ async fn history_lists_past_periods_newest_first() {
     let (w49, w50, w51) = ("2026-12-01T00:00:00Z", "2026-12-08T00:00:00Z", "2026-12-15T00:00:00Z");
     app.send([xp("a", 1), xp_at("a", 3, w51), xp_at("b", 4, w51), xp_at("b", 1, w50), xp_at("a", 7, w49)]).await;
     let first = app.get("/v1/boards/weekly/history?user_id=a&limit=1").await.ok();
-    let period = json!({"label": "2026-W51", "starts_at": "2026-12-14T00:00:00Z", "ends_at": "2026-12-21T00:00:00Z", "closes_at": null, "final": false});
+    let period = json!({"label": "2026-W51", "starts_at": "2026-12-14T00:00:00Z", "ends_at": "2026-12-21T00:00:00Z", "late_at": null, "closes_at": null, "final": false});
     let result = json!({"period": period, "group": {"id": 0, "first_group": 0, "total_groups": 1, "players": 2}, "me": {"rank": 2, "user_id": "a", "points": 3}});
     assert_eq!(first, json!({"periods": [result], "next": "2026-W51"}));
     let last = app.get("/v1/boards/weekly/history?user_id=a&limit=1&before=2026-W51").await.ok();

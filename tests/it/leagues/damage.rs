@@ -50,7 +50,6 @@ fn statement(damage: &str, label: &str) -> String {
 
 /// Runs the first command that `verify` names, and returns the line that named it.
 async fn follow_advice(world: &World, damage: &str) -> String {
-    assert_ne!(world.sql(damage).await, "", "{damage} changes nothing");
     let found = world.cli(&["verify"]).await;
     let line = found.stdout.lines().next().unwrap_or_default();
     let command = line.split('`').nth(1).unwrap_or_else(|| panic!("{damage} is not seen: {found:?}"));
@@ -65,6 +64,7 @@ async fn assert_mended(settings: Value, in_both: &[&str], in_the_final: &[&str])
     let shown = world.sql(SHOWN).await;
     let damages = in_both.iter().flat_map(|damage| [FINAL, RUNNING].map(|label| statement(damage, label)));
     for damage in damages.chain(in_the_final.iter().map(|damage| statement(damage, FINAL))) {
+        assert_ne!(world.sql(&damage).await, "", "{damage} changes nothing");
         let advice = follow_advice(&world, &damage).await;
         assert!(advice.ends_with("` mends it"), "{damage}: {advice}");
         assert_eq!(world.sql(SHOWN).await, shown, "after {damage}: {advice}");
@@ -133,7 +133,12 @@ async fn seats_in_waves_are_mended() {
     assert_mended(
         leagues_in_waves(),
         &SEATS,
-        &["period_divisions SET groups_per_wave = 2", "period_divisions SET is_provisional = true"],
+        &[
+            "scores WHERE user_id = '11'",
+            "scores WHERE user_id = '2'",
+            "period_divisions SET groups_per_wave = 2",
+            "period_divisions SET is_provisional = true",
+        ],
     )
     .await;
 }
@@ -143,7 +148,7 @@ async fn seats_in_hashed_leagues_are_mended() {
     assert_mended(
         hashed_leagues(),
         &SEATS,
-        &["group_ranges SET league = 1 WHERE league = 0", "group_ranges WHERE league = 0"],
+        &["scores", "group_ranges SET league = 1 WHERE league = 0", "group_ranges WHERE league = 0"],
     )
     .await;
 }
@@ -153,6 +158,7 @@ async fn what_only_a_backup_knows_is_said_and_a_plain_rebuild_leaves_it() {
     for damage in [
         statement(r#"scores SET tally = '{"xp": [2, 50]}' WHERE user_id = '25'"#, FINAL),
         statement("scores SET first_group = 0 WHERE user_id = '25'", FINAL),
+        statement("scores WHERE user_id IN ('11', '25')", FINAL),
     ] {
         let world = two_weeks(&leagues_in_waves()).await;
         world.sql(&damage).await;
@@ -175,4 +181,50 @@ async fn a_running_instance_does_not_close_a_week_twice_when_its_mark_is_reset()
     assert_eq!(app.ranking(&format!("period={FINAL}&user_id=25")).await["me"]["rank"], 1);
     assert_eq!(world.sql("SELECT count(*) FROM weekboard.webhook_deliveries").await, "1");
     world.verify().await;
+}
+
+#[tokio::test]
+async fn a_sound_final_week_takes_on_none_of_the_damage_of_the_week_before() {
+    for settings in [json!({"close_after": 600, "carry_over": 0.5}), leagues_in_waves()] {
+        let world = two_weeks(&settings).await;
+        world.cli(&["clock", "advance", "7d"]).await.ok();
+        let second = format!("SELECT * FROM weekboard.standings WHERE period = '{RUNNING}' ORDER BY user_id");
+        let (shown, damage) =
+            (world.sql(&second).await, statement("scores SET own_points = 900 WHERE user_id = '10'", FINAL));
+        world.sql(&damage).await;
+        let rebuilt = world.cli(&["rebuild", "--from", RUNNING, "--to", RUNNING]).await;
+        assert_eq!(rebuilt.stderr.contains("2040-W01, which is damaged"), settings["leagues"].is_null(), "{rebuilt:?}");
+        assert!(!world.cli(&["verify"]).await.stdout.contains(RUNNING));
+        follow_advice(&world, &damage).await;
+        assert_eq!(world.sql(&second).await, shown);
+    }
+}
+
+#[tokio::test]
+async fn a_board_closes_again_once_its_marks_are_mended() {
+    for damage in ["board_closings SET final_through = '2040-W30'", "board_closings"] {
+        let world = two_weeks(&json!({"close_after": 600})).await;
+        world.sql(&statement(damage, FINAL)).await;
+        world.cli(&["clock", "advance", "7d"]).await.ok();
+        // Reading the running week opens it, under the wrong mark.
+        let app = world.instance_on(weekboard::Clock::system(), &[]).await.unwrap();
+        app.ranking("user_id=1").await;
+        app.server.stop().await;
+        follow_advice(&world, damage).await;
+        let versions = "SELECT period, results_version FROM weekboard.periods ORDER BY 1";
+        assert_eq!(world.sql(versions).await, "2040-W01 1, 2040-W02 1, 2040-W03 null", "{damage}");
+    }
+}
+
+#[tokio::test]
+async fn a_week_in_review_is_guarded_like_a_final_one() {
+    let world = two_weeks(&json!({"late_after": 600, "close_after": 21_600})).await;
+    world.cli(&["clock", "advance", "--to", "2040-01-16T00:11:00Z"]).await.ok();
+    let totals = ["import", "-", "--period", "previous", "--totals"];
+    world.cli_reading(&totals, "user_id,amount\n25,5").await.fails_with("the old totals would be voided");
+    world.sql("DELETE FROM weekboard.events WHERE user_id = '25' AND occurred_at > '2040-01-09'").await;
+    let shown = world.sql(SHOWN).await;
+    world.cli(&["rebuild", "--from", RUNNING]).await.fails_with("2040-W02 is in review, and stays as it is");
+    assert_eq!(world.sql(SHOWN).await, shown);
+    assert!(follow_advice(&world, "the lost event").await.contains("only a backup"));
 }

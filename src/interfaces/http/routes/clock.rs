@@ -48,7 +48,7 @@ pub async fn enable_clock(
 /// Every instance and command follows within a second, and the clock runs on from there. Needs the admin key.
 #[utoipa::path(
     put, path = "/v1/clock", tag = "operations",
-    request_body(content = NewTime, example = json!({"now": "2027-01-04T00:10:00Z"})),
+    request_body(content = NewTime, example = json!({"now": "2040-01-09T00:10:00Z"})),
     responses((status = 200, description = "Moved.", body = ClockStatus)),
 )]
 pub async fn put_clock(
