@@ -177,7 +177,7 @@ async fn a_read_only_role_reads_every_view_and_no_table() {
     assert_eq!(export.ok().lines().count(), 7);
     ask("TABLE weekboard._period_rules").fails_with("permission denied");
     ask("TABLE weekboard.scores").fails_with("permission denied");
-    ask("DELETE FROM weekboard.activity").fails_with("permission denied");
+    ask("DELETE FROM weekboard.activity").fails_with("cannot delete from view");
     world
         .sql(&format!(
             "REVOKE ALL ON ALL TABLES IN SCHEMA weekboard FROM {role}; REVOKE ALL ON SCHEMA weekboard FROM {role}"

@@ -2,10 +2,11 @@
 SELECT first_group, total_groups, league::integer AS level, seats::bigint,
        coalesce(members, 0) + (SELECT count(*) FROM weekboard.vacated_places v WHERE v.period_id = :period_id
                                  AND group_id BETWEEN first_group AND first_group + total_groups - 1) AS members
-FROM weekboard.group_ranges
-LEFT JOIN (
+FROM (SELECT * FROM weekboard.group_ranges WHERE period_id = :period_id) ranges
+-- A full join is never a nested loop, however wrong the row estimates are.
+FULL JOIN (
     SELECT first_group, count(*) AS members FROM weekboard.scores
     WHERE period_id = :period_id AND {{whole_period}} GROUP BY first_group
 ) filled USING (first_group)
-WHERE period_id = :period_id
+WHERE coalesce(ranges.seats, -1) >= 0
 ORDER BY first_group

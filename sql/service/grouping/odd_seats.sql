@@ -18,6 +18,6 @@ SELECT odd.user_id, first_group, total_groups, odd.league::integer AS level, pla
            EXISTS (SELECT FROM weekboard.audit_entries a WHERE a.user_id = odd.user_id AND action = 'user.placed')
            OR EXISTS (SELECT FROM weekboard.guests g WHERE g.user_id = odd.user_id OR guest_id = odd.user_id)
        ) AS was_ever_placed
-FROM odd JOIN weekboard._due_leagues(:board_id, :label, ARRAY(SELECT o.user_id FROM odd o)) d
+FROM odd FULL JOIN weekboard._due_leagues(:board_id, :label, ARRAY(SELECT o.user_id FROM odd o)) d
     ON d.user_id COLLATE "C" = odd.user_id
 ORDER BY odd.user_id

@@ -1,9 +1,11 @@
 -- What a rebuild would do to a period's standings. It leaves the next period's preview what that follows from.
 WITH
+-- A filter that reached its full join would let that become a nested loop.
+proposed AS MATERIALIZED ({{rebuilt_scores}}),
 rebuilt AS MATERIALIZED (
-    SELECT scores.*, coalesce(first_group, 0) + weekboard.group_of(user_id, :label, total_groups) AS group_id,
+    SELECT *, coalesce(first_group, 0) + weekboard.group_of(user_id, :label, total_groups) AS group_id,
            (own_points + carried_points)::double precision AS points
-    FROM ({{rebuilt_scores}}) scores
+    FROM proposed
     -- One who has first scored since the seats were given out has none.
     WHERE tally IS NOT NULL AND total_groups IS NOT NULL
 ),
