@@ -1,9 +1,6 @@
 -- scores/preview_period(board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone, stays_final, leagues, group_size, has_next, sample, limit)
 WITH
-rebuilt AS MATERIALIZED (
-    SELECT scores.*, coalesce(first_group, 0) + weekboard.group_of(user_id, $7, total_groups) AS group_id,
-           (own_points + carried_points)::double precision AS points
-    FROM (
+proposed AS MATERIALIZED (
 WITH
 expected AS (
 WITH
@@ -50,7 +47,7 @@ paired AS (
 SELECT user_id FROM weekboard.exclusions WHERE period_id = $10
 UNION ALL
 SELECT user_id FROM weekboard.scores
-WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
+WHERE EXISTS (SELECT true FROM weekboard.unmended_periods u WHERE u.period_id = $10)
   AND period_id = $10 AND group_id IS NOT NULL AND excluded
 ) AS excluded, e.reached_at,
            CASE WHEN $16 THEN a.first_group END AS first_group,
@@ -69,7 +66,11 @@ SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded
            (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group))
        AS differs
 FROM paired
-) scores
+),
+rebuilt AS MATERIALIZED (
+    SELECT *, coalesce(first_group, 0) + weekboard.group_of(user_id, $7, total_groups) AS group_id,
+           (own_points + carried_points)::double precision AS points
+    FROM proposed
     WHERE tally IS NOT NULL AND total_groups IS NOT NULL
 ),
 places AS (

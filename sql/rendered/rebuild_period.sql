@@ -48,7 +48,7 @@ paired AS (
 SELECT user_id FROM weekboard.exclusions WHERE period_id = $10
 UNION ALL
 SELECT user_id FROM weekboard.scores
-WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $10)
+WHERE EXISTS (SELECT true FROM weekboard.unmended_periods u WHERE u.period_id = $10)
   AND period_id = $10 AND group_id IS NOT NULL AND excluded
 ) AS excluded, e.reached_at,
            CASE WHEN $16 THEN a.first_group END AS first_group,

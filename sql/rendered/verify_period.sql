@@ -44,7 +44,7 @@ compared AS (
 SELECT user_id FROM weekboard.exclusions WHERE period_id = $11
 UNION ALL
 SELECT user_id FROM weekboard.scores
-WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $11)
+WHERE EXISTS (SELECT true FROM weekboard.unmended_periods u WHERE u.period_id = $11)
   AND period_id = $11 AND group_id IS NOT NULL AND excluded
 ) AS expected_excluded,
            a.reached_at, e.reached_at AS expected_time,
@@ -56,7 +56,7 @@ WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = $11)
 )
 SELECT $8 AS period, user_id, what, stored, expected,
        $1 AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
-           SELECT FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
+           SELECT true FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
 FROM compared, LATERAL (VALUES
     ('tally', coalesce(tally, '{}') <> coalesce(expected_tally, '{}'), tally::text, expected_tally::text),
     ('own points', coalesce(own_points, 0) <> coalesce(expected_own, 0),

@@ -2,5 +2,6 @@
 SELECT user_id FROM weekboard.exclusions WHERE period_id = :period_id
 UNION ALL
 SELECT user_id FROM weekboard.scores
-WHERE EXISTS (SELECT FROM weekboard.unmended_periods u WHERE u.period_id = :period_id)
+-- Citus cannot plan a subquery without a column.
+WHERE EXISTS (SELECT true FROM weekboard.unmended_periods u WHERE u.period_id = :period_id)
   AND period_id = :period_id AND {{whole_period}} AND excluded

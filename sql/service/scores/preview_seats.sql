@@ -1,6 +1,6 @@
--- Seats a period's newcomers in its scratch period, :target_id, and counts them by league.
+-- Seats a period's newcomers, :user_ids, in its scratch period, :target_id, and counts them by league.
 WITH
-arrivals AS MATERIALIZED (SELECT ARRAY({{newcomers}}) AS user_ids),
+arrivals AS MATERIALIZED (SELECT :user_ids AS user_ids),
 due AS MATERIALIZED (
     SELECT dues.user_id, turn, least(league, coalesce(:top_level, 0)) AS level, placed
     FROM arrivals, LATERAL ({{due_leagues}}) dues

@@ -17,7 +17,7 @@ compared AS (
 SELECT :label AS period, user_id, what, stored, expected,
        -- A tally starts with its count of events.
        :is_frozen AND jsonb_typeof(coalesce(tally, 'null')) = 'object' AND EXISTS (
-           SELECT FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
+           SELECT true FROM jsonb_each(tally) WHERE value -> 0 > coalesce(expected_tally -> key -> 0, '0')) AS is_lost
 FROM compared, LATERAL (VALUES
     ('tally', coalesce(tally, '{}') <> coalesce(expected_tally, '{}'), tally::text, expected_tally::text),
     ('own points', coalesce(own_points, 0) <> coalesce(expected_own, 0),

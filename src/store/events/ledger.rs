@@ -69,7 +69,7 @@ pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Resul
 }
 
 pub async fn is_empty(conn: &mut PgConnection) -> Result<bool> {
-    Sql::new("SELECT NOT EXISTS (SELECT FROM weekboard.events)").value(conn).await
+    Ok(Sql::new("SELECT true FROM weekboard.events LIMIT 1").column::<bool>(conn).await?.is_empty())
 }
 
 /// When the first event of the board's kinds occurred.

@@ -19,7 +19,6 @@ use crate::{
         grouping::{
             divisions,
             leagues::{self, Misplaced},
-            seats,
             sizing::{self, Counts},
         },
         periods, sql_file, sql_text,
@@ -138,12 +137,15 @@ impl<'a> Previewer<'a> {
     ) -> Result<Option<Vec<u64>>> {
         let (board, Some(division)) = (self.board, &period.division) else { return Ok(None) };
         let mut seats = sizing::players_by_league(tx, period).await?;
-        if seats::has_newcomers(tx, board, period).await? {
+        // In a statement of its own, since Citus cannot plan the ledger together with the leagues that are due.
+        let newcomers = Sql::new("{{newcomers}}").filter(board, &period.filter).period(period);
+        let user_ids: Vec<String> = newcomers.planned_each_time().column(tx).await?;
+        if !user_ids.is_empty() {
             let scratch_id = sql_file!("scores/scratch_period").period(period).value(tx).await?;
             let ranges = expected_players.map(|players| board.settings.first_ranges(&players)).unwrap_or_default();
             divisions::insert(tx, scratch_id, division, &ranges).await?;
             let seat = sql_file!("scores/preview_seats").include("due_leagues", DUE_LEAGUES);
-            let seat = seat.filter(board, &period.filter).period(period).bind("target_id", scratch_id);
+            let seat = seat.board(board).period(period).bind("user_ids", user_ids).bind("target_id", scratch_id);
             for (level, newcomers) in seat.planned_each_time().rows::<(i32, i64)>(tx).await? {
                 seats[level as usize] += newcomers as u64;
             }

@@ -37,7 +37,7 @@ fn add<P: Payload>(document: &mut Value, summary: &str) {
         "responses": {
             "2XX": {"description": "Delivered."},
             "410": {"description": "Given up at once. It can still be sent again by hand."},
-            "default": {"description": "Tried again for three days, and no sooner than `Retry-After` asks."},
+            "5XX": {"description": "As any other answer: tried again for three days, and no sooner than `Retry-After` asks."},
         },
     });
 }
