@@ -195,6 +195,8 @@ async fn simulate(seed: u64) -> BTreeSet<&'static str> {
         let replicated = run.boards.clone();
         run.play_a_period().await;
         run.log.note("the standby is promoted");
+        // Lost closes are made again at once, and how late they come decides when their periods are dropped.
+        run.cluster.set_time(run.now);
         run.cluster.fail_over(loses_commits).await;
         if loses_commits {
             run.boards = replicated;

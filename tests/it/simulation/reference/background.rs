@@ -49,8 +49,12 @@ impl Reference {
         sources.next().map(|(number, _)| number + 1)
     }
 
+    fn ends_since_closing(&self, number: i64) -> bool {
+        self.closes_since.is_some_and(|since| since < self.calendar().end(number))
+    }
+
     fn announces(&self, number: i64) -> bool {
-        self.closes_since.is_some_and(|since| since < self.calendar().end(number)) && self.calendar().runs_in(number)
+        self.ends_since_closing(number) && self.calendar().runs_in(number)
     }
 
     fn newly_late(&self, now: i64) -> Option<i64> {
@@ -73,7 +77,8 @@ impl Reference {
             self.announced.insert(number);
         }
         let closes_at = self.calendar().end(number) + self.settings["close_after"].as_i64().unwrap();
-        if !self.settings["keep_periods"].is_null() {
+        let has_result = self.periods.contains_key(&number) || self.ends_since_closing(number);
+        if has_result && !self.settings["keep_periods"].is_null() {
             self.delays.insert(number, now - closes_at.max(self.graces_since));
         }
         self.close(number, &self.ledger.clone(), 1);
