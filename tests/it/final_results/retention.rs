@@ -31,15 +31,21 @@ async fn a_period_stays_while_its_webhook_is_being_retried() {
     let app = world.instance(&receiver.flags()).await;
     app.put_board("hourly", json!({"window": "hour", "close_after": 0, "keep_periods": 2})).await;
     app.send([xp("owl", 5)]).await;
+    // A retry is timed when its failure is recorded, so the clock must not move on before that.
+    let failed = async |attempts: u32| {
+        let query = format!(
+            "SELECT attempts = {attempts} AND next_attempt_at - last_attempt_at < '20 s' \
+             FROM weekboard.webhook_deliveries WHERE period = '2026-12-25T12Z'"
+        );
+        eventually(&format!("attempt {attempts} has failed"), async || world.sql(&query).await == "t").await;
+    };
     settle_at(&world, &app, "2026-12-25T13:00:00Z").await;
-    receiver.message(0).await;
+    failed(1).await;
     let list = async || app.get("/v1/boards/hourly/standings?period=2026-12-25T12Z&final=true").await;
     settle_at(&world, &app, "2026-12-26T13:00:00Z").await;
     assert_eq!(list().await.ok()["user_id"], "owl");
 
-    let failed_again = "SELECT next_attempt_at - last_attempt_at < '20 s' AND attempts = 2 FROM weekboard.webhook_deliveries \
-                        WHERE period = '2026-12-25T12Z'";
-    eventually("the second attempt has failed", async || world.sql(failed_again).await == "t").await;
+    failed(2).await;
     receiver.answer(200);
     world.set_time("2026-12-26T13:01:00Z");
     eventually("the period is dropped", async || list().await.status == 410).await;

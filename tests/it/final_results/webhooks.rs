@@ -111,6 +111,8 @@ async fn a_receiver_that_hangs_holds_up_nothing() {
     app.job("weekly", "rebuilds", reopening(WEEK, WEEK)).await;
     assert_final(&world, &app, "1 fox 140, 2 owl 50", 2).await;
     receiver.answer(200);
+    // On a slow machine an attempt has timed out by now, and its retry waits for the clock.
+    world.set_time("2026-12-28T00:11:00Z");
     until_deliveries(&world, "results_version, state", "1 delivered, 2 delivered").await;
 }
 
