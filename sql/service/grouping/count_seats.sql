@@ -8,5 +8,6 @@ FULL JOIN (
     SELECT first_group, count(*) AS members FROM weekboard.scores
     WHERE period_id = :period_id AND {{whole_period}} GROUP BY first_group
 ) filled USING (first_group)
+-- Leaves out scores that have no range. `IS NOT NULL` would let the planner make a left join of it again.
 WHERE coalesce(ranges.seats, -1) >= 0
 ORDER BY first_group

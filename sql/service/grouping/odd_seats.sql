@@ -5,6 +5,7 @@ WITH odd AS MATERIALIZED (
     FROM (SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{whole_period}}) s
     -- A full join is never a nested loop, however wrong the row estimates are.
     FULL JOIN (SELECT * FROM weekboard.group_ranges WHERE period_id = :period_id) g ON g.first_group = s.first_group
+    -- `IS NOT NULL` would let the planner make a left join of it again.
     WHERE coalesce(user_id, '') <> '' AND (
         user_id = ANY (:user_ids) OR g.total_groups IS DISTINCT FROM s.total_groups
         OR s.league IS DISTINCT FROM CASE WHEN :top_level IS NOT NULL THEN g.league END
@@ -18,6 +19,7 @@ SELECT odd.user_id, first_group, total_groups, odd.league::integer AS level, pla
            EXISTS (SELECT FROM weekboard.audit_entries a WHERE a.user_id = odd.user_id AND action = 'user.placed')
            OR EXISTS (SELECT FROM weekboard.guests g WHERE g.user_id = odd.user_id OR guest_id = odd.user_id)
        ) AS was_ever_placed
+-- Both sides have the same users. The join is full so that it is no nested loop either.
 FROM odd FULL JOIN weekboard._due_leagues(:board_id, :label, ARRAY(SELECT o.user_id FROM odd o)) d
     ON d.user_id COLLATE "C" = odd.user_id
 ORDER BY odd.user_id

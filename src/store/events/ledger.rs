@@ -69,6 +69,7 @@ pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Resul
 }
 
 pub async fn is_empty(conn: &mut PgConnection) -> Result<bool> {
+    // Citus cannot plan this as `NOT EXISTS`.
     Ok(Sql::new("SELECT true FROM weekboard.events LIMIT 1").column::<bool>(conn).await?.is_empty())
 }
 
