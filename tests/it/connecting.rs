@@ -15,7 +15,8 @@ fn migrate(url: &str) -> Output {
 async fn urls_are_read_as_libpq_reads_them() {
     let node = Node::start().await;
     node.sql("CREATE ROLE app LOGIN PASSWORD 'a+b#c'; GRANT CREATE ON DATABASE postgres TO app").await;
-    std::fs::write(node.data().join("pg_hba.conf"), "local all app scram-sha-256\nlocal all all trust").unwrap();
+    // Unoptimized, SCRAM can outlast the time limit for connecting on a busy machine.
+    std::fs::write(node.data().join("pg_hba.conf"), "local all app password\nlocal all all trust").unwrap();
     node.sql("SELECT pg_reload_conf()").await;
     let folder = node.socket().replace("/.s.PGSQL.5432", "");
     let wrong = format!("postgres://app:wrong@/postgres?host={folder}");

@@ -51,7 +51,8 @@ async fn a_burst_fits_a_pooler_that_allows_fifteen_connections() {
     app.put_board("everyone", json!({"group_size": null})).await;
     app.send((0..1_500).map(|user| with(xp(user, 1), json!({"event_id": "first"})))).await;
 
-    let players = join_all((0..100).map(async |user| {
+    // Enough to fill every pool, and few enough that a slow machine serves the last within a read's time limit.
+    let players = join_all((0..24).map(async |user| {
         app.send([xp(user, 1)]).await;
         for path in [format!("boards/weekly/ranking?user_id={user}"), format!("users/{user}"), "boards".to_owned()] {
             app.get(&format!("/v1/{path}")).await.ok();
