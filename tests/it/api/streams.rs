@@ -108,13 +108,13 @@ async fn updates_pass_through_nginx_at_once() {
 async fn a_client_that_does_not_read_holds_up_nobody_and_catches_up_later() {
     let (_world, app) = World::start().await;
     app.put_board("weekly", json!({"group_size": null})).await;
-    // Forty updates of 150 kB are more than a socket's buffers take.
+    // Two updates of 150 kB fill a socket's buffers, and ten are over long before a stalled stream is ended.
     app.send((0..900).map(|user| xp(format!("{user:0128}"), 0))).await;
     let path = format!("{}&limit=1000", as_user("a"));
     let (mut stalled, mut reading) = (app.stream(&path).await, app.stream(&path).await);
-    for points in 1..=40 {
+    for points in 1..=10 {
         app.send([xp("a", 1)]).await;
         reading.until(|ranking| ranking["me"]["points"] == points).await;
     }
-    assert_eq!(stalled.until(|ranking| ranking["me"]["points"] == 40).await["me"]["rank"], 1);
+    assert_eq!(stalled.until(|ranking| ranking["me"]["points"] == 10).await["me"]["rank"], 1);
 }
