@@ -7,19 +7,27 @@ FROM (
     OFFSET 0
 ) wanted, LATERAL (
     SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
-           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities
+           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities,
+           array_agg(reason) FILTER (WHERE wanted.is_divided) AS reasons
     FROM (SELECT * FROM (
-SELECT s.user_id, s.points, u.profile::text, s.reached_at,
-       CASE WHEN NOT is_ranked THEN 'unranked'
-            WHEN u.hidden IS NOT TRUE THEN 'ranked'
-            WHEN (SELECT true FROM weekboard.period_results WHERE period_id = wanted.period_id)
-                THEN 'hidden_after_close'
+SELECT s.user_id, s.points, u.profile::text, s.reached_at, s.reason,
+       CASE WHEN is_ranked AND (
+                     (SELECT (SELECT min(o.user_id) IS NULL FROM weekboard.opt_outs o WHERE o.board_id = p.board_id)
+                      FROM weekboard.board_periods p WHERE p.id = wanted.period_id)
+                     OR (SELECT true FROM weekboard._opted_out o
+                         WHERE o.period_id = wanted.period_id AND o.user_id = s.user_id) IS NULL)
+                THEN CASE WHEN u.hidden IS NOT TRUE THEN 'ranked'
+                          WHEN (SELECT true FROM weekboard.period_results WHERE period_id = wanted.period_id)
+                              THEN 'hidden_after_close'
+                          ELSE 'unranked' END
+            WHEN s.league > 0 AND weekboard._unranked_step(wanted.period_id, s.user_id) < 0 THEN 'unranked_and_demoted'
             ELSE 'unranked' END AS visibility
 FROM (
-    SELECT user_id, points, reached_at, NOT excluded AS is_ranked FROM weekboard.scores
+    SELECT user_id, points, reached_at, league, reason, NOT excluded AS is_ranked FROM weekboard.scores
     WHERE NOT wanted.is_divided AND period_id = wanted.period_id AND group_id = wanted.group_id
     UNION ALL
-    SELECT user_id, points, reached_at, weekboard._is_ranked(excluded, points, tally) FROM weekboard.scores
+    SELECT user_id, points, reached_at, league, reason, weekboard._is_ranked(excluded, points, tally)
+    FROM weekboard.scores
     WHERE wanted.is_divided AND period_id = wanted.period_id AND first_group IS NOT NULL
       AND weekboard._seat_group(first_group, group_id) = wanted.group_id
 ) s
@@ -28,10 +36,10 @@ LEFT JOIN LATERAL (
     WHERE user_id = s.user_id AND (SELECT min(anyone.user_id) IS NOT NULL FROM weekboard.users anyone) OFFSET 0
 ) u ON true
 UNION ALL
-SELECT coalesce(sort_id, ''), points, NULL, reached_at, 'erased_after_close'
+SELECT coalesce(sort_id, ''), points, NULL, reached_at, NULL, 'erased_after_close'
 FROM weekboard.vacated_places WHERE period_id = wanted.period_id AND group_id = wanted.group_id
 UNION ALL
-SELECT '', 0, NULL, NULL, 'revised'
+SELECT '', 0, NULL, NULL, NULL, 'revised'
 WHERE (SELECT revision FROM weekboard.board_periods WHERE id = wanted.period_id) IS DISTINCT FROM wanted.revision
 ) all_rows LIMIT (SELECT $4)) some_rows
     HAVING count(*) > 0

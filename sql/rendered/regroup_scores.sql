@@ -1,10 +1,11 @@
 -- grouping/regroup_scores(period_id, user_ids, first_group, new_first_group, new_groups, target_id)
 INSERT INTO weekboard.scores
     (period_id, total_groups, first_group, user_id, label, league, board_id, placed_version, inherited_league,
-     tally, own_points, carried_points, reached_at, excluded)
+     reason, tally, own_points, carried_points, reached_at, excluded)
 SELECT $6, CASE WHEN moves THEN $5 ELSE total_groups END,
        CASE WHEN moves THEN $4 ELSE first_group END, user_id, label,
-       league, board_id, placed_version, inherited_league, tally, own_points, carried_points, reached_at, excluded
+       league, board_id, placed_version, inherited_league, reason, tally, own_points, carried_points, reached_at,
+       excluded
 FROM (
     SELECT *, (first_group IS NOT DISTINCT FROM $3) AS moves
     FROM weekboard.scores WHERE period_id = $1 AND CASE WHEN $2 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($2) END

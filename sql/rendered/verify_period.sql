@@ -1,4 +1,4 @@
--- scores/verify_period(is_frozen, board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone)
+-- scores/verify_period(is_frozen, board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, segment_by, idleness, day_starts, closed_version, results_version, user_ids, previous_id, previous_queued, previous_gone)
 WITH
 expected AS (
 WITH
@@ -6,15 +6,15 @@ tallied AS MATERIALIZED (
     SELECT user_id, jsonb_object_agg(kind, measures) AS tally
     FROM (
         SELECT user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures
-        FROM (
+        FROM (SELECT *, width_bucket(occurred_at, $21) AS day FROM (
 SELECT * FROM weekboard.events
 WHERE occurred_at >= coalesce($9, '-infinity') AND occurred_at < coalesce($10, 'infinity') AND ($5 IS NULL OR kind = ANY ($5)) AND TRUE AND occurred_at >= coalesce($6, '-infinity') AND occurred_at < coalesce($7, 'infinity')
-  AND rules_version >= $14 AND rules_version < $19
-  AND (voided_version IS NULL OR voided_version >= $19)
-  AND (copied_version IS NULL OR copied_version < $19)
-  AND ($20 > 1 OR late_on IS NULL OR $2 <> ALL (late_on))
-) events
-        WHERE CASE WHEN $21 IS NULL THEN true ELSE user_id = ANY ($21) END
+  AND rules_version >= $14 AND rules_version < $22
+  AND (voided_version IS NULL OR voided_version >= $22)
+  AND (copied_version IS NULL OR copied_version < $22)
+  AND ($23 > 1 OR late_on IS NULL OR $2 <> ALL (late_on))
+) counted) events
+        WHERE CASE WHEN $24 IS NULL THEN true ELSE user_id = ANY ($24) END
         GROUP BY user_id, kind
     ) kinds
     GROUP BY user_id
@@ -22,12 +22,12 @@ WHERE occurred_at >= coalesce($9, '-infinity') AND occurred_at < coalesce($10, '
 carried AS (
     SELECT user_id, trunc($13::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
            AS carried_points
-    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $22 AND CASE WHEN $21 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($21) END) source
+    FROM (SELECT user_id, own_points + carried_points AS own FROM weekboard.scores WHERE period_id = $25 AND CASE WHEN $24 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($24) END) source
     FULL JOIN (SELECT user_id, points FROM weekboard.carry_transfers
-               WHERE period_id = $22 AND CASE WHEN $21 IS NULL THEN true ELSE user_id = ANY ($21) END) t USING (user_id)
-    WHERE NOT $24 AND $13::numeric > 0
+               WHERE period_id = $25 AND CASE WHEN $24 IS NULL THEN true ELSE user_id = ANY ($24) END) t USING (user_id)
+    WHERE NOT $27 AND $13::numeric > 0
     UNION ALL
-    SELECT user_id, carried_points FROM (SELECT * FROM weekboard.scores WHERE period_id = $11 AND CASE WHEN $21 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($21) END) actual WHERE $24 AND $13::numeric > 0
+    SELECT user_id, carried_points FROM (SELECT * FROM weekboard.scores WHERE period_id = $11 AND CASE WHEN $24 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($24) END) actual WHERE $27 AND $13::numeric > 0
 )
 SELECT user_id, tally, ROUND(ROUND((SELECT coalesce(sum((value -> 1)::numeric), 0) FROM jsonb_each(tally)), 25), 6) AS own_points, carried_points, coalesce(NULL::bigint, $15) AS reached_at
 FROM (
@@ -36,11 +36,11 @@ FROM (
     FULL JOIN (SELECT * FROM carried WHERE carried_points <> 0) carry USING (user_id)
 ) users
 ),
-actual AS (SELECT * FROM weekboard.scores WHERE period_id = $11 AND CASE WHEN $21 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($21) END),
+actual AS (SELECT * FROM weekboard.scores WHERE period_id = $11 AND CASE WHEN $24 IS NULL THEN group_id IS NOT NULL ELSE user_id = ANY ($24) END),
 compared AS (
     SELECT user_id, e.tally AS expected_tally, e.own_points AS expected_own, e.carried_points AS expected_carry,
            a.tally, a.own_points, a.carried_points, a.group_id, a.label, a.first_group,
-           a.excluded, $20 > 0 AND user_id IN (
+           a.excluded, $23 > 0 AND user_id IN (
 SELECT user_id FROM weekboard.exclusions WHERE period_id = $11
 UNION ALL
 SELECT user_id FROM weekboard.scores
@@ -49,8 +49,8 @@ WHERE EXISTS (SELECT true FROM weekboard.unmended_periods u WHERE u.period_id = 
 ) AS expected_excluded,
            a.reached_at, e.reached_at AS expected_time,
            CASE WHEN $17 THEN a.total_groups ELSE $12 END AS total_groups,
-           ($22 IS NOT NULL AND $13::numeric > 0 AND NOT $23)
-               OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = $22)
+           ($25 IS NOT NULL AND $13::numeric > 0 AND NOT $26)
+               OR user_id IN (SELECT user_id FROM weekboard.carry_queue WHERE period_id = $25)
                AS carry_pending
     FROM expected e FULL JOIN actual a USING (user_id)
 )

@@ -3,6 +3,22 @@ SET check_function_bodies = false;
 
 CREATE SCHEMA weekboard;
 
+CREATE FUNCTION weekboard._after_idleness(league integer, idle_since timestamp with time zone, idleness jsonb) RETURNS integer
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
+    AS $$
+DECLARE
+    steps integer := 0;
+BEGIN
+    WHILE league - steps > (idleness -> 'floor')::integer
+          AND idle_since <= (idleness -> 'marks' ->> steps)::timestamptz LOOP
+        steps := steps + 1;
+    END LOOP;
+    RETURN league - steps;
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._after_idleness(league integer, idle_since timestamp with time zone, idleness jsonb) IS 'Private to Weekboard.';
+
 CREATE FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) RETURNS record
     LANGUAGE plpgsql
     AS $$
@@ -61,7 +77,7 @@ $$;
 
 COMMENT ON FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._due_leagues(board integer, before_label text, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, earned integer, source_id integer, placed smallint, is_by_hand boolean)
+CREATE FUNCTION weekboard._due_leagues(board integer, before_label text, idleness jsonb, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, reason text, earned integer, step integer, has_idled boolean, back_at timestamp with time zone, source_id integer, placed smallint, is_by_hand boolean)
     LANGUAGE sql STABLE
     AS $$
     WITH
@@ -74,23 +90,43 @@ CREATE FUNCTION weekboard._due_leagues(board integer, before_label text, user_id
     ),
     outcomes AS MATERIALIZED (
         SELECT u.user_id, u.turn, sources.period_id AS source_id,
-               coalesce(sources.league + coalesce(steps[array_position(movers, u.user_id COLLATE "C")], 0),
-                        (SELECT league FROM weekboard.retained_leagues
-                         WHERE user_id = u.user_id COLLATE "C" AND board_id = board), 0) AS earned
-        FROM sources,
-        LATERAL (
-            SELECT array_agg(r.user_id) AS movers, array_agg(step) AS steps FROM weekboard._ranks r
+               coalesce(sources.league, retained.league - retained.step, 0) AS last_league,
+               CASE WHEN sources.period_id IS NULL THEN retained.step
+                    ELSE coalesce(steps[array_position(movers, u.user_id COLLATE "C")],
+                                  weekboard._unranked_step(sources.period_id, u.user_id), 0) END AS step,
+               CASE WHEN idleness IS NOT NULL THEN coalesce(
+                   (SELECT ends_at FROM weekboard.board_periods WHERE id = sources.period_id), retained.idle_since)
+               END AS idle_since,
+               (SELECT max(coalesce(o.back_at, 'infinity')) FROM weekboard.opt_outs o
+                WHERE board_id = board AND o.user_id = u.user_id COLLATE "C"
+                  AND out_at < (idleness ->> 'ends_at')::timestamptz AND idleness IS NOT NULL
+                  AND last_seated_in < before_label COLLATE "C") AS back_at
+        FROM sources
+        CROSS JOIN LATERAL (
+            SELECT array_agg(r.user_id) AS movers, array_agg(r.step) AS steps FROM weekboard._ranks r
             WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id
               AND r.user_id = ANY (sources.user_ids)
-        ) moves,
-        unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
+        ) moves
+        CROSS JOIN unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
+        LEFT JOIN LATERAL (
+            SELECT * FROM weekboard.retained_leagues r
+            WHERE sources.period_id IS NULL AND r.user_id = u.user_id COLLATE "C" AND board_id = board
+            -- Keeps this a lookup by key, like the next.
+            OFFSET 0
+        ) retained ON true
+    ),
+    earnings AS MATERIALIZED (
+        SELECT *, CASE WHEN idle_since IS NULL THEN outcome
+                       ELSE weekboard._after_idleness(outcome, greatest(idle_since, back_at), idleness) END AS earned
+        FROM (SELECT *, last_league + coalesce(step, 0) AS outcome FROM outcomes) o
     )
-    SELECT user_id, turn, CASE WHEN is_by_hand THEN placed ELSE greatest(earned, placed) END, earned, source_id,
-           placed, is_by_hand IS TRUE
-    FROM outcomes
+    SELECT user_id, turn, CASE WHEN is_by_hand THEN placed ELSE greatest(earned, placed) END,
+           weekboard._reason(step, earned < outcome, earned, placed, is_by_hand), earned, step, earned < outcome,
+           back_at, source_id, placed, is_by_hand IS TRUE
+    FROM earnings
     LEFT JOIN LATERAL (
         SELECT league AS placed, NOT is_inherited AS is_by_hand FROM weekboard.placements p
-        WHERE p.user_id = outcomes.user_id COLLATE "C" AND board_id = board
+        WHERE p.user_id = earnings.user_id COLLATE "C" AND board_id = board
           -- It is for the user's next seat, and not for one in their past.
           AND (SELECT label > before_label COLLATE "C" FROM weekboard._last_seat(board, '~', p.user_id)) IS NOT TRUE
         -- Keeps this a lookup by key. As a join, it could read all of a board's placements for one user.
@@ -98,7 +134,7 @@ CREATE FUNCTION weekboard._due_leagues(board integer, before_label text, user_id
     ) placement ON true
 $$;
 
-COMMENT ON FUNCTION weekboard._due_leagues(board integer, before_label text, user_ids text[]) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._due_leagues(board integer, before_label text, idleness jsonb, user_ids text[]) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._event_hash(user_id text, event_id text, kind text) RETURNS bytea
     LANGUAGE sql STABLE
@@ -138,6 +174,12 @@ $_$;
 
 COMMENT ON FUNCTION weekboard._group_in(board text, period text, user_id text) IS 'Private to Weekboard.';
 
+CREATE FUNCTION weekboard._is_out(out_at timestamp with time zone, back_at timestamp with time zone, ends_at timestamp with time zone) RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN ((out_at < COALESCE(ends_at, 'infinity'::timestamp with time zone)) AND (COALESCE(ends_at, 'infinity'::timestamp with time zone) <= COALESCE(back_at, 'infinity'::timestamp with time zone)));
+
+COMMENT ON FUNCTION weekboard._is_out(out_at timestamp with time zone, back_at timestamp with time zone, ends_at timestamp with time zone) IS 'Private to Weekboard.';
+
 CREATE FUNCTION weekboard._is_ranked(excluded boolean, points double precision, tally jsonb) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN ((NOT excluded) AND ((points <> (0)::double precision) OR (tally <> '{}'::jsonb)));
@@ -169,7 +211,7 @@ $$;
 
 COMMENT ON FUNCTION weekboard._last_seat(board integer, before_label text, player text) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._next_seats(period integer, levels integer[]) RETURNS TABLE(turn bigint, first_group integer, total_groups integer)
+CREATE FUNCTION weekboard._next_seats(period integer, levels integer[], segments text[]) RETURNS TABLE(turn bigint, first_group integer, total_groups integer)
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
@@ -184,35 +226,44 @@ BEGIN
     INTO wave_groups, wave_seats FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
     RETURN QUERY
     WITH numbered AS (
-        SELECT turn, level, open.first_group, open.total_groups,
-               coalesce(open.seats, wave_seats) + row_number() OVER (PARTITION BY level ORDER BY turn) - 1 AS seat
-        FROM unnest(levels) WITH ORDINALITY AS u (level, turn)
+        SELECT turn, level, u.segment COLLATE "C" AS segment, open.first_group, open.total_groups,
+               coalesce(open.seats, wave_seats)
+               + row_number() OVER (PARTITION BY level, u.segment COLLATE "C" ORDER BY turn) - 1 AS seat
+        FROM unnest(levels, segments) WITH ORDINALITY AS u (level, segment, turn)
         LEFT JOIN LATERAL (
             -- With "=", the planner may walk back through every league's waves by the primary key.
-            SELECT * FROM weekboard.group_ranges WHERE period_id = period AND league BETWEEN level AND level
+            SELECT * FROM weekboard.group_ranges g
+            WHERE period_id = period AND coalesce(g.segment, '') = coalesce(u.segment, '')
+              AND league BETWEEN level AND level
             ORDER BY league DESC, first_group DESC LIMIT 1
         ) open ON true
     ),
     waves AS MATERIALIZED (
-        SELECT level, array_agg(turn) AS turns, (max(seat) % wave_seats + 1)::integer AS seats,
+        SELECT level, segment, array_agg(turn) AS turns, (max(seat) % wave_seats + 1)::integer AS seats,
                CASE WHEN seat / wave_seats = 0 THEN min(total_groups) ELSE wave_groups END AS total_groups,
                CASE WHEN seat / wave_seats = 0 THEN min(first_group)
                ELSE coalesce((SELECT first_group + total_groups FROM weekboard.group_ranges WHERE period_id = period
                               ORDER BY first_group DESC LIMIT 1), 0)
                     + wave_groups * (count(*) FILTER (WHERE seat / wave_seats > 0) OVER (ORDER BY min(turn)) - 1)
                END::integer AS first_group
-        FROM numbered GROUP BY level, seat / wave_seats
+        FROM numbered GROUP BY level, segment, seat / wave_seats
     ),
     counted AS (
-        INSERT INTO weekboard.group_ranges (period_id, first_group, total_groups, league, seats)
-        SELECT period, first_group, total_groups, level, seats FROM waves
+        INSERT INTO weekboard.group_ranges (period_id, first_group, total_groups, league, segment, seats)
+        SELECT period, first_group, total_groups, level, segment, seats FROM waves
         ON CONFLICT (period_id, first_group) DO UPDATE SET seats = excluded.seats
     )
     SELECT unnest(turns), first_group, total_groups FROM waves;
 END
 $$;
 
-COMMENT ON FUNCTION weekboard._next_seats(period integer, levels integer[]) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._next_seats(period integer, levels integer[], segments text[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._reason(step integer, has_idled boolean, earned integer, placed smallint, is_by_hand boolean) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN is_by_hand THEN 'placed'::text WHEN (placed > earned) THEN 'merged'::text WHEN has_idled THEN 'idle'::text ELSE COALESCE((ARRAY['demoted'::text, 'stayed'::text, 'promoted'::text])[(step + 2)], 'new'::text) END;
+
+COMMENT ON FUNCTION weekboard._reason(step integer, has_idled boolean, earned integer, placed smallint, is_by_hand boolean) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._recall_hidings(user_ids text[]) RETURNS void
     LANGUAGE sql
@@ -233,7 +284,7 @@ CREATE FUNCTION weekboard._seat_group(first_group integer, group_id integer) RET
 
 COMMENT ON FUNCTION weekboard._seat_group(first_group integer, group_id integer) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint) RETURNS record
+CREATE FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint, OUT segment text, OUT reason text, OUT points double precision) RETURNS record
     LANGUAGE plpgsql STABLE PARALLEL SAFE
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
@@ -242,27 +293,40 @@ CREATE FUNCTION weekboard._seat_of(period integer, player text, OUT first_group 
 DECLARE
     rules record;
 BEGIN
-    SELECT s.first_group, s.total_groups, coalesce(s.league, 0) INTO first_group, total_groups, league
+    SELECT s.first_group, s.total_groups, coalesce(s.league, 0), s.segment, s.reason, s.points
+    INTO first_group, total_groups, league, segment, reason, points
     FROM weekboard.scores s WHERE user_id = player COLLATE "C" AND period_id = period;
     IF first_group IS NOT NULL THEN
         RETURN;
     END IF;
 
-    SELECT board_id, label, groups_per_wave, jsonb_array_length(leagues) - 1 AS top INTO rules
+    SELECT board_id, label, groups_per_wave, segment_by, idleness, jsonb_array_length(leagues) - 1 AS top INTO rules
     FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
     league := 0;
     IF rules.top > 0 THEN
-        SELECT least(due.league, rules.top) INTO league
-        FROM weekboard._due_leagues(rules.board_id, rules.label, ARRAY[player]) due;
+        SELECT least(due.league, rules.top), due.reason INTO league, reason
+        FROM weekboard._due_leagues(rules.board_id, rules.label, rules.idleness, ARRAY[player]) due;
     END IF;
     IF rules.groups_per_wave IS NULL THEN
-        SELECT g.first_group, g.total_groups INTO first_group, total_groups
-        FROM weekboard.group_ranges g WHERE period_id = period AND g.league = _seat_of.league;
+        SELECT g.first_group, g.total_groups, g.segment INTO first_group, total_groups, segment
+        FROM weekboard._segment_of(rules.segment_by, player) own, weekboard.group_ranges g
+        WHERE period_id = period AND coalesce(g.segment, '') = coalesce(own.segment, '') AND g.league = _seat_of.league;
     END IF;
 END
 $$;
 
-COMMENT ON FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint, OUT segment text, OUT reason text, OUT points double precision) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._segment_of(segment_by text, player text) RETURNS TABLE(segment text)
+    LANGUAGE sql STABLE PARALLEL SAFE
+    AS $$
+    SELECT (SELECT attributes ->> segment_by FROM weekboard.users
+            WHERE segment_by IS NOT NULL AND user_id = player COLLATE "C") COLLATE "C"
+    -- Has it looked up once, however often the caller reads it.
+    LIMIT ALL OFFSET 0
+$$;
+
+COMMENT ON FUNCTION weekboard._segment_of(segment_by text, player text) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._sign(settings jsonb) RETURNS double precision
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -270,13 +334,29 @@ CREATE FUNCTION weekboard._sign(settings jsonb) RETURNS double precision
 
 COMMENT ON FUNCTION weekboard._sign(settings jsonb) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean) RETURNS integer
+CREATE FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, points double precision, sign double precision) RETURNS integer
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN CASE WHEN (league IS NULL) THEN NULL::integer WHEN ((rank <= ((((((league -> 'promote'::text))::bigint * players) + group_size) - 1) / group_size)) AND may_rise) THEN 1 WHEN (rank > (players - ((((league -> 'demote'::text))::bigint * players) / group_size))) THEN '-1'::integer ELSE 0 END;
+    RETURN CASE WHEN (league IS NULL) THEN NULL::integer WHEN (points < ((league -> 'stay_min'::text))::double precision) THEN '-1'::integer WHEN ((rank <= ((((((league -> 'promote'::text))::bigint * players) + group_size) - 1) / group_size)) AND ((points > (0)::double precision) OR (sign > (0)::double precision)) AND ((points < ((league -> 'promote_min'::text))::double precision) IS NOT TRUE)) THEN 1 WHEN (rank > (players - ((((league -> 'demote'::text))::bigint * players) / group_size))) THEN '-1'::integer ELSE 0 END;
 
-COMMENT ON FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, may_rise boolean) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._step(league jsonb, group_size integer, players bigint, rank bigint, points double precision, sign double precision) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._take_seats(period integer, user_ids text[]) RETURNS TABLE(user_id text, first_group integer, total_groups integer, league smallint, board_id integer, placed_version integer, inherited_league smallint)
+CREATE FUNCTION weekboard._step_without_rank(league jsonb, is_hidden boolean, board integer, label text, ends_at timestamp with time zone, player text) RETURNS integer
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
+    AS $$
+BEGIN
+    RETURN CASE WHEN is_hidden THEN 0 ELSE coalesce(
+        -- A provisional seat may since have moved to a league that nobody leaves downward.
+        (SELECT CASE WHEN demoted_in = label COLLATE "C" AND (league ? 'stay_min' OR league -> 'demote' > '0')
+                     THEN -1 ELSE 0 END
+         FROM weekboard.opt_outs
+         WHERE board_id = board AND user_id = player COLLATE "C" AND weekboard._is_out(out_at, back_at, ends_at)),
+        weekboard._step(league, NULL, NULL, NULL, 0, -1)) END;
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._step_without_rank(league jsonb, is_hidden boolean, board integer, label text, ends_at timestamp with time zone, player text) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._take_seats(period integer, user_ids text[]) RETURNS TABLE(user_id text, first_group integer, total_groups integer, league smallint, board_id integer, placed_version integer, inherited_league smallint, segment text, reason text)
     LANGUAGE plpgsql
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
@@ -284,13 +364,13 @@ CREATE FUNCTION weekboard._take_seats(period integer, user_ids text[]) RETURNS T
     AS $$
 #variable_conflict use_column
 DECLARE
-    board integer;
-    own_label text;
-    top integer;
-    version integer;
+    rules record;
+    opted_out text[];
     levels integer[];
+    reasons text[];
     placed_levels smallint[];
     by_hand boolean[];
+    segments text[];
 BEGIN
     user_ids := ARRAY(SELECT u FROM unnest(user_ids) AS u
                       WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL);
@@ -298,36 +378,51 @@ BEGIN
         RETURN;
     END IF;
 
-    -- These stay null without leagues.
-    SELECT board_id, label, jsonb_array_length(leagues) - 1, (SELECT rules_version FROM weekboard.installation)
-    INTO board, own_label, top, version
-    FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id
-    WHERE id = period AND leagues IS NOT NULL;
+    SELECT board_id, label, segment_by, idleness, jsonb_array_length(leagues) - 1 AS top,
+           (SELECT rules_version FROM weekboard.installation) AS version,
+           EXISTS (SELECT FROM weekboard.opt_outs o WHERE o.board_id = p.board_id) AS has_opt_outs
+    INTO rules FROM weekboard.board_periods p JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
+    IF rules.has_opt_outs THEN
+        SELECT array_agg(u) FILTER (WHERE is_out), array_agg(u) FILTER (WHERE is_out IS NULL) INTO opted_out, user_ids
+        FROM unnest(user_ids) AS u
+        LEFT JOIN LATERAL (
+            SELECT true AS is_out FROM weekboard._opted_out WHERE period_id = period AND user_id = u LIMIT 1
+        ) o ON true;
+        RETURN QUERY
+        SELECT unnest(opted_out), NULL::integer, 1, NULL::smallint, NULL::integer, NULL::integer, NULL::smallint,
+               NULL::text, NULL::text;
+    END IF;
     -- The slow part comes before the lock, so that writers do it side by side.
-    IF top IS NOT NULL THEN
-        SELECT array_agg(least(league, top) ORDER BY turn), array_agg(placed ORDER BY turn),
-               array_agg(is_by_hand ORDER BY turn)
-        INTO levels, placed_levels, by_hand
-        FROM weekboard._due_leagues(board, own_label, user_ids);
+    IF rules.top IS NOT NULL THEN
+        SELECT array_agg(least(league, rules.top) ORDER BY turn), array_agg(reason ORDER BY turn),
+               array_agg(placed ORDER BY turn), array_agg(is_by_hand ORDER BY turn)
+        INTO levels, reasons, placed_levels, by_hand
+        FROM weekboard._due_leagues(rules.board_id, rules.label, rules.idleness, user_ids);
+    END IF;
+    IF rules.segment_by IS NOT NULL THEN
+        segments := ARRAY(SELECT segment FROM unnest(user_ids) AS u, weekboard._segment_of(rules.segment_by, u));
     END IF;
 
     PERFORM FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
     -- Another batch may have seated some of them meanwhile.
-    SELECT array_agg(u), array_agg(coalesce(level, 0)), array_agg(placed), array_agg(is_by_hand)
-    INTO user_ids, levels, placed_levels, by_hand
-    FROM unnest(user_ids, levels, placed_levels, by_hand) AS newcomers (u, level, placed, is_by_hand)
+    SELECT array_agg(u), array_agg(coalesce(level, 0)), array_agg(reason), array_agg(placed), array_agg(is_by_hand),
+           array_agg(segment)
+    INTO user_ids, levels, reasons, placed_levels, by_hand, segments
+    FROM unnest(user_ids, levels, reasons, placed_levels, by_hand, segments)
+         AS newcomers (u, level, reason, placed, is_by_hand, segment)
     WHERE (SELECT true FROM weekboard.scores WHERE user_id = u AND period_id = period) IS NULL;
     IF 0 <= ANY (placed_levels) THEN
         DELETE FROM weekboard.placements USING unnest(user_ids, placed_levels) AS used (u, placed)
-        WHERE user_id = u AND board_id = board AND league = placed;
+        WHERE user_id = u AND board_id = rules.board_id AND league = placed;
     END IF;
 
     RETURN QUERY
-    SELECT u, seats.first_group, seats.total_groups, CASE WHEN top IS NOT NULL THEN level END::smallint, board,
-           CASE WHEN NOT is_by_hand THEN version END, placed
-    FROM weekboard._next_seats(period, levels) seats
-    FULL JOIN unnest(user_ids, levels, placed_levels, by_hand) WITH ORDINALITY
-         AS newcomers (u, level, placed, is_by_hand, turn) USING (turn);
+    SELECT u, seats.first_group, seats.total_groups, CASE WHEN rules.top IS NOT NULL THEN level END::smallint,
+           CASE WHEN rules.top IS NOT NULL THEN rules.board_id END, CASE WHEN NOT is_by_hand THEN rules.version END,
+           placed, segment, reason
+    FROM weekboard._next_seats(period, levels, segments) seats
+    FULL JOIN unnest(user_ids, levels, reasons, placed_levels, by_hand, segments) WITH ORDINALITY
+         AS newcomers (u, level, reason, placed, is_by_hand, segment, turn) USING (turn);
 END
 $$;
 
@@ -359,6 +454,24 @@ $$;
 
 COMMENT ON FUNCTION weekboard._too_slow() IS 'Private to Weekboard.';
 
+CREATE FUNCTION weekboard._unranked_step(period integer, player text) RETURNS integer
+    LANGUAGE plpgsql STABLE PARALLEL SAFE
+    AS $$
+BEGIN
+    RETURN (
+        SELECT weekboard._step_without_rank(
+            d.leagues -> s.league,
+            CASE WHEN EXISTS (SELECT FROM weekboard.period_results WHERE period_id = period) THEN s.excluded
+                 ELSE EXISTS (SELECT FROM weekboard.users WHERE user_id = player COLLATE "C" AND hidden) END,
+            p.board_id, p.label, p.ends_at, player)
+        FROM weekboard.scores s, weekboard.board_periods p, weekboard.period_divisions d
+        WHERE s.user_id = player COLLATE "C" AND s.period_id = period AND s.league IS NOT NULL
+          AND p.id = period AND d.period_id = period);
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._unranked_step(period integer, player text) IS 'Private to Weekboard.';
+
 CREATE FUNCTION weekboard.group_of(user_id text, label text, n integer) RETURNS integer
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN ((((('x'::text || "left"(md5(((user_id || ':'::text) || label)), 13)))::bit(52))::bigint % (n)::bigint))::integer;
@@ -383,6 +496,8 @@ CREATE TABLE weekboard.board_periods (
     backlog_queued boolean DEFAULT false NOT NULL,
     predates_carry boolean DEFAULT false NOT NULL,
     filter jsonb NOT NULL,
+    ties text DEFAULT 'shared'::text NOT NULL,
+    day_starts jsonb DEFAULT '[]'::jsonb NOT NULL,
     CONSTRAINT carry_fades CHECK (((carry_over >= (0)::numeric) AND (carry_over < (1)::numeric))),
     CONSTRAINT period_has_a_group CHECK ((total_groups > 0))
 );
@@ -395,12 +510,26 @@ CREATE TABLE weekboard.boards (
     kept_from text DEFAULT ''::text NOT NULL COLLATE pg_catalog."C"
 );
 
+CREATE TABLE weekboard.opt_outs (
+    id bigint NOT NULL,
+    user_id text NOT NULL COLLATE pg_catalog."C",
+    board_id integer NOT NULL,
+    out_at timestamp with time zone NOT NULL,
+    back_at timestamp with time zone,
+    last_seated_in text NOT NULL COLLATE pg_catalog."C",
+    demoted_in text COLLATE pg_catalog."C",
+    CONSTRAINT user_comes_back_later CHECK ((back_at >= out_at))
+);
+
 CREATE TABLE weekboard.period_divisions (
     period_id integer NOT NULL,
-    group_size integer NOT NULL,
+    group_size integer,
     groups_per_wave integer,
     leagues jsonb,
-    is_provisional boolean NOT NULL
+    is_provisional boolean NOT NULL,
+    segment_by text,
+    follows_attributes boolean DEFAULT false NOT NULL,
+    idleness jsonb
 );
 
 CREATE TABLE weekboard.period_results (
@@ -429,14 +558,17 @@ CREATE TABLE weekboard.scores (
     league smallint,
     placed_version integer,
     board_id integer,
-    inherited_league smallint
+    inherited_league smallint,
+    segment text COLLATE pg_catalog."C",
+    reason text
 )
 WITH (fillfactor='80');
 
 CREATE TABLE weekboard.users (
     user_id text NOT NULL COLLATE pg_catalog."C",
     hidden boolean DEFAULT false NOT NULL,
-    profile json
+    profile json,
+    attributes jsonb
 );
 
 CREATE TABLE weekboard.vacated_places (
@@ -462,9 +594,13 @@ CREATE VIEW weekboard._places AS
     place.is_gap,
     b.sign,
     (place.points * b.sign) AS sort_points,
-    (weekboard._tiebreak(place.reached_at, place.sort_id) COLLATE "C") AS tiebreak
+    (weekboard._tiebreak(place.reached_at, place.sort_id) COLLATE "C") AS tiebreak,
+    place.segment
    FROM ((((weekboard.board_periods p
-     CROSS JOIN LATERAL ( SELECT weekboard._sign(boards.settings) AS sign
+     CROSS JOIN LATERAL ( SELECT weekboard._sign(boards.settings) AS sign,
+            ( SELECT (min(opt_outs.user_id) IS NOT NULL)
+                   FROM weekboard.opt_outs
+                  WHERE (opt_outs.board_id = p.board_id)) AS has_opt_outs
            FROM weekboard.boards
           WHERE (boards.id = p.board_id)
          OFFSET 0) b)
@@ -479,7 +615,8 @@ CREATE VIEW weekboard._places AS
             s.tally,
             s.reached_at,
             s.user_id AS sort_id,
-            (u.user_id IS NOT NULL) AS is_gap
+            (u.user_id IS NOT NULL) AS is_gap,
+            s.segment
            FROM (( SELECT scores.group_id,
                     scores.user_id,
                     scores.league,
@@ -487,7 +624,8 @@ CREATE VIEW weekboard._places AS
                     scores.own_points,
                     scores.carried_points,
                     scores.tally,
-                    scores.reached_at
+                    scores.reached_at,
+                    scores.segment
                    FROM weekboard.scores
                   WHERE ((d.period_id IS NULL) AND (scores.period_id = p.id) AND (scores.group_id IS NOT NULL) AND (NOT scores.excluded))
                 UNION ALL
@@ -498,13 +636,16 @@ CREATE VIEW weekboard._places AS
                     scores.own_points,
                     scores.carried_points,
                     scores.tally,
-                    scores.reached_at
+                    scores.reached_at,
+                    scores.segment
                    FROM weekboard.scores
                   WHERE ((d.period_id IS NOT NULL) AND (scores.period_id = p.id) AND (scores.first_group IS NOT NULL) AND weekboard._is_ranked(scores.excluded, scores.points, scores.tally))) s
              LEFT JOIN ( SELECT users.user_id
                    FROM weekboard.users
                   WHERE users.hidden) u USING (user_id))
-          WHERE ((u.user_id IS NULL) OR (r.period_id IS NOT NULL))
+          WHERE (((u.user_id IS NULL) OR (r.period_id IS NOT NULL)) AND ((NOT b.has_opt_outs) OR (( SELECT true
+                   FROM weekboard.opt_outs o
+                  WHERE ((o.board_id = p.board_id) AND (o.user_id = s.user_id) AND weekboard._is_out(o.out_at, o.back_at, p.ends_at))) IS NULL)))
         UNION ALL
          SELECT vacated_places.group_id,
             (NULL::text COLLATE "C") AS text,
@@ -515,7 +656,8 @@ CREATE VIEW weekboard._places AS
             NULL::jsonb,
             vacated_places.reached_at,
             vacated_places.sort_id,
-            true
+            true,
+            NULL::text
            FROM weekboard.vacated_places
           WHERE ((r.period_id IS NOT NULL) AND (vacated_places.period_id = p.id))) place);
 
@@ -536,7 +678,8 @@ CREATE VIEW weekboard._ranks AS
     ranked.rank,
     ranked.players,
     ((d.leagues -> (ranked.league)::integer) ->> 'name'::text) AS league_name,
-    weekboard._step((d.leagues -> (ranked.league)::integer), d.group_size, ranked.players, ranked.rank, ((ranked.points > (0)::double precision) OR (ranked.sign > (0)::double precision))) AS step
+    weekboard._step((d.leagues -> (ranked.league)::integer), d.group_size, ranked.players, ranked.rank, ranked.points, ranked.sign) AS step,
+    ranked.segment
    FROM ((weekboard.board_periods p
      LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
      CROSS JOIN LATERAL ( SELECT _places.group_id,
@@ -547,6 +690,7 @@ CREATE VIEW weekboard._ranks AS
             _places.carried_points,
             _places.is_gap,
             _places.sign,
+            _places.segment,
             rank() OVER by_points AS rank,
             count(*) OVER (by_points ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS players
            FROM weekboard._places
@@ -565,7 +709,8 @@ CREATE VIEW weekboard.standings AS
     (r.own_points)::double precision AS own_points,
     (r.carried_points)::double precision AS carried_points,
     r.league_name AS league,
-    (ARRAY['demoted'::text, 'stays'::text, 'promoted'::text])[(r.step + 2)] AS outcome
+    (ARRAY['demoted'::text, 'stays'::text, 'promoted'::text])[(r.step + 2)] AS outcome,
+    r.segment
    FROM (weekboard.boards b
      JOIN weekboard._ranks r ON (((r.board_id = b.id) AND (r.label >= b.kept_from))))
   WHERE ((b.name IS NOT NULL) AND (NOT r.is_gap));
@@ -583,6 +728,8 @@ COMMENT ON COLUMN weekboard.standings.carried_points IS 'What was carried over f
 COMMENT ON COLUMN weekboard.standings.league IS 'The league''s name; null in a period without leagues.';
 
 COMMENT ON COLUMN weekboard.standings.outcome IS 'promoted, demoted or stays, as things stand.';
+
+COMMENT ON COLUMN weekboard.standings.segment IS 'Null without segments, and for the users who lack the attribute.';
 
 CREATE FUNCTION weekboard.ranking_of(board text, period text, user_id text) RETURNS SETOF weekboard.standings
     LANGUAGE sql STABLE PARALLEL SAFE
@@ -641,20 +788,29 @@ CREATE VIEW weekboard._migrations AS
 
 COMMENT ON VIEW weekboard._migrations IS 'Private to Weekboard.';
 
+CREATE VIEW weekboard._opted_out AS
+ SELECT p.id AS period_id,
+    o.user_id
+   FROM (weekboard.board_periods p
+     JOIN weekboard.opt_outs o ON (((o.board_id = p.board_id) AND weekboard._is_out(o.out_at, o.back_at, p.ends_at))));
+
+COMMENT ON VIEW weekboard._opted_out IS 'Private to Weekboard.';
+
 CREATE TABLE weekboard.group_ranges (
     period_id integer NOT NULL,
     first_group integer NOT NULL,
     total_groups integer NOT NULL,
     league smallint NOT NULL,
-    seats integer NOT NULL
+    seats integer NOT NULL,
+    segment text COLLATE pg_catalog."C"
 )
 WITH (fillfactor='70');
 
 CREATE VIEW weekboard._period_rules AS
  SELECT p.id AS period_id,
-    jsonb_build_object('previous_label', p.previous_label, 'next_label', p.next_label, 'starts_at', (p.starts_at AT TIME ZONE 'UTC'::text), 'ends_at', (p.ends_at AT TIME ZONE 'UTC'::text), 'total_groups', p.total_groups, 'policy', p.policy, 'filter', p.filter, 'carry_over', p.carry_over, 'first_version', p.first_version, 'division', (to_jsonb(d.*) - 'period_id'::text), 'ranges', ( SELECT jsonb_agg(((to_jsonb(g.*) - 'period_id'::text) - 'seats'::text) ORDER BY g.first_group) AS jsonb_agg
+    jsonb_build_object('previous_label', p.previous_label, 'next_label', p.next_label, 'starts_at', (p.starts_at AT TIME ZONE 'UTC'::text), 'ends_at', (p.ends_at AT TIME ZONE 'UTC'::text), 'total_groups', p.total_groups, 'policy', p.policy, 'filter', p.filter, 'carry_over', p.carry_over, 'first_version', p.first_version, 'ties', p.ties, 'day_starts', p.day_starts, 'division', ((to_jsonb(d.*) - 'period_id'::text) - 'follows_attributes'::text), 'ranges', ( SELECT jsonb_agg(((to_jsonb(g.*) - 'period_id'::text) - 'seats'::text) ORDER BY g.first_group) AS jsonb_agg
            FROM weekboard.group_ranges g
-          WHERE ((g.period_id = p.id) AND (d.groups_per_wave IS NULL))), 'results', ( SELECT ((to_jsonb(r.*) - 'period_id'::text) || jsonb_build_object('closed_at', (r.closed_at AT TIME ZONE 'UTC'::text)))
+          WHERE ((g.period_id = p.id) AND (d.groups_per_wave IS NULL) AND (d.segment_by IS NULL))), 'results', ( SELECT ((to_jsonb(r.*) - 'period_id'::text) || jsonb_build_object('closed_at', (r.closed_at AT TIME ZONE 'UTC'::text)))
            FROM weekboard.period_results r
           WHERE (r.period_id = p.id))) AS rules
    FROM (weekboard.board_periods p
@@ -748,7 +904,7 @@ CREATE VIEW weekboard.audit_log AS
             audit_entries.id
            FROM weekboard.audit_entries) read_only;
 
-COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job, hiding, void, merge, placement and erasure.';
+COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, a job or the test clock, and to a user but for profiles.';
 
 COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board, a user or (clock); null for a user who has been erased.';
 
@@ -864,7 +1020,12 @@ CREATE VIEW weekboard.group_stats AS
     groups.players,
     groups.total_points,
     groups.top_points,
-    groups.median_points
+    groups.median_points,
+    ( SELECT group_ranges.segment
+           FROM weekboard.group_ranges
+          WHERE ((group_ranges.period_id = p.id) AND (group_ranges.first_group <= groups.group_id))
+          ORDER BY group_ranges.first_group DESC
+         LIMIT 1) AS segment
    FROM ((weekboard.boards b
      JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
      CROSS JOIN LATERAL ( SELECT places.group_id,
@@ -886,6 +1047,7 @@ CREATE VIEW weekboard.group_stats AS
                     _places.sign,
                     _places.sort_points,
                     _places.tiebreak,
+                    _places.segment,
                         CASE
                             WHEN (NOT _places.is_gap) THEN (_places.own_points + _places.carried_points)
                             ELSE NULL::numeric
@@ -928,6 +1090,15 @@ ALTER TABLE weekboard.jobs ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     CACHE 1
 );
 
+ALTER TABLE weekboard.opt_outs ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.opt_outs_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
 CREATE VIEW weekboard.periods AS
  SELECT b.name AS board,
     p.label AS period,
@@ -945,7 +1116,9 @@ CREATE VIEW weekboard.periods AS
     deadlines.closes_at,
     r.closed_at,
     r.results_version,
-    deadlines.late_at
+    deadlines.late_at,
+    d.segment_by,
+    p.ties
    FROM ((((weekboard._boards b
      JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
      LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
@@ -982,6 +1155,8 @@ COMMENT ON COLUMN weekboard.periods.results_version IS '1 once it is final, and 
 
 COMMENT ON COLUMN weekboard.periods.late_at IS 'Events that arrive from then on do not count in it.';
 
+COMMENT ON COLUMN weekboard.periods.segment_by IS 'The attribute that divides its users; null without segments.';
+
 CREATE TABLE weekboard.placements (
     user_id text NOT NULL COLLATE pg_catalog."C",
     board_id integer NOT NULL,
@@ -1005,7 +1180,25 @@ CREATE TABLE weekboard.recorded_rules (
 CREATE TABLE weekboard.retained_leagues (
     user_id text NOT NULL COLLATE pg_catalog."C",
     board_id integer NOT NULL,
-    league smallint NOT NULL
+    league smallint NOT NULL,
+    step smallint NOT NULL,
+    idle_since timestamp with time zone NOT NULL
+);
+
+CREATE TABLE weekboard.segment_changes (
+    board_id integer NOT NULL,
+    id bigint NOT NULL,
+    user_id text NOT NULL COLLATE pg_catalog."C"
+)
+WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='10000');
+
+ALTER TABLE weekboard.segment_changes ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
+    SEQUENCE NAME weekboard.segment_changes_id_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
 );
 
 CREATE VIEW weekboard.tallies AS
@@ -1034,6 +1227,16 @@ CREATE TABLE weekboard.used_nonces (
     expires_at timestamp with time zone NOT NULL,
     job_id bigint
 );
+
+CREATE VIEW weekboard.user_attributes AS
+ SELECT read_only.user_id,
+    read_only.attributes
+   FROM ( SELECT users.user_id,
+            users.attributes
+           FROM weekboard.users
+          WHERE (users.attributes IS NOT NULL)) read_only;
+
+COMMENT ON VIEW weekboard.user_attributes IS 'The users who have attributes. These are private: analysts do not get it.';
 
 CREATE VIEW weekboard.user_profiles AS
  SELECT read_only.user_id,
@@ -1101,6 +1304,9 @@ CREATE VIEW weekboard.webhook_deliveries AS
 
 COMMENT ON VIEW weekboard.webhook_deliveries IS 'Each webhook message, with how its delivery has gone.';
 
+ALTER TABLE weekboard.users
+    ADD CONSTRAINT attributes_are_named CHECK (((jsonb_typeof(attributes) = 'object'::text) AND (attributes <> '{}'::jsonb))) NOT VALID;
+
 ALTER TABLE ONLY weekboard.audit_entries
     ADD CONSTRAINT audit_entries_pkey PRIMARY KEY (id);
 
@@ -1129,10 +1335,14 @@ ALTER TABLE ONLY weekboard.compatible_migrations
     ADD CONSTRAINT compatible_migrations_pkey PRIMARY KEY (version);
 
 ALTER TABLE weekboard.period_divisions
-    ADD CONSTRAINT division_has_room CHECK (((group_size > 0) AND (groups_per_wave > 0))) NOT VALID;
+    ADD CONSTRAINT division_divides CHECK (
+CASE
+    WHEN (group_size IS NULL) THEN ((segment_by IS NOT NULL) AND (groups_per_wave IS NULL) AND (leagues IS NULL))
+    ELSE ((groups_per_wave IS NOT NULL) OR ((leagues IS NOT NULL) AND (segment_by IS NULL)))
+END) NOT VALID;
 
 ALTER TABLE weekboard.period_divisions
-    ADD CONSTRAINT division_has_waves_or_leagues CHECK (((groups_per_wave IS NOT NULL) OR (leagues IS NOT NULL))) NOT VALID;
+    ADD CONSTRAINT division_has_room CHECK (((group_size > 0) AND (groups_per_wave > 0))) NOT VALID;
 
 ALTER TABLE ONLY weekboard.erasures
     ADD CONSTRAINT erasures_pkey PRIMARY KEY (user_hash);
@@ -1176,6 +1386,12 @@ ALTER TABLE weekboard.period_results
 ALTER TABLE weekboard.period_divisions
     ADD CONSTRAINT only_leagues_are_provisional CHECK (((leagues IS NOT NULL) OR (NOT is_provisional))) NOT VALID;
 
+ALTER TABLE weekboard.period_divisions
+    ADD CONSTRAINT only_segments_follow_attributes CHECK (((segment_by IS NOT NULL) OR (NOT follows_attributes))) NOT VALID;
+
+ALTER TABLE ONLY weekboard.opt_outs
+    ADD CONSTRAINT opt_outs_pkey PRIMARY KEY (id);
+
 ALTER TABLE ONLY weekboard.period_divisions
     ADD CONSTRAINT period_divisions_pkey PRIMARY KEY (period_id);
 
@@ -1215,10 +1431,16 @@ ALTER TABLE ONLY weekboard.retained_leagues
 ALTER TABLE weekboard.scores
     ADD CONSTRAINT seat_is_whole CHECK (
 CASE
-    WHEN (first_group IS NULL) THEN (num_nonnulls(league, board_id, placed_version, inherited_league) = 0)
-    WHEN (league IS NULL) THEN ((carried_points = (0)::numeric) AND (num_nonnulls(board_id, placed_version, inherited_league) = 0))
-    ELSE ((carried_points = (0)::numeric) AND (league >= 0))
+    WHEN (first_group IS NULL) THEN (num_nonnulls(league, board_id, placed_version, inherited_league, reason, segment) = 0)
+    WHEN (league IS NULL) THEN ((carried_points = (0)::numeric) AND (num_nonnulls(board_id, placed_version, inherited_league, reason) = 0))
+    ELSE ((carried_points = (0)::numeric) AND (league >= 0) AND ((reason IS NULL) OR (reason = ANY ('{new,promoted,stayed,demoted,idle,placed,merged}'::text[]))))
 END) NOT VALID;
+
+ALTER TABLE ONLY weekboard.segment_changes
+    ADD CONSTRAINT segment_changes_pkey PRIMARY KEY (board_id, id);
+
+ALTER TABLE weekboard.board_periods
+    ADD CONSTRAINT ties_are_known CHECK ((ties = ANY (ARRAY['shared'::text, 'earliest'::text]))) NOT VALID;
 
 ALTER TABLE ONLY weekboard.unmended_periods
     ADD CONSTRAINT unmended_periods_pkey PRIMARY KEY (period_id);
@@ -1249,15 +1471,21 @@ CREATE INDEX events_by_time ON weekboard.events USING brin (occurred_at timestam
 
 CREATE INDEX exclusions_by_period ON weekboard.exclusions USING btree (period_id);
 
-CREATE INDEX group_ranges_by_league ON weekboard.group_ranges USING btree (period_id, league, first_group);
+CREATE INDEX group_ranges_by_segment ON weekboard.group_ranges USING btree (period_id, COALESCE(segment, ''::text), league, first_group);
 
 CREATE INDEX guests_by_id ON weekboard.guests USING btree (guest_id);
 
 CREATE INDEX hidden_users ON weekboard.users USING btree (user_id) WHERE hidden;
 
+CREATE INDEX opt_outs_by_board ON weekboard.opt_outs USING btree (board_id, user_id);
+
+CREATE INDEX opt_outs_by_user ON weekboard.opt_outs USING btree (user_id);
+
 CREATE INDEX pending_webhook_messages ON weekboard.webhook_messages USING btree (next_attempt_at) WHERE (next_attempt_at IS NOT NULL);
 
 CREATE INDEX periods_awaiting_carry ON weekboard.board_periods USING btree (board_id, label) WHERE ((NOT backlog_queued) AND (feeds_next OR (NOT predates_carry)));
+
+CREATE INDEX periods_following_attributes ON weekboard.period_divisions USING btree (period_id) WHERE follows_attributes;
 
 CREATE INDEX provisional_periods ON weekboard.period_divisions USING btree (period_id) WHERE is_provisional;
 
@@ -1272,6 +1500,8 @@ CREATE INDEX scores_by_league ON weekboard.scores USING btree (user_id, board_id
 CREATE INDEX scores_by_placed_group ON weekboard.scores USING btree (period_id, ((first_group + COALESCE(group_id, 0)))) WHERE (first_group IS NOT NULL);
 
 CREATE INDEX unfinished_jobs ON weekboard.jobs USING btree (board_id, id) WHERE (finished_at IS NULL);
+
+CREATE UNIQUE INDEX user_is_out_once ON weekboard.opt_outs USING btree (user_id, board_id) WHERE (back_at IS NULL);
 
 CREATE INDEX vacated_places_by_group ON weekboard.vacated_places USING btree (period_id, group_id);
 

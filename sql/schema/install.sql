@@ -7,6 +7,9 @@
 \ir functions/_sign.sql
 \ir functions/_tiebreak.sql
 \ir functions/_step.sql
+\ir functions/_is_out.sql
+\ir functions/_after_idleness.sql
+\ir functions/_reason.sql
 \ir functions/_event_hash.sql
 \ir functions/_timeline.sql
 \ir functions/_too_slow.sql
@@ -17,8 +20,12 @@
 \ir views/_test_clock.sql
 \ir views/_boards.sql
 \ir views/_period_rules.sql
+\ir views/_opted_out.sql
 \ir views/_places.sql
 \ir views/_ranks.sql
+\ir functions/_step_without_rank.sql
+\ir functions/_unranked_step.sql
+\ir functions/_segment_of.sql
 \ir functions/_last_seat.sql
 \ir functions/_due_leagues.sql
 \ir functions/_next_seats.sql
@@ -33,6 +40,7 @@
 \ir views/dead_letters.sql
 \ir views/webhook_deliveries.sql
 \ir views/user_profiles.sql
+\ir views/user_attributes.sql
 \ir views/erased_users.sql
 \ir views/audit_log.sql
 \ir functions/ranking_of.sql

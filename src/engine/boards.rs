@@ -10,8 +10,12 @@ use crate::{
     error::{Error, Result},
     rules::{Fault, board::BoardSettings, closing::PeriodStatus, period::Window, text::check_board_name},
     store::{
-        Actor, Audit, Board, Transaction, boards, grouping::leagues, locks, periods, results::closing, scores::carry,
-        users::Subject,
+        Actor, Audit, Board, Transaction, boards,
+        grouping::leagues,
+        locks, periods,
+        results::closing,
+        scores::carry,
+        users::{Subject, opt_outs},
     },
 };
 
@@ -79,6 +83,7 @@ impl Engine {
             check_unprotected(&board, "delete it")?;
             let effects = effects::of_deleting(tx, &board).await?;
             boards::retire(tx, &board).await?;
+            opt_outs::forget(tx, &board).await?;
             let detail = json!({"before": board.settings});
             self.audit(actor).record(tx, "board.deleted", Subject::Board(name), detail).await.map(|()| effects)
         })
@@ -165,9 +170,12 @@ async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettings, 
 async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, now: DateTime<Utc>) -> Result<()> {
     if settings.keeps_fewer_than(&old.settings) {
         check_unprotected(old, "set or lower its keep_periods")?;
+    } else if settings.segment_by != old.settings.segment_by {
+        check_unprotected(old, "change its segment_by")?;
     }
     let (reshaped, is_refiltered) = (settings.reshapes(&old.settings, now), settings.filter() != old.settings.filter());
-    if (reshaped.is_some() || is_refiltered) && !boards::has_scores(tx, old).await? {
+    let may_start_afresh = reshaped.is_some() || is_refiltered || settings.ties != old.settings.ties;
+    if may_start_afresh && !boards::has_scores(tx, old).await? {
         // Its empty periods were cut by the old rules, so it starts afresh.
         boards::retire(tx, old).await?;
         create(tx, &old.name, &settings, now).await?;

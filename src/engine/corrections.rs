@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::Engine;
+use super::{Engine, opt_outs::opt_out};
 use crate::{
     error::{Error, Result},
     rules::Fault,
@@ -18,6 +18,7 @@ use crate::{
             self, Subject,
             busy::{BUSY, Busy},
             merges::{self, Merge, Merged},
+            opt_outs,
         },
     },
 };
@@ -78,7 +79,6 @@ impl Engine {
         if user_id == guest_id {
             return Err(Fault::new("from", "is the user's own id; a user cannot be merged into themselves").into());
         }
-        let merge = Merge { user_id, guest_id };
         self.correct(async |tx, busy| {
             // The events would meet their own voided originals, and count for nobody.
             if merges::with_guests(tx, guest_id).await?.iter().any(|guest| guest == user_id) {
@@ -87,12 +87,17 @@ impl Engine {
             }
             locks::users(tx, &[user_id, guest_id]).await?;
             busy.check_users(tx, &[guest_id.to_owned()]).await?;
+            let merge = Merge { user_id, guest_id, now: self.clock.now() };
             let was_merged = merge.record(tx).await?;
-            let merged = merge.copy_events(tx, self.clock.now()).await?;
-            merge.inherit_profile_and_hiding(tx).await?;
+            let merged = merge.copy_events(tx).await?;
+            merge.inherit_details(tx).await?;
             let open = periods::open_for(tx, guest_id).await?;
             seats::lock_counters(tx, &open).await?;
+            let left = opt_outs::boards_of(tx, guest_id).await?;
             for board in boards::all(tx).await? {
+                if left.contains(&board.id) {
+                    opt_out(tx, busy, self.audit(actor), &board, user_id).await?;
+                }
                 let level = merge.league_of_guest(tx, &board, was_merged).await?;
                 merge_scores(tx, busy, &board, &open, merge).await?;
                 merge.inherit_league(tx, &board, level).await?;
@@ -121,7 +126,7 @@ impl Engine {
     }
 
     /// Tries again for as long as `work` meets a busy period. Between tries it holds nothing, not even a connection.
-    async fn correct<T>(
+    pub(super) async fn correct<T>(
         &self,
         work: impl AsyncFnOnce(&mut Transaction<'_>, &mut Busy) -> Result<T> + Clone,
     ) -> Result<T> {

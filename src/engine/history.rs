@@ -9,7 +9,12 @@ use utoipa::ToSchema;
 use super::{Engine, Group};
 use crate::{
     error::{Error, Result},
-    rules::{Number, closing::PeriodStatus, league::LeagueStatus, ranking::Entry},
+    rules::{
+        Number,
+        closing::PeriodStatus,
+        league::{LeagueStatus, Outcome, Zones},
+        ranking::Entry,
+    },
     store::{
         Board,
         scores::{self, PastResult},
@@ -28,7 +33,7 @@ pub struct History<'a> {
 #[derive(Serialize, ToSchema)]
 struct PastPeriod<'a> {
     period: PeriodStatus,
-    group: Group,
+    group: Group<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     league: Option<LeagueStatus>,
     me: Entry<'a>,
@@ -51,25 +56,36 @@ impl PastResults<'_> {
         }
     }
 
-    fn past_period(&self, result: &PastResult) -> PastPeriod<'_> {
+    fn past_period<'a>(&'a self, result: &'a PastResult) -> PastPeriod<'a> {
         let (players, rank) = (result.players as usize, result.rank.map(|rank| rank as usize));
         let league = result.division.as_ref().zip(result.level).and_then(|(division, level)| {
             let quota = division.quota(level as usize, self.board.settings.direction)?;
-            Some((division.status(level as usize)?, quota.zones(players)))
+            Some((division.status(level as usize)?, quota.zones(result.all_points.clone())))
         });
         let [id, first_group, total_groups] =
             [result.group_id, result.first_group, result.total_groups].map(|n| n as u32);
+        let has_segments = result.division.as_ref().is_some_and(|division| division.segment_by.is_some());
+        let outcome = |zones: &Zones| {
+            rank.map_or(Outcome::without_rank(result.left_demoted), |rank| zones.outcome(rank, result.points))
+        };
         PastPeriod {
             period: PeriodStatus::new(result.period.clone(), &self.board.schedule, result.is_final),
-            group: Group { id, first_group, total_groups, players },
+            group: Group {
+                id,
+                first_group,
+                total_groups,
+                players,
+                segment: has_segments.then_some(result.segment.as_deref()),
+            },
             me: Entry {
                 rank: rank.filter(|_| !result.is_hidden),
                 user_id: self.user_id,
                 points: Number(result.points),
-                outcome: league.as_ref().map(|(_, zones)| zones.outcome(rank, result.points)),
+                outcome: league.as_ref().map(|(_, zones)| outcome(zones)),
                 profile: self.profile.as_deref(),
+                opted_out: result.is_out,
             },
-            league: league.map(|(status, zones)| status.with(zones)),
+            league: league.map(|(status, zones)| status.with(zones, result.reason)),
         }
     }
 }
@@ -93,7 +109,7 @@ impl Engine {
         let load = async |conn: &mut sqlx::PgConnection| {
             Ok((
                 scores::history(conn, &board, user_id, &before, limit + 1).await?,
-                users::profile(conn, user_id).await?,
+                users::unranked(conn, user_id).await?.profile,
             ))
         };
         let (mut results, profile) = self.pools.history.run(load).await?;

@@ -114,25 +114,26 @@ pub(super) async fn plan(
         if let Task::Rebuild(order) = task
             && order.names_rules()
         {
-            let period = as_ordered(period, order, false, Some(RulesVersion::AFTER_ALL));
-            period.scoring().check(&period.filter, period.carry_over)?;
+            let period = as_ordered(board, period, order, false, Some(RulesVersion::AFTER_ALL));
+            period.scoring().check(&period.filter, period.carry_over, board.settings.window)?;
         }
     }
     check_order(conn, board, task, &periods, now).await.map(|()| periods)
 }
 
-/// Refuses what cannot be done to a period with waves or leagues.
+/// Refuses what cannot be done to a divided period.
 pub(super) fn check_divided(period: &BoardPeriod, task: &Task) -> Result<()> {
     let label = period.label();
     match task {
         _ if period.division.is_none() => Ok(()),
         Task::Regroup(_) => {
-            Err(Error::Conflict(format!("{label} has waves or leagues, where users keep their places")))
+            Err(Error::Conflict(format!("{label} has waves, leagues or segments, where users keep their places")))
         }
-        Task::Rebuild(Rebuild { carry_over: Some(share), .. }) if share.0 > 0.0 => {
-            Err(Fault::new("carry_over", format!("cannot be combined with the leagues or groups_per_wave of {label}"))
-                .into())
-        }
+        Task::Rebuild(Rebuild { carry_over: Some(share), .. }) if share.0 > 0.0 => Err(Fault::new(
+            "carry_over",
+            format!("cannot be combined with the leagues, groups_per_wave or segment_by of {label}"),
+        )
+        .into()),
         Task::Rebuild(_) => Ok(()),
     }
 }

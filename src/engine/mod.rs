@@ -14,6 +14,7 @@ mod health;
 mod history;
 mod jobs;
 mod leagues;
+mod opt_outs;
 mod periods;
 mod pools;
 mod previews;
@@ -60,7 +61,10 @@ pub use crate::store::{
         support::Part,
     },
     events::ledger::StoredEvent,
-    results::{standings::Standing, webhooks::Delivery},
+    results::{
+        standings::{Columns, Standing},
+        webhooks::Delivery,
+    },
     users::{User, audit::AuditEntry, merges::Merged},
 };
 use crate::{

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream::BoxStream};
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    store::results::standings::{self, Selection, Standing},
+    store::results::standings::{self, Columns, Selection, Standing},
 };
 
 /// Which of a period's rows are wanted, and on what condition.
@@ -18,8 +18,7 @@ pub struct StandingsFilter {
 }
 
 pub struct Standings {
-    /// Whether the rows have a league and an outcome.
-    pub has_leagues: bool,
+    pub columns: Columns,
     pub rows: BoxStream<'static, Result<Standing>>,
 }
 
@@ -42,9 +41,15 @@ impl Engine {
                 None => format!("{} is not final, and will not be: the board has no close_after", period.label),
             }));
         }
-        let has_leagues = board.settings.leagues.is_some();
+        let has_segments = board.settings.segment_by.is_some()
+            || self
+                .pools
+                .reads
+                .run(async |conn| standings::has_segments(conn, &board.name, &period.label).await)
+                .await?;
+        let columns = Columns { has_leagues: board.settings.leagues.is_some(), has_segments };
         let max_rank = max_rank.map(NonZeroU32::get);
-        let selection = Selection { board: board.name, label: period.label, max_rank, min_points, has_leagues };
-        Ok(Standings { has_leagues, rows: standings::stream(self.pools.bulk.clone(), selection).boxed() })
+        let selection = Selection { board: board.name, label: period.label, max_rank, min_points, columns };
+        Ok(Standings { columns, rows: standings::stream(self.pools.bulk.clone(), selection).boxed() })
     }
 }

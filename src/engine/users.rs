@@ -1,4 +1,4 @@
-//! Reading a user, profiles and hiding.
+//! Reading a user, profiles, attributes and hiding.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,12 @@ use utoipa::ToSchema;
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    rules::{event::EARLIEST, profile, text::check_id},
+    rules::{
+        attributes,
+        event::EARLIEST,
+        profile::{self, Details},
+        text::check_id,
+    },
     store::{
         Actor,
         events::ledger::{self, EventPosition, StoredEvent},
@@ -53,16 +58,33 @@ impl Engine {
         self.pools.bulk.run(async |conn| ledger::at_or_named(conn, user_ids, occurred_at, id_prefix).await).await
     }
 
-    pub async fn set_profile(&self, user_id: &str, json: &str) -> Result<()> {
-        let profiles = BTreeMap::from([(user_id.to_owned(), profile::check(json)?)]);
-        self.write(&self.pools.admin, async |tx| users::set_profiles(tx, profiles).await).await
+    pub async fn set_profile(&self, actor: Actor, user_id: &str, json: &str) -> Result<()> {
+        let details = Details { profile: Some(profile::check(json)?), attributes: None };
+        self.set_details(actor, BTreeMap::from([(user_id.to_owned(), details)])).await
     }
 
-    /// Stores all of them or none. Returns how many users that is.
-    pub async fn set_profiles(&self, items: &[&RawValue]) -> Result<usize> {
-        let profiles = profile::by_user(items).map_err(Error::Invalid)?;
-        let users = profiles.len();
-        self.write(&self.pools.admin, async |tx| users::set_profiles(tx, profiles).await).await.map(|()| users)
+    pub async fn set_attributes(&self, actor: Actor, user_id: &str, json: &RawValue) -> Result<()> {
+        let details = Details { profile: None, attributes: Some(attributes::check(json)?) };
+        self.set_details(actor, BTreeMap::from([(user_id.to_owned(), details)])).await
+    }
+
+    /// Stores all of these profiles and attributes or none. Returns how many users that is.
+    pub async fn set_profiles(&self, actor: Actor, items: &[&RawValue]) -> Result<usize> {
+        let users = profile::by_user(items).map_err(Error::Invalid)?;
+        let count = users.len();
+        self.set_details(actor, users).await.map(|()| count)
+    }
+
+    async fn set_details(&self, actor: Actor, users: BTreeMap<String, Details>) -> Result<()> {
+        self.write(&self.pools.admin, async |tx| {
+            let changed = users::set_details(tx, users).await?;
+            let entries = changed.iter().map(|user| (Subject::User(&user.user_id), json!({"names": user.names})));
+            match Vec::from_iter(entries) {
+                entries if entries.is_empty() => Ok(()),
+                entries => self.audit(actor).record_all(tx, "user.attributes_changed", entries).await,
+            }
+        })
+        .await
     }
 
     pub async fn set_hidden(&self, actor: Actor, user_id: &str, hidden: bool) -> Result<()> {

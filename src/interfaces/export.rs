@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::{
-    engine::{Standing, Standings},
+    engine::{Columns, Standing, Standings},
     error::Result,
 };
 
@@ -22,18 +22,19 @@ pub enum Format {
     Csv,
 }
 
-const COLUMNS: [&str; 8] = ["board", "period", "group_id", "rank", "user_id", "points", "league", "outcome"];
-
-pub fn columns(has_leagues: bool) -> &'static [&'static str] {
-    if has_leagues { &COLUMNS } else { &COLUMNS[..6] }
+pub fn header(Columns { has_leagues, has_segments }: Columns) -> Vec<&'static str> {
+    let mut names = vec!["board", "period", "group_id", "rank", "user_id", "points"];
+    names.extend(["league", "outcome"].into_iter().filter(|_| has_leagues));
+    names.extend(has_segments.then_some("segment"));
+    names
 }
 
 /// There is always a first chunk, and it is an error if the query failed to start.
-pub fn encode(Standings { has_leagues, rows }: Standings, format: Format) -> impl Stream<Item = Result<Vec<u8>>> {
+pub fn encode(Standings { columns, rows }: Standings, format: Format) -> impl Stream<Item = Result<Vec<u8>>> {
     async_stream::try_stream! {
         let mut chunk = Vec::new();
         if format == Format::Csv {
-            write_csv(&mut chunk, [columns(has_leagues)]);
+            write_csv(&mut chunk, [header(columns)]);
         }
         let mut separator = b'[';
         for await rows in rows.ready_chunks(ROWS_PER_CHUNK) {
@@ -58,9 +59,9 @@ pub fn encode(Standings { has_leagues, rows }: Standings, format: Format) -> imp
     }
 }
 
-/// A row's values in the order of [`columns`], with users' text passed through `text`.
+/// A row's values in the order of [`header`], with users' text passed through `text`.
 pub fn cells(row: &Standing, text: fn(&str) -> Cow<'_, str>) -> Vec<String> {
-    let Standing { board, period, group_id, rank, user_id, points, league, outcome } = row;
+    let Standing { board, period, group_id, rank, user_id, points, league, outcome, segment } = row;
     let mut cells = vec![
         text(board).into(),
         period.clone(),
@@ -69,7 +70,9 @@ pub fn cells(row: &Standing, text: fn(&str) -> Cow<'_, str>) -> Vec<String> {
         text(user_id).into(),
         points.to_string(),
     ];
-    cells.extend([league, outcome].into_iter().flatten().map(|cell| text(cell.as_deref().unwrap_or_default()).into()));
+    cells.extend(
+        [league, outcome, segment].into_iter().flatten().map(|cell| text(cell.as_deref().unwrap_or_default()).into()),
+    );
     cells
 }
 

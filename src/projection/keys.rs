@@ -6,7 +6,7 @@
 //! | `lease` | string | `<term>:<number> <position>`: where the projector had got with that write. It soon expires. |
 //! | `wanted` | set | Groups that a reader looked for in vain. A channel of the same name says that there are some. |
 //! | `<group>` | sorted set | Visible users by their sort points, and then in byte order; last, the member `""` |
-//! | `<group>:extras` | hash | `""`: the term that completed it. `p<user>`: a profile. `h<user>`: a hidden user's sort points. `t<user>`: their member's prefix. |
+//! | `<group>:extras` | hash | `""`: the term that completed it. `p<user>`: a profile. `h<user>`: a hidden user's sort points. `t<user>`: their member's prefix. `r<user>`: the reason for their league. `d<user>`: there if they go down without a rank. |
 //! | `erased:<alias>` | string | For a minute, the id behind an alias in the change log |
 //!
 //! Where ties go to the earliest, a member is the user's id after a prefix that says when they reached their points.

@@ -44,16 +44,21 @@ impl Redis {
     pub async fn whole_group(&self, group: GroupKey, max_players: usize) -> Option<Found<Option<Rows>>> {
         type Reply = (String, bool, Vec<(String, f64)>, HashMap<String, String>);
         let (position, is_small, ranks, extras): Reply = self.read(&WHOLE_GROUP, group, max_players).await?;
-        let with_profile = |(reached_at, user_id): (i64, &str), sort_points| {
-            score(group.order, (reached_at, user_id), sort_points, extras.get(&format!("p{user_id}")).cloned())
+        let with_extras = |(reached_at, user_id): (i64, &str), sort_points| {
+            let extra = |letter: char| extras.get(&format!("{letter}{user_id}"));
+            Score {
+                reason: extra('r').and_then(|name| serde_json::from_value(name.as_str().into()).ok()),
+                is_demoted: extra('d').is_some(),
+                ..score(group.order, (reached_at, user_id), sort_points, extra('p').cloned())
+            }
         };
         let visible = ranks.iter().filter(|(member, _)| !member.is_empty());
         let hidden = extras.iter().filter_map(|(field, sort_points)| {
-            Some(with_profile((0, field.strip_prefix('h')?), sort_points.parse().ok()?))
+            Some(with_extras((0, field.strip_prefix('h')?), sort_points.parse().ok()?))
         });
         let rows = Rows {
             visible: visible
-                .map(|(member, sort_points)| with_profile(split_member(group.order, member), *sort_points))
+                .map(|(member, sort_points)| with_extras(split_member(group.order, member), *sort_points))
                 .collect(),
             hidden: hidden.collect(),
             ..Rows::default()
@@ -100,5 +105,5 @@ impl Redis {
 
 fn score(order: Order, (reached_at, user_id): (i64, &str), sort_points: f64, profile: Option<String>) -> Score {
     let profile = profile.and_then(|json| RawValue::from_string(json).ok());
-    Score { user_id: user_id.into(), points: order.sort_points(sort_points), reached_at, profile }
+    Score { user_id: user_id.into(), points: order.sort_points(sort_points), reached_at, profile, ..Score::default() }
 }

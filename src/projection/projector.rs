@@ -178,12 +178,18 @@ async fn refresh(
     Ok(())
 }
 
-fn replacements(term: &Term, users: &[(GroupKey, &str)], rows: &Rows, seated: &HashMap<String, u32>) -> Vec<Write> {
+fn replacements(
+    term: &Term,
+    users: &[(GroupKey, &str)],
+    rows: &Rows,
+    seated: &HashMap<String, Option<u32>>,
+) -> Vec<Write> {
     let present: HashMap<&str, (&Score, bool)> = rows.iter().map(|row| (&*row.0.user_id, row)).collect();
     let writes = users.chunk_by(|a, b| a.0 == b.0).map(|members| {
         let user_ids: Vec<&str> = members.iter().map(|(_, user_id)| *user_id).collect();
-        // In waves and leagues a user may have gone to another group since.
-        let is_here = |user_id: &&&str| seated.get(**user_id).is_none_or(|group_id| *group_id == members[0].0.group_id);
+        // In a divided period a user may have gone to another group since.
+        let is_here =
+            |user_id: &&&str| seated.get(**user_id).is_none_or(|group_id| *group_id == Some(members[0].0.group_id));
         let scores: Vec<(&Score, bool)> =
             user_ids.iter().filter(is_here).filter_map(|user_id| present.get(user_id).copied()).collect();
         term.put(members[0].0, &user_ids, &scores)

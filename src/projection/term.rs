@@ -173,7 +173,7 @@ impl Term {
         let (ranks, extras) = (self.redis.keys.ranks(group), self.redis.keys.extras(group));
         let (mut members, mut fields) = (Vec::new(), Vec::new());
         let is_timed = group.order.ties == Ties::Earliest;
-        for (score @ Score { user_id, points, profile, .. }, hidden) in scores {
+        for (score @ Score { user_id, points, profile, reason, is_demoted, .. }, hidden) in scores {
             let (sort_points, prefix) =
                 (group.order.sort_points(*points).to_string(), keys::prefix(group.order, score));
             match hidden {
@@ -184,6 +184,10 @@ impl Term {
                 fields.extend([format!("t{user_id}"), prefix]);
             }
             fields.extend(profile.iter().flat_map(|profile| [format!("p{user_id}"), profile.get().to_owned()]));
+            fields.extend(reason.iter().flat_map(|reason| [format!("r{user_id}"), reason.name()]));
+            if *is_demoted {
+                fields.extend([format!("d{user_id}"), String::new()]);
+            }
         }
         Write { needs: vec![ranks.clone(), extras.clone()], commands: Vec::new() }
             .and(
@@ -194,7 +198,7 @@ impl Term {
             .and(
                 "HDEL",
                 &extras,
-                cleared.iter().flat_map(|user_id| ["h", "p", "t"].map(|field| format!("{field}{user_id}"))),
+                cleared.iter().flat_map(|user_id| ["d", "h", "p", "r", "t"].map(|field| format!("{field}{user_id}"))),
             )
             .and("ZADD", &ranks, members)
             .and("HSET", &extras, fields)

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
+use super::league::Reason;
+
 /// Whether more points rank higher, or fewer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -24,13 +26,17 @@ pub enum Ties {
     Earliest,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Score {
     pub user_id: Box<str>,
     pub points: f64,
     /// In microseconds since 1970; 0 where ties are shared.
     pub reached_at: i64,
     pub profile: Option<Box<RawValue>>,
+    /// Why its user is in their league.
+    pub reason: Option<Reason>,
+    /// Whether it goes down a league though it has no rank.
+    pub is_demoted: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,25 +1,23 @@
 //! Lists that say one thing for each of many users.
 
-use std::collections::BTreeMap;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Fault, event::Field, event_json::as_text, json::decode_text, text::check_id};
 
-/// Reads each item as a user's id and a value, or names every one that is wrong. Of two for one user, the later holds.
+/// Reads each item as a user's id and a value, or names every one that is wrong.
 pub fn read<'a, Item: Deserialize<'a>, T>(
     items: &[&'a RawValue],
     split: impl Fn(Item) -> Result<(&'a RawValue, T), Fault>,
-) -> Result<BTreeMap<String, T>, Vec<Fault>> {
+) -> Result<Vec<(String, T)>, Vec<Fault>> {
     let read_one = |json: &'a RawValue| {
         let (id, value) = split(decode_text(json)?)?;
         Ok::<_, Fault>((user_id(id).map_err(|cause| Field::UserId.fault(cause))?, value))
     };
-    let (mut values, mut faults) = (BTreeMap::new(), Vec::new());
+    let (mut values, mut faults) = (Vec::new(), Vec::new());
     for (index, json) in items.iter().enumerate() {
         match read_one(json) {
-            Ok((user_id, value)) => drop(values.insert(user_id, value)),
+            Ok(value) => values.push(value),
             Err(fault) => faults.push(fault.within(&format!("[{index}]"))),
         }
     }

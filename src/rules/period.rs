@@ -126,6 +126,14 @@ impl Calendar {
         self.cut_again(period)?.ends_at.map(|end| self.at(end))
     }
 
+    /// When each of a period's days but the first starts.
+    pub fn day_starts(self, period: &Period) -> Vec<DateTime<Utc>> {
+        let days = Self { window: Window::Day, ..self };
+        let Some(cut) = self.cut_again(period) else { return Vec::new() };
+        let later = cut.starts_at.into_iter().flat_map(|start| days.onward(days.at(start))).skip(1);
+        later.filter_map(|day| day.starts_at).take_while(|start| cut.contains(*start)).collect()
+    }
+
     /// `first` and every period after it.
     pub fn onward(self, first: Period) -> impl Iterator<Item = Period> {
         std::iter::successors(Some(first), move |period| self.after(period))

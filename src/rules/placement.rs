@@ -20,8 +20,9 @@ pub struct Placement<'a> {
 
 /// Each user's level. Of two placements of one user, the later holds.
 pub fn levels(placements: &[&RawValue], leagues: &[League]) -> Result<BTreeMap<String, i16>, Vec<Fault>> {
-    per_user::read(placements, |Placement { user_id, league }| {
+    let levels = per_user::read(placements, |Placement { user_id, league }| {
         let unknown = || Fault::new("league", format!("{:?} is not one of the board's leagues", excerpt(&league)));
         Ok((user_id, leagues.iter().position(|known| known.name == league).ok_or_else(unknown)? as i16))
-    })
+    });
+    levels.map(BTreeMap::from_iter)
 }

@@ -2,12 +2,14 @@
 //!
 //! To add a type of policy, add a variant to [`Formula`] and its arm to [`Policy::compile`].
 
+use std::num::NonZeroU64;
+
 use sea_query::{Expr, ExprTrait, Func, PostgresQueryBuilder, Query};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Fault, Number,
+    Fault, Number, daily_cap,
     json::decode,
     tally::{self, Layout, Measure},
     text::check_kind,
@@ -51,12 +53,27 @@ pub struct Term {
     /// For `saturation`: the value at which half the weight is given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub k: Option<Number>,
+    /// For `sum` and `count`: the most that one day adds to the value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u64>, minimum = 1)]
+    pub daily_cap: Option<NonZeroU64>,
 }
 
 impl Term {
     /// Its measure of a jsonb column named `tally`, before any weight.
     pub fn value_sql(&self) -> String {
-        text_of(Func::round_with_precision(self.of.of_kind(&self.kind), 6).into())
+        text_of(Func::round_with_precision(self.value(), 6).into())
+    }
+
+    fn value(&self) -> Expr {
+        match self.daily_cap {
+            Some(cap) => daily_cap::capped(self.of, &self.kind, cap.get()),
+            None => self.of.of_kind(&self.kind),
+        }
+    }
+
+    fn reached_at(&self) -> Expr {
+        if self.daily_cap.is_some() { daily_cap::reached_at(&self.kind) } else { self.of.reached_at(&self.kind) }
     }
 }
 
@@ -92,7 +109,7 @@ impl Policy {
     /// When those points were reached, as a `bigint`: the latest moment at which a term took its value. Null if
     /// no term has an event.
     pub fn reached_at_sql(&self) -> String {
-        let terms = self.terms().iter().map(|term| term.of.reached_at(&term.kind));
+        let terms = self.terms().iter().map(Term::reached_at);
         let times = terms.chain(self.base.iter().map(|base| Measure::Count.reached_at(base)));
         text_of(if self.terms.is_none() { tally::total_reached_at() } else { Func::greatest(times).cast_as("bigint") })
     }
@@ -142,8 +159,10 @@ impl Policy {
             check_kind(&term.kind).map_err(|cause| Fault::new("kind", cause))?;
             if !(-MAX_WEIGHT..=MAX_WEIGHT).contains(&term.weight.0) {
                 return Err(Fault::new("weight", "must be within ±1,000,000"));
+            } else if term.daily_cap.is_some() && !matches!(term.of, Measure::Sum | Measure::Count) {
+                return Err(Fault::new("daily_cap", "is only for a term of sum or count"));
             }
-            Ok(decimal(term.weight).mul(shape(term, term.of.of_kind(&term.kind))?))
+            Ok(decimal(term.weight).mul(shape(term, term.value())?))
         };
         terms.iter().enumerate().try_fold(Expr::from(0), |sum, (index, term)| {
             Ok(sum.add(weighted(term).map_err(|fault| fault.within(&format!("terms[{index}]")))?))
@@ -152,6 +171,11 @@ impl Policy {
 
     pub fn terms(&self) -> &[Term] {
         self.terms.as_deref().unwrap_or_default()
+    }
+
+    /// Whether its tallies keep each day apart.
+    pub fn has_daily_cap(&self) -> bool {
+        self.terms().iter().any(|term| term.daily_cap.is_some())
     }
 
     /// The smallest tally that holds what the terms read.

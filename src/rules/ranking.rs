@@ -6,20 +6,22 @@ use utoipa::ToSchema;
 
 use super::{
     Number,
-    league::{Outcome, Quota, Zones},
+    league::{Outcome, Reason, Zones},
     order::{Order, Score},
 };
 
 impl Score {
-    pub(super) fn entry(&self, rank: Option<usize>, zones: Option<Zones>) -> Entry<'_> {
-        let outcome = zones.map(|zones| zones.outcome(rank, self.points));
-        Entry { outcome, rank, user_id: &self.user_id, points: Number(self.points), profile: self.profile.as_deref() }
+    pub(super) fn entry(&self, rank: Option<usize>, zones: Option<&Zones>) -> Entry<'_> {
+        let outcome = zones
+            .map(|zones| rank.map_or(Outcome::without_rank(self.is_demoted), |rank| zones.outcome(rank, self.points)));
+        let (user_id, points, profile) = (&self.user_id, Number(self.points), self.profile.as_deref());
+        Entry { outcome, rank, user_id, points, profile, opted_out: false }
     }
 }
 
 #[derive(Debug, Clone, Copy, Serialize, ToSchema)]
 pub struct Entry<'a> {
-    /// Null only in `me`: no score yet, or hidden.
+    /// Null only in `me`: no score yet, hidden, or opted out.
     #[schema(required)]
     pub rank: Option<usize>,
     pub user_id: &'a str,
@@ -30,6 +32,10 @@ pub struct Entry<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub profile: Option<&'a RawValue>,
+    /// Only in `me`, and only if true: the user has left the board for this period.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub opted_out: bool,
 }
 
 /// Which part of a ranking is wanted.
@@ -61,6 +67,8 @@ pub struct Page<'a> {
     pub players: usize,
     pub zones: Option<Zones>,
     pub me: Option<Entry<'a>>,
+    /// The caller's, if they are in the group.
+    pub reason: Option<Reason>,
     pub entries: Entries<'a>,
 }
 
@@ -73,7 +81,7 @@ pub struct Entries<'a> {
     pub(super) first_rank: usize,
     /// Their ranks, where gaps keep those from following from the positions.
     pub(super) ranks: &'a [u32],
-    pub(super) zones: Option<Zones>,
+    pub(super) zones: Option<&'a Zones>,
     /// Their JSON, where it was written ahead.
     pub(super) rendered: Option<&'a RawValue>,
 }
@@ -101,7 +109,7 @@ impl Serialize for Entries<'_> {
     }
 }
 
-/// One page of a group that was ordered elsewhere.
+/// One page of a group without a league that was ordered elsewhere.
 #[derive(Debug)]
 pub struct Excerpt {
     pub order: Order,
@@ -114,14 +122,14 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn page(&self, quota: Option<Quota>) -> Page<'_> {
-        let zones = quota.map(|quota| quota.zones(self.players));
+    pub fn page(&self) -> Page<'_> {
         let Self { order, players, first_position, first_rank, ref scores, ref me } = *self;
         Page {
             players,
-            zones,
-            me: me.as_ref().map(|(score, rank)| score.entry(*rank, zones)),
-            entries: Entries { scores, order, first_position, first_rank, ranks: &[], zones, rendered: None },
+            zones: None,
+            me: me.as_ref().map(|(score, rank)| score.entry(*rank, None)),
+            reason: None,
+            entries: Entries { scores, order, first_position, first_rank, ..Entries::default() },
         }
     }
 }

@@ -4,6 +4,7 @@ use super::{
     Fault, Number,
     filter::Filter,
     order::{Direction, Order, Ties},
+    period::Window,
     policy::Policy,
     tally::Layout,
 };
@@ -15,8 +16,18 @@ pub struct Scoring<'a> {
 }
 
 impl Scoring<'_> {
-    pub fn layout(self) -> Layout {
+    fn layout(self) -> Layout {
         if self.order.ties == Ties::Earliest { Layout::Timed } else { self.policy.layout() }
+    }
+
+    /// The SQL for one kind's part of a tally, as an aggregate over events that each have their `day`.
+    pub fn aggregate_sql(self) -> String {
+        self.layout().aggregate_sql(self.policy.has_daily_cap())
+    }
+
+    /// The same from the parts `had` and `more`.
+    pub fn merge_sql(self) -> String {
+        self.layout().merge_sql(self.policy.has_daily_cap())
     }
 
     /// The SQL for when the points of a column named `tally` were reached; null where that does not matter.
@@ -25,7 +36,12 @@ impl Scoring<'_> {
     }
 
     /// Refuses rules that are each valid, and make no sense together.
-    pub fn check(self, filter: &Filter, carry_over: Number) -> Result<(), Fault> {
+    pub fn check(self, filter: &Filter, carry_over: Number, window: Window) -> Result<(), Fault> {
+        let capped = self.policy.terms().iter().position(|term| term.daily_cap.is_some());
+        if let Some(index) = capped.filter(|_| matches!(window, Window::Hour | Window::All)) {
+            let cause = format!("needs the window day, week or month, and not {}", window.name());
+            return Err(Fault::new(format!("policy.terms[{index}].daily_cap"), cause));
+        }
         let terms = self.policy.terms().iter().enumerate();
         let uncounted = terms
             .map(|(index, term)| (format!("policy.terms[{index}].kind"), &term.kind))

@@ -1,9 +1,12 @@
 //! A tally is what a score row keeps of a user's events: `{kind: [count, sum, …]}` in jsonb.
-//! Its layout, and the SQL that builds, merges and reads it, are defined here alone.
+//! Its layout, and the SQL that builds, merges and reads it, are defined here alone, but for what
+//! [daily caps](super::daily_cap) add.
 
 use sea_query::{Expr, ExprTrait, Func, extension::postgres::PgExpr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use super::daily_cap;
 
 /// Each discriminant is the measure's index in a tally's array.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -44,7 +47,7 @@ const LAST_POSITIVE_AT: i32 = 9;
 const MAX_AND_TIME: i32 = 10;
 const MIN_AND_TIME: i32 = 11;
 
-const TIME: &str = "(extract(epoch FROM occurred_at) * 1000000)::bigint";
+pub(super) const TIME: &str = "(extract(epoch FROM occurred_at) * 1000000)::bigint";
 /// Larger than any time, so that one number orders events by amount and then by time.
 const SHIFT: &str = "100000000000000000::numeric";
 
@@ -118,18 +121,21 @@ pub fn total_reached_at() -> Expr {
 
 impl Layout {
     /// One kind's array, as an aggregate over rows of `event_id`, `amount` and `occurred_at`.
-    pub fn aggregate_sql(self) -> String {
-        array(FIELDS[..self as usize].iter().map(|(aggregate, _)| aggregate.replace('@', TIME).replace('#', SHIFT)))
+    pub fn aggregate_sql(self, has_days: bool) -> String {
+        let fields =
+            FIELDS[..self as usize].iter().map(|(aggregate, _)| aggregate.replace('@', TIME).replace('#', SHIFT));
+        array(fields.chain(has_days.then(|| daily_cap::aggregate_sql(self == Self::Timed))))
     }
 
     /// One kind's array, from the arrays `had` and `more`.
-    pub fn merge_sql(self) -> String {
-        array(FIELDS[..self as usize].iter().enumerate().map(|(at, (_, merge))| match merge {
+    pub fn merge_sql(self, has_days: bool) -> String {
+        let fields = FIELDS[..self as usize].iter().enumerate().map(|(at, (_, merge))| match merge {
             Merge::Add => format!("(had -> {at})::numeric + (more -> {at})::numeric"),
             Merge::Greatest => format!("greatest((had -> {at})::numeric, (more -> {at})::numeric)"),
             Merge::Least => format!("least((had -> {at})::numeric, (more -> {at})::numeric)"),
             Merge::GreatestText => format!(r#"greatest(had ->> {at}, (more ->> {at}) COLLATE "C")"#),
-        }))
+        });
+        array(fields.chain(has_days.then(|| daily_cap::merge_sql(self == Self::Timed))))
     }
 }
 

@@ -25,6 +25,7 @@ mod pooler;
 mod redis;
 mod rendered;
 mod schema;
+mod segments;
 mod simulation;
 mod sql;
 mod support;

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 /// Slots that stand for a few words, and need no snapshot to be understood.
-const SMALL_SLOTS: [&str; 2] = ["{{seat_group}}", "{{whole_period}}"];
+const SMALL_SLOTS: [&str; 3] = ["{{opted_out}}", "{{seat_group}}", "{{whole_period}}"];
 
 struct Snapshots {
     proxy: Proxy,
@@ -109,6 +109,11 @@ async fn every_form_of_the_composed_statements_is_committed() {
     // Policies are numbered in the order of the events' ids.
     app.send([with(xp("a", 1), json!({"event_id": "1"})), with(lap(), json!({"event_id": "2"}))]).await;
     snapshots.check(".policies", RECORD);
+
+    let policy = json!({"type": "linear", "terms": [{"kind": "drill", "daily_cap": 100}]});
+    app.put_board("capped", json!({"kinds": ["drill"], "policy": policy, "ties": "earliest"})).await;
+    rescore("capped", "drill").await;
+    snapshots.check(".cap", &[RECORD, &RESCORE[..1]].concat());
 
     app.put_board("global", json!({"kinds": ["crowd"], "group_size": null})).await;
     app.send((0..1_001).map(|user| event(user, "crowd", 1))).await;

@@ -1,5 +1,8 @@
 CREATE OR REPLACE VIEW weekboard.group_stats AS
-SELECT b.name AS board, p.label AS period, groups.*
+SELECT b.name AS board, p.label AS period, groups.*,
+       -- From its range, since a group may have nothing but gaps.
+       (SELECT segment FROM weekboard.group_ranges WHERE period_id = p.id AND first_group <= groups.group_id
+        ORDER BY first_group DESC LIMIT 1) AS segment
 FROM weekboard.boards b
 JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label >= b.kept_from
 CROSS JOIN LATERAL (

@@ -5,7 +5,7 @@ SELECT b.name AS board, p.label AS period, p.previous_label AS previous_period,
             ELSE (SELECT coalesce(sum(total_groups), 0)::integer FROM weekboard.group_ranges WHERE period_id = p.id)
        END AS total_groups,
        p.policy, p.carry_over::double precision AS carry_over,
-       deadlines.closes_at, r.closed_at, r.results_version, deadlines.late_at
+       deadlines.closes_at, r.closed_at, r.results_version, deadlines.late_at, d.segment_by, p.ties
 FROM weekboard._boards b
 JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label >= b.kept_from
 LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
@@ -35,3 +35,4 @@ COMMENT ON COLUMN weekboard.periods.ends_at IS 'Exclusive. Both bounds are null 
 COMMENT ON COLUMN weekboard.periods.closed_at IS 'When it last became final; null until it is.';
 COMMENT ON COLUMN weekboard.periods.results_version IS '1 once it is final, and one more after each reopening.';
 COMMENT ON COLUMN weekboard.periods.late_at IS 'Events that arrive from then on do not count in it.';
+COMMENT ON COLUMN weekboard.periods.segment_by IS 'The attribute that divides its users; null without segments.';

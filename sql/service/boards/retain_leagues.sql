@@ -13,8 +13,15 @@ removed AS (
 ),
 moves AS MATERIALIZED (
     SELECT user_id, step FROM weekboard._ranks
-    WHERE period_id = :period_id AND group_id <= (SELECT last_group FROM cut) AND step <> 0
+    WHERE period_id = :period_id AND group_id <= (SELECT last_group FROM cut) AND user_id IS NOT NULL
+),
+outcomes AS MATERIALIZED (
+    SELECT user_id, league, coalesce(step, weekboard._unranked_step(:period_id, user_id), 0) AS step
+    FROM removed FULL JOIN moves USING (user_id)
 )
-INSERT INTO weekboard.retained_leagues (user_id, board_id, league)
-SELECT user_id, :board_id, league + coalesce(step, 0) FROM removed FULL JOIN moves USING (user_id)
-ON CONFLICT (user_id, board_id) DO UPDATE SET league = excluded.league
+
+INSERT INTO weekboard.retained_leagues (user_id, board_id, league, step, idle_since)
+SELECT user_id, :board_id, league + step, step, (SELECT ends_at FROM weekboard.board_periods WHERE id = :period_id)
+FROM outcomes
+ON CONFLICT (user_id, board_id) DO UPDATE
+SET league = excluded.league, step = excluded.step, idle_since = excluded.idle_since

@@ -5,7 +5,7 @@ FROM (
     SELECT period_index, policy_number, user_id, kind, {{measures}} AS measures,
            sum(amount) AS total, min(occurred_at) AS first_at
     FROM (
-        SELECT *, (:policy_numbers)[period_index] AS policy_number
+        SELECT *, (:policy_numbers)[period_index] AS policy_number, {{day}} AS day
         FROM (
             SELECT *, unnest((:hits)[first_hit : last_hit]) AS period_index
             FROM (

@@ -6,7 +6,7 @@ own AS MATERIALIZED (
     FROM (
         SELECT coalesce(jsonb_object_agg(kind, measures), '{}') AS tally
         FROM (
-            SELECT kind, {{measures}} AS measures FROM ({{counted_events}}) events
+            SELECT kind, {{measures}} AS measures FROM ({{events_with_days}}) events
             WHERE user_id = :user_id GROUP BY kind
         ) kinds
     ) tallied

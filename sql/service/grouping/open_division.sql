@@ -3,5 +3,7 @@ WITH ranges AS (
     SELECT :period_id, *, 0 FROM unnest(:first_groups, :group_counts, :levels)
 )
 
-INSERT INTO weekboard.period_divisions (period_id, group_size, groups_per_wave, leagues, is_provisional)
-VALUES (:period_id, :group_size, :groups_per_wave, :leagues, :is_provisional)
+INSERT INTO weekboard.period_divisions
+    (period_id, group_size, groups_per_wave, leagues, is_provisional, segment_by, follows_attributes, idleness)
+VALUES (:period_id, :group_size, :groups_per_wave, :leagues, :is_provisional, :segment_by, :segment_by IS NOT NULL,
+        :idleness)

@@ -2,10 +2,11 @@
 -- A draft gets the other rows too.
 INSERT INTO weekboard.scores
     (period_id, total_groups, first_group, user_id, label, league, board_id, placed_version, inherited_league,
-     tally, own_points, carried_points, reached_at, excluded)
+     reason, tally, own_points, carried_points, reached_at, excluded)
 SELECT :target_id, CASE WHEN moves THEN :new_groups ELSE total_groups END,
        CASE WHEN moves THEN :new_first_group ELSE first_group END, user_id, label,
-       league, board_id, placed_version, inherited_league, tally, own_points, carried_points, reached_at, excluded
+       league, board_id, placed_version, inherited_league, reason, tally, own_points, carried_points, reached_at,
+       excluded
 FROM (
     SELECT *, (first_group IS NOT DISTINCT FROM :first_group) AS moves
     FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}

@@ -5,7 +5,7 @@ tallied AS MATERIALIZED (
     SELECT user_id, jsonb_object_agg(kind, measures) AS tally
     FROM (
         SELECT user_id, kind, {{measures}} AS measures
-        FROM ({{counted_events}}) events
+        FROM ({{events_with_days}}) events
         WHERE {{chosen_users}}
         GROUP BY user_id, kind
     ) kinds

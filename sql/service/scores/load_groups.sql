@@ -9,7 +9,8 @@ FROM (
     OFFSET 0
 ) wanted, LATERAL (
     SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
-           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities
+           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities,
+           array_agg(reason) FILTER (WHERE wanted.is_divided) AS reasons
     FROM (SELECT * FROM ({{group_rows}}) all_rows LIMIT (SELECT :limit)) some_rows
     HAVING count(*) > 0
 ) members

@@ -10,11 +10,15 @@ rebuilt AS MATERIALIZED (
     WHERE tally IS NOT NULL AND total_groups IS NOT NULL
 ),
 -- As _places. Only a reopening closes the gaps of a final period, and lets in who was hidden then.
-places AS (
-    SELECT user_id, group_id, league, points, reached_at, user_id AS sort_id, hidden IS TRUE AS is_gap
+judged AS MATERIALIZED (
+    SELECT rebuilt.*, hidden IS TRUE AS is_gap,
+           CASE WHEN :stays_final THEN excluded ELSE hidden IS TRUE END AS is_hidden
     FROM rebuilt LEFT JOIN (SELECT user_id, hidden FROM weekboard.users WHERE hidden) u USING (user_id)
-    WHERE (NOT :is_divided OR weekboard._is_ranked(false, points, tally))
-      AND CASE WHEN :stays_final THEN NOT excluded ELSE hidden IS NOT TRUE END
+),
+places AS (
+    SELECT user_id, group_id, league, points, reached_at, user_id AS sort_id, is_gap FROM judged
+    WHERE (NOT :is_divided OR first_group IS NOT NULL AND weekboard._is_ranked(false, points, tally))
+      AND NOT is_hidden AND NOT EXISTS (SELECT true FROM ({{opted_out}}) o WHERE o.user_id = judged.user_id)
     UNION ALL
     SELECT NULL, group_id, NULL, points, reached_at, sort_id, true
     FROM weekboard.vacated_places WHERE period_id = :period_id AND :stays_final
@@ -23,7 +27,7 @@ places AS (
 future AS MATERIALIZED (
     SELECT user_id, group_id, points, is_gap, rank() OVER by_points AS rank,
            weekboard._step(:leagues -> league, :group_size, count(*) OVER (PARTITION BY group_id),
-                           rank() OVER by_points, points > 0 OR sign > 0) AS step
+                           rank() OVER by_points, points, sign) AS step
     -- OFFSET 0 keeps the settings from being unpacked again for each user.
     FROM places, (SELECT weekboard._sign(settings) AS sign FROM weekboard.boards WHERE id = :board_id OFFSET 0) board
     WINDOW by_points AS (PARTITION BY group_id
@@ -36,11 +40,15 @@ remembered AS (
 ),
 earned AS (
     INSERT INTO pg_temp.previewed_leagues AS old
-    SELECT user_id, :label, league + coalesce(step, 0),
+    SELECT user_id, :label, :ends_at, league + step, step,
            user_id IN (SELECT user_id FROM pg_temp.previewed_seats WHERE inherited_league IS NOT NULL)
-    FROM rebuilt FULL JOIN future USING (user_id) WHERE coalesce(league, -1) >= 0
+    FROM (
+        SELECT user_id, league, coalesce(step, weekboard._step_without_rank(
+                   :leagues -> league, is_hidden, :board_id, :label, :ends_at, user_id)) AS step
+        FROM judged FULL JOIN future USING (user_id) WHERE coalesce(league, -1) >= 0
+    ) outcomes
     ON CONFLICT (user_id) DO UPDATE
-    SET label = excluded.label, earned = excluded.earned,
+    SET label = excluded.label, ends_at = excluded.ends_at, outcome = excluded.outcome, step = excluded.step,
         has_used_placement = old.has_used_placement OR excluded.has_used_placement
 ),
 compared AS (

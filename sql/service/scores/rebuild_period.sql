@@ -11,17 +11,18 @@ removed AS (
 written AS (
     INSERT INTO weekboard.scores
         (period_id, user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
-         first_group, league, board_id, placed_version, inherited_league)
+         first_group, league, board_id, placed_version, inherited_league, segment, reason)
     SELECT :target_id, user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
-           first_group, league, board_id, placed_version, inherited_league
+           first_group, league, board_id, placed_version, inherited_league, segment, reason
     -- On Citus, the ledger may show a newcomer whose seat this statement cannot see yet. The next round does.
     FROM to_write WHERE tally IS NOT NULL AND total_groups IS NOT NULL
     ON CONFLICT (user_id, period_id) DO UPDATE
     SET (label, total_groups, tally, own_points, carried_points, excluded, reached_at,
-         first_group, league, board_id, placed_version, inherited_league) = (
+         first_group, league, board_id, placed_version, inherited_league, segment, reason) = (
         excluded.label, excluded.total_groups, excluded.tally, excluded.own_points, excluded.carried_points,
         excluded.excluded, excluded.reached_at,
-        excluded.first_group, excluded.league, excluded.board_id, excluded.placed_version, excluded.inherited_league)
+        excluded.first_group, excluded.league, excluded.board_id, excluded.placed_version, excluded.inherited_league,
+        excluded.segment, excluded.reason)
 )
 
 INSERT INTO weekboard.carry_queue (period_id, user_id)

@@ -1,5 +1,5 @@
 -- The rows that a rebuild gives a period, and its preview ranks. One that is to go has no tally.
--- In a wave or a league every user has a row by now, and keeps its seat even with nothing to count.
+-- In a divided period every user has a row by now, and keeps its seat even with nothing to count.
 WITH
 expected AS ({{expected_scores}}),
 actual AS ({{seated_scores}}),
@@ -14,6 +14,7 @@ paired AS (
            CASE WHEN :is_divided THEN a.board_id END AS board_id,
            CASE WHEN :is_divided THEN a.placed_version END AS placed_version,
            CASE WHEN :is_divided THEN a.inherited_league END AS inherited_league,
+           CASE WHEN :is_divided THEN a.segment END AS segment, CASE WHEN :is_divided THEN a.reason END AS reason,
            a.tally AS old_tally, a.own_points AS old_own, a.carried_points AS old_carry, a.label AS old_label,
            a.total_groups AS old_groups, a.excluded AS old_excluded, a.reached_at AS old_time,
            a.first_group AS old_first
@@ -21,7 +22,7 @@ paired AS (
 )
 
 SELECT user_id, tally, own_points, carried_points, label, total_groups, excluded, reached_at,
-       first_group, league, board_id, placed_version, inherited_league,
+       first_group, league, board_id, placed_version, inherited_league, segment, reason,
        ((old_tally, old_own, old_carry, old_label, old_groups, old_excluded, old_time, old_first) IS DISTINCT FROM
            (tally, own_points, carried_points, label COLLATE "C", total_groups, excluded, reached_at, first_group))
        AS differs

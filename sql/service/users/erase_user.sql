@@ -21,6 +21,8 @@ tombstone AS (
 ),
 placed AS (DELETE FROM weekboard.placements WHERE user_id = :user_id),
 retained AS (DELETE FROM weekboard.retained_leagues WHERE user_id = :user_id),
+moving AS (DELETE FROM weekboard.segment_changes WHERE user_id = :user_id),
+opted_out AS (DELETE FROM weekboard.opt_outs WHERE user_id = :user_id),
 left_out AS (DELETE FROM weekboard.exclusions WHERE user_id = :user_id),
 transfers AS (DELETE FROM weekboard.carry_transfers WHERE user_id = :user_id),
 links AS (DELETE FROM weekboard.guests WHERE user_id = :user_id OR guest_id = :user_id),
@@ -45,7 +47,8 @@ gaps AS MATERIALIZED (
                WHERE (p.period_id, p.group_id, p.points, p.reached_at)
                      = (removed.period_id, removed.group_id, removed.points, removed.reached_at)
                  AND p.user_id < :user_id), chr(1)) END AS sort_id
-    FROM removed JOIN weekboard.period_results USING (period_id) WHERE is_ranked
+    FROM removed JOIN weekboard.period_results USING (period_id)
+    WHERE is_ranked AND period_id NOT IN (SELECT o.period_id FROM weekboard._opted_out o WHERE o.user_id = :user_id)
 ),
 vacated AS (
     INSERT INTO weekboard.vacated_places (period_id, group_id, points, reached_at, sort_id) SELECT * FROM gaps

@@ -2,5 +2,5 @@
 SELECT coalesce(CASE WHEN open.league IS NOT NULL THEN greatest(open.league, placed)
                      WHEN :was_merged THEN placed
                      ELSE least(due.league, :top_level) END, 0)
-FROM weekboard._due_leagues(:board_id, '~', ARRAY[:guest_id]) due
+FROM weekboard._due_leagues(:board_id, '~', :idleness, ARRAY[:guest_id]) due
 LEFT JOIN weekboard._last_seat(:board_id, '~', :guest_id) open ON open.label > :final_through

@@ -1,4 +1,4 @@
--- Takes a guest out of a period. The user gets their carry, and their seat in a wave unless they have a row.
+-- Takes a guest out of a period. The user gets their carry, and a row unless they have one.
 -- The caller then rescores the user.
 WITH
 vacated AS (DELETE FROM weekboard.scores WHERE user_id = :guest_id AND period_id = :period_id RETURNING *),
@@ -7,8 +7,8 @@ queued AS (
 ),
 taken AS (
     INSERT INTO weekboard.scores AS old
-        (user_id, period_id, label, total_groups, first_group, tally, own_points, carried_points)
-    SELECT :user_id, period_id, label, total_groups, first_group, '{}', 0, carried_points FROM vacated
+        (user_id, period_id, label, total_groups, tally, own_points, carried_points)
+    SELECT :user_id, period_id, label, total_groups, '{}', 0, carried_points FROM vacated
     ON CONFLICT (user_id, period_id) DO UPDATE SET carried_points = old.carried_points + excluded.carried_points
 )
 

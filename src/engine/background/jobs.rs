@@ -164,7 +164,7 @@ async fn work_on_period(
         check_change(board, &period, &job.task)?;
     }
     let old_filter = period.filter.clone();
-    let mut period = rebuild::as_ordered(period, order, board.is_late(label, job.created_at), reopened_at);
+    let mut period = rebuild::as_ordered(board, period, order, board.is_late(label, job.created_at), reopened_at);
     if let Task::Regroup(regroup) = &job.task {
         period.total_groups = regroup.total_groups;
     }

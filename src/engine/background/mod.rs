@@ -1,4 +1,4 @@
-//! Background work: jobs, splits, carry-over, closing, retention, mending and housekeeping, each a task of its own.
+//! Background work: jobs, splits, segments, carry-over, closing, retention, mending and housekeeping, each a task of its own.
 //!
 //! Work on a board is done in steps. A step is one transaction that holds the board's lock and finds in
 //! the database what is to be done. So any number of instances can take steps, none is done twice, and a
@@ -12,6 +12,7 @@ mod jobs;
 mod mend;
 mod retention;
 mod review;
+mod segments;
 mod split;
 
 use std::{sync::Arc, time::Duration};
@@ -36,6 +37,7 @@ const SHORT_TIME_LIMIT: Duration = Duration::from_secs(30);
 enum Task {
     Jobs,
     Split,
+    Segments,
     Carry,
     Close,
     Retention,
@@ -43,12 +45,14 @@ enum Task {
 }
 
 impl Task {
-    const ALL: [Self; 6] = [Self::Mend, Self::Jobs, Self::Split, Self::Carry, Self::Close, Self::Retention];
+    const ALL: [Self; 7] =
+        [Self::Mend, Self::Jobs, Self::Split, Self::Segments, Self::Carry, Self::Close, Self::Retention];
 
     fn name(self) -> &'static str {
         match self {
             Self::Jobs => "jobs",
             Self::Split => "split",
+            Self::Segments => "segments",
             Self::Carry => "carry",
             Self::Close => "close",
             Self::Retention => "retention",
@@ -94,6 +98,11 @@ impl Engine {
     /// Closes the periods that are due and wait for nothing else.
     pub async fn close_due_periods(&self) -> Result<()> {
         self.finish(Task::Close).await
+    }
+
+    /// Moves the users whose attributes have changed, unless another process is at it.
+    pub async fn finish_moves(&self) -> Result<()> {
+        self.finish(Task::Segments).await
     }
 
     /// Mends what an earlier release wrote, unless another process is at it.
@@ -150,6 +159,7 @@ impl Engine {
         match task {
             Task::Jobs => self.run_jobs(round).await,
             Task::Split => self.split_periods(round).await,
+            Task::Segments => self.follow_attributes(round).await,
             Task::Carry => self.carry_over(round).await,
             Task::Close => self.close_periods(round).await,
             Task::Retention => self.apply_retention(round).await,

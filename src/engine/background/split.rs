@@ -56,8 +56,8 @@ async fn overfull(
     let Some(range) = period.whole_range() else {
         let mut leagues = divisions::league_ranges(conn, period.id).await?.into_iter();
         let found =
-            leagues.find_map(|(range, players)| Some((range, group::split(players, range.total_groups, size)?)));
-        return Ok(found.map(|(range, total_groups)| (period, range, total_groups)));
+            leagues.find_map(|(range, players)| Some((group::split(players, range.total_groups, size)?, range)));
+        return Ok(found.map(|(total_groups, range)| (period, range, total_groups)));
     };
     let roughly = sizing::estimate_players(conn, &period, GLANCE).await?;
     if group::split(roughly + roughly / 10, period.total_groups, size).is_none() {

@@ -11,6 +11,7 @@ use super::{
         groups::SMALL,
         period::{CachedPeriod, Topic},
     },
+    location::Location,
     request::Scores,
 };
 use crate::{
@@ -18,42 +19,15 @@ use crate::{
     error::{Error, Result},
     rules::{
         closing::PeriodStatus,
-        division::GroupRange,
-        league::Quota,
+        league::League,
         period::Period,
         table::{Rows, Table},
     },
-    store::{
-        Board, BoardPeriod, Change,
-        grouping::{divisions, leagues},
-        scores,
-    },
+    store::{Board, BoardPeriod, Change, scores},
 };
 
 /// Where to put subscriptions. Each is made before its read, so that no change can fall in between.
 type Watcher<'a> = Option<&'a mut Vec<watch::Receiver<()>>>;
-
-/// Where a user is, or a group.
-#[derive(Clone, Copy)]
-struct Location {
-    /// `None` in waves, for one who has not scored.
-    group: Option<(u32, GroupRange)>,
-    level: usize,
-}
-
-impl Location {
-    fn of_group(group_id: u32, range: GroupRange) -> Self {
-        Self { group: Some((group_id, range)), level: range.level }
-    }
-
-    fn of_user(user_id: &str, period: &BoardPeriod, range: GroupRange) -> Self {
-        Self::of_group(range.group_of(user_id, period.label()), range)
-    }
-
-    fn quota(self, period: &BoardPeriod) -> Option<Quota> {
-        period.quota(self.level)
-    }
-}
 
 /// Scores, and whether they include every change that has been applied.
 type Loaded = (Scores, bool);
@@ -92,20 +66,46 @@ impl Rankings {
             None => {
                 unopened = self.catalog.periods.unopened(&board, &bounds).await?;
                 let (period, ranges) = &unopened;
-                let location = Box::pin(self.locate_among(&board, period, ranges, &request.subject)).await?;
-                (period, location, nobody(request, location, period))
+                let location = Box::pin(self.locate_among(period, ranges, &request.subject)).await?;
+                let loaded = nobody(request, &location, period);
+                (period, location, loaded)
             }
         };
         (bounds.starts_at, bounds.ends_at) = (period.bounds.starts_at, period.bounds.ends_at);
         // An open period's own row says whether it is final, so that the flag and the scores go together.
         let is_final = if cached.is_some() { period.results.is_some() } else { board.is_final(&bounds.label) };
         let league = period.division.as_ref().and_then(|division| division.status(location.level));
-        let period = PeriodStatus::new(bounds, &board.schedule, is_final);
-        let profile = match request.subject.caller().filter(|caller| !scores.contain(caller)) {
-            Some(unscored) => Box::pin(self.profiles.get(unscored)).await?,
+        let unranked = match request.subject.caller().filter(|caller| !scores.list(caller)) {
+            Some(caller) => Some(Box::pin(self.unranked.get(caller)).await?),
             None => None,
         };
-        Ok(RankingResult { profile, request, board, period, group: location.group, league, scores, up_to_date })
+        let mut opt_outs = unranked.iter().flat_map(|user| &user.opt_outs);
+        let opted_out = opt_outs.any(|(board_id, opt_out)| *board_id == board.id && opt_out.covers(&bounds));
+        let (has_segments, ranks_segments) = (period.segment_by().is_some(), period.ranks_segments());
+        let period = PeriodStatus::new(bounds, &board.schedule, is_final);
+        Ok(RankingResult {
+            request,
+            board,
+            period,
+            location,
+            has_segments,
+            ranks_segments,
+            league,
+            scores,
+            unranked,
+            opted_out,
+            up_to_date,
+        })
+    }
+
+    pub(super) async fn current_leagues(&self, board: &str) -> Result<Vec<League>> {
+        self.catalog.follow_timeline();
+        let board = self.catalog.board(board).await?;
+        let leagues = match self.find_period(&board, "current", self.clock.now()).await?.1 {
+            Some(cached) => cached.period.division.as_ref().and_then(|division| division.leagues.clone()),
+            None => board.settings.leagues.clone(),
+        };
+        Ok(leagues.unwrap_or_default())
     }
 
     async fn find_period(
@@ -133,16 +133,13 @@ impl Rankings {
     ) -> Result<(Location, Loaded)> {
         let (period, subject) = (&cached.period, &request.subject);
         if let Some(range) = period.whole_range() {
-            let location = match subject {
-                Subject::Group(id) => group_among(*id, period, &[range])?,
-                Subject::User(caller) | Subject::Friends { caller, .. } => Location::of_user(caller, period, range),
-            };
-            return Ok((location, self.load(cached, request, location, watcher).await?));
+            let location = Location::in_plain(subject, period, range)?;
+            return self.load(cached, request, &location, watcher).await.map(|loaded| (location, loaded));
         }
         if let Subject::User(user_id) = subject
             && let Some(group_id) = self.hints.get(period.id, user_id)
             && let Some(location) = cached.known_range(group_id).map(|range| Location::of_group(group_id, range))
-            && let loaded = self.load(cached, request, location, watcher.as_deref_mut()).await?
+            && let loaded = self.load(cached, request, &location, watcher.as_deref_mut()).await?
             && loaded.0.contain(user_id)
         {
             return Ok((location, loaded));
@@ -151,10 +148,14 @@ impl Rankings {
         if let Some((watcher, Subject::User(user_id))) = watcher.as_deref_mut().zip(Some(subject)) {
             watcher.push(cached.watch(Topic::User(user_id.as_str().into())));
         }
+        let opening = (watcher.is_some() && period.ranks_segments()).then(|| cached.watch(Topic::NewGroup));
         let location = Box::pin(self.locate(cached, subject)).await?;
-        let loaded = self.load(cached, request, location, watcher).await?;
-        if let (Subject::User(user_id), Some((group_id, range))) = (subject, location.group) {
-            cached.remember(range);
+        if let Some(watcher) = watcher.as_deref_mut().filter(|_| location.group.is_none()) {
+            watcher.extend(opening.filter(|_| matches!(subject, Subject::User(_))));
+        }
+        let loaded = self.load(cached, request, &location, watcher).await?;
+        if let (Subject::User(user_id), &Some((group_id, ref range))) = (subject, &location.group) {
+            cached.remember(range.clone());
             self.hints.set(period.id, user_id, group_id);
             // Their rivals will ask too.
             if let Scores::Whole(table) = &loaded.0
@@ -166,53 +167,15 @@ impl Rankings {
         Ok((location, loaded))
     }
 
-    /// Asks PostgreSQL, in an open period with waves or leagues.
-    async fn locate(&self, cached: &CachedPeriod, subject: &Subject) -> Result<Location> {
-        let (db, period) = (&self.groups.db, &cached.period);
-        match subject {
-            Subject::Group(id) if let Some(range) = cached.known_range(*id) => Ok(Location::of_group(*id, range)),
-            Subject::Group(id) => {
-                let range = db.run(async |conn| divisions::range_of_group(conn, period, *id).await).await?;
-                group_among(*id, period, range.inspect(|range| cached.remember(*range)).as_slice())
-            }
-            Subject::User(caller) | Subject::Friends { caller, .. } => {
-                let (range, level) = db.run(async |conn| divisions::seat_of(conn, period, caller).await).await?;
-                Ok(range.map_or(Location { group: None, level }, |range| Location::of_user(caller, period, range)))
-            }
-        }
-    }
-
-    /// In a period that has not opened.
-    async fn locate_among(
-        &self,
-        board: &Board,
-        period: &BoardPeriod,
-        ranges: &[GroupRange],
-        subject: &Subject,
-    ) -> Result<Location> {
-        let user_id = match subject {
-            Subject::Group(id) => return group_among(*id, period, ranges),
-            Subject::User(caller) | Subject::Friends { caller, .. } => caller,
-        };
-        let mut level = period.top_level().unwrap_or(0) as usize;
-        if level > 0 {
-            let earned =
-                self.groups.db.run(async |conn| leagues::next_level(conn, board, period.label(), user_id).await);
-            level = level.min(earned.await?);
-        }
-        let range = ranges.iter().find(|range| range.level == level);
-        Ok(range.map_or(Location { group: None, level }, |range| Location::of_user(user_id, period, *range)))
-    }
-
     async fn load(
         &self,
         cached: &CachedPeriod,
         request: &RankingRequest,
-        location: Location,
+        location: &Location,
         watcher: Watcher<'_>,
     ) -> Result<Loaded> {
         let period = &cached.period;
-        match (&request.subject, location.group) {
+        match (&request.subject, &location.group) {
             (Subject::Friends { caller, friends }, _) => {
                 let user_ids: Vec<&str> = friends.iter().chain([caller]).map(String::as_str).collect();
                 let (db, revision) = (&self.groups.db, Some(period.revision));
@@ -220,26 +183,17 @@ impl Rankings {
                 Ok((Scores::Whole(Arc::new(Table::new(rows, period.order, None))), true))
             }
             (_, None) => Ok(nobody(request, location, period)),
-            (subject, Some((group_id, _))) => {
+            (subject, &Some((group_id, _))) => {
                 if let Some(watcher) = watcher {
                     watcher.push(cached.watch(Topic::Group(group_id)));
                 }
-                self.groups.get(cached, group_id, location.quota(period), subject.caller(), request.paging).await
+                self.groups.get(cached, group_id, period.quota(location.level), subject.caller(), request.paging).await
             }
         }
     }
 }
 
-fn group_among(id: u32, period: &BoardPeriod, ranges: &[GroupRange]) -> Result<Location> {
-    let label = period.label();
-    let range = ranges.iter().find(|range| range.contains(id)).ok_or_else(|| match period.division {
-        None => Error::NotFound(format!("{label} has groups 0 to {}, not {id}", period.total_groups.get() - 1)),
-        Some(_) => Error::NotFound(format!("{label} has no group {id}")),
-    })?;
-    Ok(Location::of_group(id, *range))
-}
-
-fn nobody(request: &RankingRequest, location: Location, period: &BoardPeriod) -> Loaded {
-    let quota = location.quota(period).filter(|_| !matches!(request.subject, Subject::Friends { .. }));
+fn nobody(request: &RankingRequest, location: &Location, period: &BoardPeriod) -> Loaded {
+    let quota = period.quota(location.level).filter(|_| !matches!(request.subject, Subject::Friends { .. }));
     (Scores::Whole(Arc::new(Table::new(Rows::default(), period.order, quota))), true)
 }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod live;
+mod location;
 mod lookup;
 mod overtaking;
 mod request;
@@ -18,8 +19,8 @@ use self::cache::{
     hints::Hints,
     large_groups::LargeGroups,
     loader::Loader,
-    profiles::Profiles,
     small_groups::GroupCache,
+    unranked::UnrankedUsers,
 };
 pub use self::{
     cache::tick::Tick,
@@ -32,6 +33,7 @@ use crate::{
     error::{Result, within},
     metrics::Metrics,
     projection::Redis,
+    rules::league::League,
     store::{Board, BoardPeriod, Change, Connector, Db, ScoreKey, Xid, events::batch::NewScore},
 };
 
@@ -43,6 +45,11 @@ impl Engine {
         within(TIME_LIMIT, self.rankings.get_and_watch(request, None)).await
     }
 
+    /// Those of the current period, lowest first.
+    pub async fn current_leagues(&self, board: &str) -> Result<Vec<League>> {
+        within(TIME_LIMIT, self.rankings.current_leagues(board)).await
+    }
+
     pub fn live_ranking(&self, request: RankingRequest) -> LiveRanking {
         LiveRanking::new(self.rankings.clone(), request)
     }
@@ -52,7 +59,7 @@ pub struct Rankings {
     catalog: Arc<Catalog>,
     groups: Groups,
     hints: Hints,
-    profiles: Profiles,
+    unranked: UnrankedUsers,
     clock: Arc<Timekeeper>,
     role: Role,
 }
@@ -73,9 +80,9 @@ impl Rankings {
         let loader = Loader::new(db.clone(), SMALL + 1);
         let cache = GroupCache::new(cache_bytes);
         let groups = Groups { db: db.clone(), follower, redis, metrics, large_groups, loader, cache };
-        let profiles = Profiles::new(db.clone(), catalog.freshness.clone(), cache_bytes / 8);
+        let unranked = UnrankedUsers::new(db.clone(), catalog.freshness.clone(), cache_bytes / 8);
         // Room for two hints for each user whom the cache has room for.
-        Self { profiles, hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }
+        Self { unranked, hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }
     }
 
     /// Keeps the caches fresh, for as long as it is polled.
@@ -121,6 +128,7 @@ impl Rankings {
             }
             let own = scores.iter().filter(|score| score.key.period_id == period.id);
             let mut by_group: Vec<(u32, &NewScore)> = own
+                .clone()
                 .filter_map(|score| Some((period.group_of(&score.key.user_id, score.key.group_id)?, score)))
                 .collect();
             by_group.sort_unstable_by_key(|(group_id, _)| *group_id);
@@ -128,6 +136,8 @@ impl Rankings {
                 self.groups.cache.update(&cached, members[0].0, members, started).await;
                 members.iter().for_each(|(group_id, score)| cached.wake(&score.key.user_id, Some(*group_id)));
             }
+            let unseated = own.filter(|score| period.division.is_some() && score.key.group_id.is_none());
+            unseated.for_each(|score| cached.wake(&score.key.user_id, None));
         }
         self.announce();
         if self.role == Role::Server {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{RankingRequest, Rankings, Subject, TIME_LIMIT, request::Scores};
+use super::{RankingRequest, RankingResult, Rankings, Subject, TIME_LIMIT, request::Scores};
 use crate::{
     error::{Error, Result, within},
     rules::{Number, order::Score, ranking::Paging, table::passing},
@@ -25,8 +25,12 @@ pub struct Move {
 impl Move {
     fn scores(&self) -> passing::Move {
         let NewScore { key, points, reached_at, previous } = &self.score;
-        let at =
-            |(points, reached_at)| Score { user_id: key.user_id.as_str().into(), points, reached_at, profile: None };
+        let at = |(points, reached_at)| Score {
+            user_id: key.user_id.as_str().into(),
+            points,
+            reached_at,
+            ..Score::default()
+        };
         passing::Move { before: previous.map(at), now: at((*points, *reached_at)) }
     }
 }
@@ -41,10 +45,10 @@ pub struct Overtaking {
     #[schema(required)]
     points_before: Option<Number>,
     points: Number,
-    /// Null for a first score, and for a hidden user.
+    /// Null for a first score, and for a user who is hidden or has opted out.
     #[schema(required)]
     rank_before: Option<usize>,
-    /// Null for a hidden user.
+    /// Null for a user who is hidden or has opted out.
     #[schema(required)]
     rank: Option<usize>,
     /// The rivals who are behind now and were not before; at most the 100 nearest.
@@ -99,10 +103,11 @@ impl Rankings {
     async fn overtaking(&self, one: &Move, together: &[passing::Move]) -> Result<Overtaking> {
         let (board, period, user_id) = (one.board.clone(), one.label.clone(), one.score.key.user_id.clone());
         let request = RankingRequest { board, period, subject: Subject::User(user_id.clone()), paging: Paging::WHOLE };
-        let Scores::Whole(table) = self.get_and_watch(&request, None).await?.scores else {
+        let RankingResult { scores: Scores::Whole(table), opted_out, .. } = self.get_and_watch(&request, None).await?
+        else {
             unreachable!("only a page is cut elsewhere")
         };
-        let passing = table.passing(&one.scores(), together, MAX_PASSED);
+        let passing = table.passing(&one.scores(), together, MAX_PASSED).filter(|_| !opted_out);
         Ok(Overtaking {
             board: request.board,
             period: request.period,

@@ -34,6 +34,8 @@ enum Action {
     List,
     /// Print one board's settings as JSON
     Show { name: String },
+    /// Print the leagues of a board's current period as JSON
+    Leagues { name: String },
     /// Create or replace the boards in a TOML file, all or none; others are left alone
     Apply {
         file: PathBuf,
@@ -54,7 +56,7 @@ impl Boards {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         let action = self.action.unwrap_or(Action::List);
         let connection = match action {
-            Action::List | Action::Show { .. } => database.open_for_reading().await?,
+            Action::List | Action::Show { .. } | Action::Leagues { .. } => database.open_for_reading().await?,
             Action::Apply { .. } | Action::Delete { .. } => database.open().await?,
         };
         let engine = &connection.engine();
@@ -63,6 +65,10 @@ impl Boards {
             Action::Show { name } => {
                 let board = engine.board(&name).await?;
                 Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&board.settings)?)?)
+            }
+            Action::Leagues { name } => {
+                let leagues = json!({"leagues": engine.current_leagues(&name).await?});
+                Ok(writeln!(stdout(), "{}", serde_json::to_string_pretty(&leagues)?)?)
             }
             Action::Apply { file, dry_run } => {
                 let wanted = std::fs::read_to_string(&file).map_err(Into::into).and_then(|text| parse(&text));

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     engine::Board,
     error::Error,
-    interfaces::import::{self, Reading, Scale, Totals},
+    interfaces::import::{self, Cap, Caps, Reading, Scale, Totals},
     rules::{
         event::{EARLIEST, Field},
         event_json::{Mapping, Rename},
@@ -80,7 +80,7 @@ impl Import {
         let connection = database.open().await?;
         let engine = connection.engine();
         let (boards, now) = (engine.boards().await?, engine.clock.now());
-        let mut undated = None;
+        let (mut undated, mut caps) = (None, Caps::default());
         if let Some(period) = &self.period {
             let board =
                 boards.iter().find(|board| board.name == self.board).ok_or_else(|| Error::no_board(&self.board))?;
@@ -98,13 +98,13 @@ impl Import {
                      ones late; import them once it is final, and reopen it"
                 );
             }
-            undated = Some((period.label, time));
+            (undated, caps) = (Some((period.label, time)), Caps::at(&engine, &boards, time).await?);
         }
 
         let fixed = self.set.into_iter().map(|pair| (pair.field, pair.source)).collect();
         let Self { scale, records, timezone: zone, totals: is_totals, .. } = self;
         let reading = Reading { mapping, fixed, scale, records, zone, undated, is_totals, now };
-        let survey = import::check(self.files, reading, boards, progress("Checking", 0)).await?;
+        let survey = import::check(self.files, reading, boards, caps, progress("Checking", 0)).await?;
         for (file, columns) in survey.unused_columns.iter().filter(|(_, columns)| !columns.is_empty()) {
             eprintln!("note: {file}: passing over the columns {columns:?}");
         }
@@ -116,6 +116,13 @@ impl Import {
                 _ => ("time", "the start of --period"),
             };
             eprintln!("note: the {name} is missing in {}, and counts as {default} there", count(*lacking, "row"));
+        }
+        for Cap { board, kind, most, users_over, .. } in &survey.exceeded_caps {
+            eprintln!(
+                "warning: rows without a time all fall on one day, so the daily_cap of {most} for {kind:?} on {board} cuts \
+                 those of {}; give the rows their times to count each day by itself",
+                count(*users_over, "user")
+            );
         }
         if self.dry_run {
             return Ok(writeln!(stdout(), "Read {}: all valid. Nothing was stored.", count(rows, "event"))?);

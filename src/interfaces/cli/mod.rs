@@ -88,7 +88,7 @@ enum Command {
     Verify(verify::Verify),
     /// Set the league of users' next places, from a file
     Place(place::Place),
-    /// Read, export, merge, hide or erase a user, or set profiles
+    /// Read, export, merge, hide, opt out or erase a user, or set profiles and attributes
     Users(users::Users),
     /// List the latest changes to boards, jobs and users
     Audit(audit::Audit),

@@ -13,7 +13,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::{
     database::DatabaseSettings,
     output::{count, table},
-    values::{positive, user_id},
+    values::{positive, segment, user_id},
 };
 use crate::{
     engine::{self, RankingRequest, StandingsFilter, Subject},
@@ -49,7 +49,7 @@ enum Format {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("whose").args(["user", "group"]).required(true))]
+#[command(group = ArgGroup::new("whose").args(["user", "group", "segment"]).required(true))]
 pub struct Ranking {
     /// Show this user's group
     #[arg(long, value_name = "ID", value_parser = user_id, allow_hyphen_values = true)]
@@ -57,6 +57,9 @@ pub struct Ranking {
     /// Show this group
     #[arg(long, value_name = "ID")]
     group: Option<u32>,
+    /// Show this segment, where each is one ranking
+    #[arg(long, value_name = "NAME", value_parser = segment, allow_hyphen_values = true)]
+    segment: Option<String>,
     #[command(flatten)]
     which: Which,
     /// How many entries to show
@@ -66,17 +69,18 @@ pub struct Ranking {
     #[arg(long, default_value_t = 0)]
     offset: u32,
     /// Centre the entries on the user
-    #[arg(long, conflicts_with_all = ["group", "offset"])]
+    #[arg(long, conflicts_with_all = ["group", "segment", "offset"])]
     around: bool,
 }
 
 impl Ranking {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         let connection = database.open_for_reading().await?;
+        let named = self.user.map(Subject::User).or(self.segment.map(Subject::Segment));
         let request = RankingRequest {
             board: self.which.board,
             period: self.which.period,
-            subject: self.user.map_or(Subject::Group(self.group.unwrap_or_default()), Subject::User),
+            subject: named.unwrap_or(Subject::Group(self.group.unwrap_or_default())),
             paging: Paging { limit: self.limit.get() as usize, offset: self.offset as usize, around: self.around },
         };
         let result = connection.engine().ranking(&request).await?;
@@ -104,17 +108,22 @@ fn print_table(
     engine::Ranking { board, period, group, league, me, entries }: &engine::Ranking<'_>,
 ) -> std::io::Result<()> {
     let mut title = format!("{board} {}{}", period.label, if period.is_final { " (final)" } else { "" });
+    if let Some(segment) = group.as_ref().and_then(|group| group.segment) {
+        title += &segment.map_or(", no segment".to_owned(), |name| format!(", segment {name}"));
+    }
     if let Some(league) = league {
         title += &format!(", {}{}", league.name, if league.provisional { " (provisional)" } else { "" });
     }
     title += &match group {
+        None if me.is_some_and(|me| me.opted_out) => String::new(),
         None => ", no group until the first event".to_owned(),
-        Some(group) if group.first_group > 0 || league.is_some() => {
+        Some(group) if group.first_group > 0 || league.is_some() || group.segment.is_some() => {
             format!(", group {}, {}", group.id, count(group.players, "player"))
         }
         Some(group) => format!(", group {} of {}, {}", group.id, group.total_groups, count(group.players, "player")),
     };
-    writeln!(stdout(), "{title}\n")?;
+    let opted_out = if me.is_some_and(|me| me.opted_out) { ", opted out" } else { "" };
+    writeln!(stdout(), "{title}{opted_out}\n")?;
     let off_page = me.filter(|me| entries.iter().all(|entry| entry.user_id != me.user_id));
     let rows = entries.iter().chain(off_page).map(|entry| {
         let is_me = me.is_some_and(|me| me.user_id == entry.user_id);
@@ -168,7 +177,7 @@ impl Export {
                 );
                 while let Some(page) = pages.next().await {
                     let rows: Vec<_> = page.into_iter().collect::<Result<_, _>>()?;
-                    table(export::columns(standings.has_leagues), &["group_id", "rank", "points"], &rows)?;
+                    table(&export::header(standings.columns), &["group_id", "rank", "points"], &rows)?;
                 }
                 return Ok(());
             }

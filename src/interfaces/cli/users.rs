@@ -5,6 +5,7 @@ use std::{
     path::PathBuf,
 };
 
+use anyhow::Context;
 use clap::{Args, Subcommand};
 
 use super::{database::DatabaseSettings, list_file::with_items, output::count, values::user_id};
@@ -25,17 +26,37 @@ struct Who {
     id: String,
 }
 
+#[derive(Args)]
+struct OnBoard {
+    #[command(flatten)]
+    user: Who,
+    /// The board
+    #[arg(long, default_value = "weekly")]
+    board: String,
+}
+
 #[derive(Subcommand)]
 enum Action {
-    /// Print a user's profile and hiding, as JSON
+    /// Print a user's profile, attributes, hiding and opt-outs, as JSON
     Show(Who),
     /// Print all of a user's events, newest first, as NDJSON
     Events(Who),
-    /// Set profiles from a file, all or none
+    /// Set profiles and attributes from a file, all or none
     Profiles {
-        /// A JSON array or NDJSON of {"user_id", "profile"}; - is standard input
+        /// A JSON array or NDJSON of {"user_id", "profile", "attributes"}; - is standard input
         file: PathBuf,
     },
+    /// Replace a user's attributes
+    Attributes {
+        #[command(flatten)]
+        user: Who,
+        /// A JSON object, like {"region": "kr"}
+        json: String,
+    },
+    /// Take a user out of one board
+    OptOut(OnBoard),
+    /// Put a user back on a board
+    OptIn(OnBoard),
     /// Make a guest's events count for a user
     Merge {
         #[command(flatten)]
@@ -63,11 +84,24 @@ impl Users {
             Action::Show(Who { id }) => serde_json::to_string(&engine.user(&id).await?)?,
             Action::Events(Who { id }) => return print_events(&engine, &id).await,
             Action::Profiles { file } => {
-                let users = with_items(&file, async |items| engine.set_profiles(items).await).await?;
+                let users = with_items(&file, async |items| engine.set_profiles(Actor::Cli, items).await).await?;
+                engine.finish_moves().await?;
                 format!("Stored {}.", count(users, "profile"))
+            }
+            Action::Attributes { user, json } => {
+                let json = serde_json::from_str(&json).context("the attributes are not valid JSON")?;
+                engine.set_attributes(Actor::Cli, &user.id, json).await?;
+                engine.finish_moves().await.map(|()| "Stored.".to_owned())?
+            }
+            Action::OptOut(OnBoard { user, board }) => {
+                engine.set_opted_out(Actor::Cli, &board, &user.id, true).await.map(|()| format!("Out of {board}."))?
+            }
+            Action::OptIn(OnBoard { user, board }) => {
+                engine.set_opted_out(Actor::Cli, &board, &user.id, false).await.map(|()| format!("Back on {board}."))?
             }
             Action::Merge { user, from } => {
                 let Merged { moved, duplicates } = engine.merge_user(Actor::Cli, &user.id, &from).await?;
+                engine.finish_moves().await?;
                 format!("Moved {}, and passed over {}.", count(moved, "event"), count(duplicates, "duplicate"))
             }
             Action::Hide(Who { id }) => {

@@ -4,7 +4,10 @@ use std::num::NonZeroU32;
 
 use chrono::{DateTime, Utc};
 
-use crate::rules::{text::check_id, zone::Zone};
+use crate::rules::{
+    text::{check_id, check_kind},
+    zone::Zone,
+};
 
 pub fn user_id(text: &str) -> Result<String, String> {
     check_id(text).map(|()| text.to_owned())
@@ -20,4 +23,8 @@ pub fn zone(text: &str) -> Result<Zone, &'static str> {
 
 pub fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
     text.parse().map_err(|_| "must be a time with its offset, like 2027-01-04T00:10:00Z")
+}
+
+pub fn segment(text: &str) -> Result<String, String> {
+    check_kind(text).map(|()| text.to_owned())
 }

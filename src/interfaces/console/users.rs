@@ -54,7 +54,7 @@ impl UserPage<'_> {
     fn working(&self, part: &Part) -> String {
         match &part.term {
             Some(term) => {
-                format!("{} {}, weight {}{}", words::measure(term), part.value, term.weight, words::half_point(term))
+                format!("{} {}, weight {}{}", words::measure(term), part.value, term.weight, words::limits(term))
             }
             None if self.report.period.policy.is_total() => format!("sum {}", part.value),
             None => "no term for this kind".to_owned(),

@@ -56,22 +56,26 @@ pub async fn download(State(app): State<App>, Path(board): Path<String>, Query(v
             format!("there are over {MAX_DOWNLOADED} winners; `weekboard export --max-rank 3` lists any number");
         return Err(Error::TooLarge(cause).into());
     }
-    let written = tokio::task::spawn_blocking(move || workbook(&winners)).await;
+    let has_segments = period.segment_by().is_some();
+    let written = tokio::task::spawn_blocking(move || workbook(&winners, has_segments)).await;
     let bytes = written.ok().and_then(Result::ok).ok_or(Error::Panicked("writing the workbook"))?;
     let state = if board.is_final(period.label()) { "final" } else { "not-final" };
     let name = format!("attachment; filename=\"{}-{}-winners-{state}.xlsx\"", board.name, period.label());
     Ok(([(header::CONTENT_TYPE, XLSX), (header::CONTENT_DISPOSITION, &name)], bytes).into_response())
 }
 
-fn workbook(winners: &[Winner]) -> Result<Vec<u8>, XlsxError> {
+fn workbook(winners: &[Winner], has_segments: bool) -> Result<Vec<u8>, XlsxError> {
     let mut workbook = Workbook::new();
     let sheet = workbook.add_worksheet();
-    let columns = ["group_id", "league", "rank", "user_id", "name", "points"];
+    let columns = ["group_id", "league", "rank", "user_id", "name", "points"]
+        .into_iter()
+        .chain(has_segments.then_some("segment"));
     sheet.write_row_with_format(0, 0, columns, &Format::new().set_bold())?;
     sheet.set_column_range_width(3, 4, 36)?.set_freeze_panes(1, 0)?;
-    for (row, Winner { group_id, league, rank, user_id, name, points }) in (1..).zip(winners) {
+    for (row, Winner { group_id, league, segment, rank, user_id, name, points }) in (1..).zip(winners) {
         sheet.write(row, 0, *group_id)?.write(row, 1, league.as_deref())?.write(row, 2, *rank as f64)?;
         sheet.write_string(row, 3, user_id)?.write(row, 4, name.as_deref())?.write(row, 5, *points)?;
+        sheet.write(row, 6, segment.as_deref())?;
     }
     workbook.save_to_buffer()
 }

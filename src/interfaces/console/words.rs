@@ -59,7 +59,7 @@ pub fn policy(policy: &Policy) -> String {
         policy
             .terms()
             .iter()
-            .map(|term| format!("{} × {} of {}{}", term.weight, measure(term), term.kind, half_point(term))),
+            .map(|term| format!("{} × {} of {}{}", term.weight, measure(term), term.kind, limits(term))),
     );
     match (policy.formula, policy.base.as_ref().zip(policy.k)) {
         _ if policy.is_total() => "the sum of all amounts".to_owned(),
@@ -73,6 +73,8 @@ pub fn measure(term: &Term) -> String {
     format!("{:?}", term.of).to_lowercase()
 }
 
-pub fn half_point(term: &Term) -> String {
-    term.k.map(|k| format!(" (k = {k})")).unwrap_or_default()
+/// Its `k` and its daily cap.
+pub fn limits(term: &Term) -> String {
+    let cap = term.daily_cap.map(|cap| format!(" (at most {cap} a day)"));
+    term.k.map(|k| format!(" (k = {k})")).into_iter().chain(cap).collect()
 }

@@ -1,6 +1,7 @@
 //! Events from files, in two passes: the first checks every row and stores nothing, the second
 //! stores. Memory does not grow with the files.
 
+mod caps;
 mod cells;
 mod columns;
 mod json;
@@ -19,7 +20,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
 use tokio::{sync::mpsc, task::spawn_blocking};
 
-pub use self::{rows::Reading, scale::Scale, survey::Survey};
+pub use self::{
+    caps::{Cap, Caps},
+    rows::Reading,
+    scale::Scale,
+    survey::Survey,
+};
 use self::{source::Source, survey::DERIVED, totals::Earlier};
 use crate::{
     engine::{Board, CHUNK, Engine, Receipt, WRITERS},
@@ -42,11 +48,12 @@ pub async fn check(
     paths: Vec<PathBuf>,
     reading: Reading,
     boards: Vec<Board>,
+    caps: Caps,
     progress: ProgressBar,
 ) -> anyhow::Result<Survey> {
     let survey = move || {
         let sources = paths.iter().map(|path| Source::open(path)).collect::<anyhow::Result<_>>()?;
-        Survey::take(sources, reading, &boards, &progress)
+        Survey::take(sources, reading, &boards, caps, &progress)
     };
     spawn_blocking(survey).await?
 }

@@ -35,18 +35,38 @@ impl Repeats {
     pub fn count(self, mut each: impl FnMut(u64, u32) -> io::Result<()>) -> io::Result<()> {
         let mut seen: HashMap<Key, u32> = HashMap::new();
         for file in self.0 {
-            let mut file = BufReader::new(file.into_inner()?);
-            file.rewind()?;
             seen.clear();
-            while !file.fill_buf()?.is_empty() {
-                let (mut key, mut tag) = ([0; 16], [0; 8]);
-                file.read_exact(&mut key)?;
-                file.read_exact(&mut tag)?;
+            read(file, |key, tag| {
                 let before = seen.entry(key).or_default();
-                each(u64::from_le_bytes(tag), *before)?;
                 *before += 1;
-            }
+                each(tag, *before - 1)
+            })?;
         }
         Ok(())
     }
+
+    /// Calls `each` with every key, and the sum of its tags as signed numbers.
+    pub fn sum(self, mut each: impl FnMut(Key, i128)) -> io::Result<()> {
+        let mut totals: HashMap<Key, i128> = HashMap::new();
+        for file in self.0 {
+            read(file, |key, tag| {
+                *totals.entry(key).or_default() += i128::from(tag.cast_signed());
+                Ok(())
+            })?;
+            totals.drain().for_each(|(key, total)| each(key, total));
+        }
+        Ok(())
+    }
+}
+
+fn read(file: BufWriter<File>, mut each: impl FnMut(Key, u64) -> io::Result<()>) -> io::Result<()> {
+    let mut file = BufReader::new(file.into_inner()?);
+    file.rewind()?;
+    while !file.fill_buf()?.is_empty() {
+        let (mut key, mut tag) = ([0; 16], [0; 8]);
+        file.read_exact(&mut key)?;
+        file.read_exact(&mut tag)?;
+        each(key, u64::from_le_bytes(tag))?;
+    }
+    Ok(())
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 
 use super::{
+    caps::{Cap, Caps},
     repeats::{self, Key, Repeats},
     rows::{Reading, Row},
     source::Source,
@@ -38,6 +39,8 @@ pub struct Survey {
     pub unused_columns: Vec<(String, Vec<String>)>,
     /// By board id: the periods that the rows fall in, and how many users each gets.
     pub openings: BTreeMap<BoardId, Vec<Opening>>,
+    /// Those that would cut undated rows.
+    pub exceeded_caps: Vec<Cap>,
     pub(super) repeats_an_id: bool,
     sources: Vec<Source>,
     pub(super) reading: Reading,
@@ -50,6 +53,7 @@ impl Survey {
         sources: Vec<Source>,
         reading: Reading,
         boards: &[Board],
+        mut caps: Caps,
         progress: &ProgressBar,
     ) -> anyhow::Result<Self> {
         progress.set_length(sources.iter().map(|source| source.bytes).sum());
@@ -71,6 +75,9 @@ impl Survey {
                 for (field, lacking, is_expected) in &mut gaps {
                     *lacking += u64::from(!row.has(*field));
                     *is_expected |= row.expects(*field);
+                }
+                if !row.has(Field::OccurredAt) {
+                    caps.add(&row.event)?;
                 }
                 arrivals.add(&row.event)
             };
@@ -98,8 +105,8 @@ impl Survey {
         }
         let gaps = gaps.into_iter().filter(|(_, lacking, is_expected)| *lacking > 0 && *is_expected);
         let gaps = gaps.map(|(field, lacking, _)| (field, lacking)).collect();
-        let openings = arrivals.count()?;
-        Ok(Self { rows, gaps, unused_columns, openings, repeats_an_id, sources, reading, twins })
+        let (openings, exceeded_caps) = (arrivals.count()?, caps.exceeded()?);
+        Ok(Self { rows, gaps, unused_columns, openings, exceeded_caps, repeats_an_id, sources, reading, twins })
     }
 
     /// Reads the files again. A row without an id gets one from its content and its number among

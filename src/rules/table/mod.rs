@@ -54,7 +54,8 @@ pub struct Table {
     /// Ordered by user id. Only they themselves see these scores. One who holds a gap has its rank, which
     /// decides their outcome and is not shown.
     hidden: Vec<(Score, Option<usize>)>,
-    zones: Option<Zones>,
+    /// Boxed, so that a group without a league stays small.
+    league: Option<Box<(Quota, Zones)>>,
     /// The JSON of all entries, if they fit the default page: nearly every reader asks for just that.
     rendered: OnceLock<Box<RawValue>>,
 }
@@ -65,8 +66,8 @@ impl Table {
         ranked.shrink_to_fit();
         gaps.extend(hidden_after_close.iter().map(|score| Score { profile: None, ..score.clone() }));
         order.sort(&mut gaps);
-        let zones = quota.map(|quota| quota.zones(ranked.len() + gaps.len()));
-        let mut table = Self { order, ranked, gaps, zones, ..Self::default() };
+        let league = quota.map(|quota| Box::new((quota, Zones::default())));
+        let mut table = Self { order, ranked, gaps, league, ..Self::default() };
         table.rank();
 
         let hidden_after_close = hidden_after_close.into_iter().map(|score| {
@@ -101,31 +102,38 @@ impl Table {
         self.by_user = (0..self.ranked.len() as u32).collect();
         self.by_user.sort_unstable_by_key(|&position| &self.ranked[position as usize].user_id);
         self.rendered.take();
+        if let Some((quota, zones)) = self.league.as_deref_mut() {
+            *zones = quota.zones(self.ranked.iter().chain(&self.gaps).map(|score| score.points).collect());
+        }
     }
 
     pub fn page(&self, caller: Option<&str>, paging: Paging) -> Page<'_> {
-        let listed = self.ranked.len();
+        let (listed, zones) = (self.ranked.len(), self.league.as_ref().map(|league| &league.1));
         let position = caller.and_then(|user_id| self.position_of(user_id));
-        let me = match position {
-            Some(position) => Some(self.ranked[position].entry(Some(self.ranks[position] as usize), self.zones)),
-            None => caller
-                .and_then(|user_id| self.hidden_score(user_id))
-                .map(|(score, rank)| Entry { rank: None, ..score.entry(*rank, self.zones) }),
+        let own = match position {
+            Some(position) => Some((&self.ranked[position], Some(self.ranks[position] as usize))),
+            None => caller.and_then(|user_id| self.hidden_score(user_id)).map(|(score, rank)| (score, *rank)),
         };
+        let me = own.map(|(score, rank)| Entry { rank: position.and(rank), ..score.entry(rank, zones) });
+        let reason = own.and_then(|(score, _)| score.reason);
         let start = paging.start(position, listed);
         let range = start..listed.min(start + paging.limit);
         let is_usual = range.len() == listed && listed <= Paging::DEFAULT.limit;
         let (scores, ranks) = (&self.ranked[range.clone()], &self.ranks[range]);
-        let mut entries = Entries { scores, ranks, zones: self.zones, ..Entries::default() };
+        let mut entries = Entries { scores, ranks, zones, ..Entries::default() };
         if is_usual {
             let render = || serde_json::value::to_raw_value(&entries).expect("entries are valid JSON");
             entries.rendered = Some(self.rendered.get_or_init(render));
         }
-        Page { players: listed + self.gaps.len(), zones: self.zones, me, entries }
+        Page { players: listed + self.gaps.len(), zones: zones.copied(), me, reason, entries }
+    }
+
+    pub fn lists(&self, user_id: &str) -> bool {
+        self.position_of(user_id).is_some()
     }
 
     pub fn contains(&self, user_id: &str) -> bool {
-        self.position_of(user_id).is_some() || self.hidden_score(user_id).is_some()
+        self.lists(user_id) || self.hidden_score(user_id).is_some()
     }
 
     pub fn user_ids(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -136,7 +144,7 @@ impl Table {
     pub fn bytes(&self) -> usize {
         let text = |score: &Score| score.user_id.len() + score.profile.as_ref().map_or(0, |json| json.get().len());
         let scores = self.ranked.iter().chain(&self.gaps).chain(self.hidden.iter().map(|(score, _)| score));
-        let entry_bytes = RENDERED_BYTES + self.zones.map_or(0, |_| OUTCOME_BYTES);
+        let entry_bytes = RENDERED_BYTES + self.league.as_ref().map_or(0, |_| OUTCOME_BYTES);
         let rendered = self.ranked.iter().filter(|_| self.ranked.len() <= Paging::DEFAULT.limit);
         scores.map(|score| size_of::<Score>() + 2 * size_of::<u32>() + 4 + text(score)).sum::<usize>()
             + rendered.map(|score| entry_bytes + text(score)).sum::<usize>()

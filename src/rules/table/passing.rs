@@ -16,7 +16,7 @@ pub struct Passing {
 }
 
 impl Table {
-    /// What a request did to one user, or `None` if they are hidden. `moves` has all of its users in the period, whose
+    /// What a request did to one user, or `None` if they are hidden here. `moves` has all of its users in the period, whose
     /// scores count as the request found and left them, whatever this table holds.
     pub fn passing(&self, own: &Move, moves: &[Move], limit: usize) -> Option<Passing> {
         let positions = moves.iter().map(|one| (self.position_of(&one.now.user_id), one));

@@ -72,6 +72,11 @@ impl Board {
         self.last_late(now).is_some_and(|last| label <= last.label.as_str())
     }
 
+    /// The time by which to tell which periods have ended. Another instance's clock may have said so of more.
+    pub fn latest_time(&self, now: DateTime<Utc>) -> DateTime<Utc> {
+        self.last_late(now).and_then(|last| last.ends_at).map_or(now, |end| end.max(now))
+    }
+
     /// Whether the period's close gets a webhook. One that lies outside the season gets none.
     pub fn announces(&self, period: &Period) -> bool {
         let start = period.starts_at.max(self.settings.starts_at).unwrap_or_default();
@@ -188,7 +193,8 @@ pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
 
 /// Frees the name at once. The scores are swept away in the background, and the ledger stays.
 pub async fn retire(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
-    let retire = "WITH forgotten AS (DELETE FROM weekboard.close_delays WHERE board_id = :board_id) \
+    let retire = "WITH forgotten AS (DELETE FROM weekboard.close_delays WHERE board_id = :board_id), \
+                  unqueued AS (DELETE FROM weekboard.segment_changes WHERE board_id = :board_id) \
                   UPDATE weekboard.boards SET name = NULL WHERE id = :board_id";
     Sql::new(retire).board(board).execute(tx).await?;
     announce(tx).await.map(drop)

@@ -12,6 +12,7 @@ use crate::{
         Number,
         division::{Division, GroupRange},
         filter::Filter,
+        idleness::Idleness,
         league::Quota,
         order::{Order, Ties},
         period::Period,
@@ -29,6 +30,8 @@ pub struct BoardPeriod {
     pub total_groups: NonZeroU32,
     pub split_size: Option<NonZeroU32>,
     pub policy: Policy,
+    /// When each of its days but the first starts; empty until its policy has a daily cap.
+    pub day_starts: Vec<DateTime<Utc>>,
     pub carry_over: Number,
     pub filter: Filter,
     pub order: Order,
@@ -37,7 +40,7 @@ pub struct BoardPeriod {
     pub revision: i32,
     pub feeds_next: bool,
     pub backlog_queued: bool,
-    /// `None` without waves and leagues. With them, `total_groups` means nothing: each range has its own.
+    /// `None` without waves, leagues and segments. With them, `total_groups` means nothing: each range has its own.
     pub division: Option<Division>,
     /// `None` until it is final.
     pub results: Option<Results>,
@@ -65,14 +68,15 @@ impl BoardPeriod {
     pub fn unopened(board: &Board, bounds: Period, players: &[u64]) -> Self {
         let settings = &board.settings;
         let previous_is_final = settings.calendar().before(&bounds).is_some_and(|before| board.is_final(&before.label));
-        Self {
+        let period = Self {
             id: PeriodId::UNOPENED,
             board_id: board.id,
-            bounds,
             total_groups: settings.groups_for(players.first().copied().unwrap_or_default()),
-            division: settings.division(previous_is_final),
+            division: settings.division(&bounds, previous_is_final),
+            bounds,
             split_size: settings.target_size().filter(|_| settings.auto_split && settings.groups_per_wave.is_none()),
-            policy: settings.policy.clone(),
+            policy: Policy::default(),
+            day_starts: Vec::new(),
             carry_over: settings.carry_over,
             filter: settings.filter(),
             order: settings.order(),
@@ -81,16 +85,26 @@ impl BoardPeriod {
             feeds_next: false,
             backlog_queued: false,
             results: None,
+        };
+        period.with_policy(board, settings.policy.clone())
+    }
+
+    /// Days that it has keep their bounds, as the period does.
+    pub fn with_policy(mut self, board: &Board, policy: Policy) -> Self {
+        if policy.has_daily_cap() && self.day_starts.is_empty() {
+            self.day_starts = board.settings.calendar().day_starts(&self.bounds);
         }
+        Self { policy, ..self }
     }
 
     pub fn label(&self) -> &str {
         &self.bounds.label
     }
 
-    /// All its groups, unless it has waves or leagues.
+    /// All its groups, unless it is divided.
     pub fn whole_range(&self) -> Option<GroupRange> {
-        self.division.is_none().then_some(GroupRange { first_group: 0, total_groups: self.total_groups, level: 0 })
+        let total_groups = self.total_groups;
+        self.division.is_none().then_some(GroupRange { first_group: 0, total_groups, level: 0, segment: None })
     }
 
     /// The group of a score that has changed, where that can be told.
@@ -108,6 +122,19 @@ impl BoardPeriod {
 
     pub fn quota(&self, level: usize) -> Option<Quota> {
         self.division.as_ref()?.quota(level, self.order.direction)
+    }
+
+    pub fn segment_by(&self) -> Option<&str> {
+        self.division.as_ref()?.segment_by.as_deref()
+    }
+
+    /// Whether each of its segments is one ranking.
+    pub fn ranks_segments(&self) -> bool {
+        self.division.as_ref().is_some_and(Division::ranks_segments)
+    }
+
+    pub fn idleness(&self) -> Option<&Idleness> {
+        self.division.as_ref()?.idleness.as_ref()
     }
 
     /// `None` without leagues.
@@ -142,6 +169,9 @@ impl Sql {
             .bind("feeds_next", period.feeds_next)
             .bind("is_divided", period.division.is_some())
             .bind("top_level", period.top_level())
+            .bind("segment_by", period.segment_by())
+            .bind("idleness", period.idleness().map(Json))
+            .bind("day_starts", &period.day_starts)
             .bind("closed_version", period.results.map_or(RulesVersion::AFTER_ALL, |results| results.closed_version))
             .bind("results_version", period.results.map_or(0, |results| results.version))
     }
@@ -156,6 +186,8 @@ struct Row {
     total_groups: i32,
     split_size: Option<i32>,
     policy: Json<serde_json::Value>,
+    #[sqlx(json)]
+    day_starts: Vec<DateTime<Utc>>,
     carry_over: f64,
     first_version: RulesVersion,
     revision: i32,
@@ -187,6 +219,7 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             filter: schema::decode(row.filter, &row.bounds.label)?,
             order: schema::decode(row.ordering, &row.bounds.label)?,
             bounds: row.bounds,
+            day_starts: row.day_starts,
             carry_over: Number(row.carry_over),
             first_version: row.first_version,
             revision: row.revision,
@@ -276,12 +309,14 @@ pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) 
     let insert = with_rules(sql_file!("boards/open_period").board(board), period)
         .bind("previous_label", calendar.before(&period.bounds).map(|before| before.label))
         .bind("next_label", calendar.after(&period.bounds).map(|after| after.label))
+        .bind("ties", if period.order.ties == Ties::Earliest { "earliest" } else { "shared" })
         .bind("split_size", period.split_size.map(|size| size.get() as i32));
     Ok(insert.column(tx).await?.pop())
 }
 
 fn with_rules(statement: Sql, period: &BoardPeriod) -> Sql {
-    statement.period(period).bind("policy", Json(&period.policy)).bind("filter", Json(&period.filter))
+    let statement = statement.period(period).bind("stored_days", Json(&period.day_starts));
+    statement.bind("policy", Json(&period.policy)).bind("filter", Json(&period.filter))
 }
 
 /// Stores a period's changed rules, and tells writers and caches.

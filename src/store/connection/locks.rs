@@ -6,10 +6,10 @@
 //! | board | | a step of background work on that board, a change to it |
 //! | work on a period | a correction that has waited for it | a step that reads or writes its scores |
 //! | period | batches of events | rebuild, regroup, close, moving users, the start of a carry |
-//! | corrections | batches of events, whoever takes the intake | a void, merge or erasure, a second look by verify |
+//! | corrections | batches of events, whoever takes the intake | a void, merge, erasure or opt-out, a second look by verify |
 //! | user | | the same |
 //! | hiding | hiding a user or putting them back, a merge | a close, as it leaves out who is hidden |
-//! | intake | batches of events, opening a period | a change to any board, a close |
+//! | intake | batches of events, opening a period, setting attributes | a change to any board, a close |
 //!
 //! Batches take theirs in the SQL function `_begin_batch`, which has the same keys. They take the intake first and
 //! only try the others, so a batch never waits for a job.

@@ -35,6 +35,12 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("next_takes_carry", sql_text!("scores/next_takes_carry")),
     ("actual_scores", "SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}"),
     ("counted_events", sql_text!("events/counted_events")),
+    ("events_with_days", "SELECT *, width_bucket(occurred_at, :day_starts) AS day FROM ({{counted_events}}) counted"),
+    (
+        "opted_out",
+        "SELECT user_id FROM weekboard.opt_outs \
+         WHERE board_id = :board_id AND weekboard._is_out(out_at, back_at, :ends_at)",
+    ),
     ("newcomers", sql_text!("grouping/newcomers")),
     ("group_rows", sql_text!("scores/group_rows")),
     (

@@ -59,6 +59,7 @@ pub async fn groups(
 pub struct Winner {
     pub group_id: i32,
     pub league: Option<String>,
+    pub segment: Option<String>,
     pub rank: i64,
     pub user_id: String,
     pub name: Option<String>,

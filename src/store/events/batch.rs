@@ -20,6 +20,7 @@ const DETAILS: &str = "array_agg(group_id) AS group_ids, array_agg(reached_at) A
                        array_agg(previous_points) AS previous_points, array_agg(previous_reached_at) AS previous_reached_ats";
 const NO_DETAILS: &str = "NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, \
                           NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats";
+const DAY: &str = "width_bucket(occurred_at, (:day_starts)[(:first_days)[period_index] : (:last_days)[period_index]])";
 const OLD_POLICY: &str = "(:policy_numbers)[array_position(:period_ids, old.period_id)]";
 const OLD_TALLY: &str =
     "CASE WHEN pg_column_size(old.tally) > :largest_tally THEN weekboard._too_slow() ELSE old.tally END";
@@ -181,12 +182,8 @@ impl Row {
 fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: DateTime<Utc>) -> Result<Sql> {
     let Batch { events, counts_in, late_on, periods, keeps_previous } = batch;
     // SQL arrays count from 1.
-    let (mut hits, mut first_hits, mut last_hits) = (Vec::new(), Vec::new(), Vec::new());
-    for indexes in counts_in {
-        first_hits.push(hits.len() as i32 + 1);
-        hits.extend(indexes.iter().map(|index| *index as i32 + 1));
-        last_hits.push(hits.len() as i32);
-    }
+    let (hits, first_hits, last_hits) =
+        flatten(counts_in.iter().map(|hits| hits.iter().map(|index| *index as i32 + 1)));
     let (policies, kind) = (Policies::of(periods), batch.common_kind());
     let feeding: Vec<PeriodId> = periods.iter().filter(|period| period.feeds_next).map(|period| period.id).collect();
 
@@ -197,7 +194,13 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         *keeps_previous || !divided.is_empty() || periods.iter().any(|period| period.start_for_ties().is_some());
     let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
 
+    let (day_starts, first_days, last_days) = flatten(periods.iter().map(|period| &period.day_starts));
+
     Ok(sql_file!("events/record_events")
+        .include("day", if day_starts.is_empty() { "0" } else { DAY })
+        .bind("day_starts", day_starts)
+        .bind("first_days", first_days)
+        .bind("last_days", last_days)
         .bind("kind", kind)
         .include("added", if kind.is_some() { sql_text!("events/add_alike") } else { sql_text!("events/add_any") })
         .include("merged", if kind.is_some() { sql_text!("events/merge_alike") } else { sql_text!("events/merge_any") })
@@ -214,8 +217,8 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .include("details", if needs_details { DETAILS } else { NO_DETAILS })
         .fill("reached_at", policies.case("NULL::bigint", |scoring| Ok(scoring.reached_at_sql()))?)
         .bind("period_starts", column(periods, BoardPeriod::start_for_ties))
-        .fill("measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.layout().aggregate_sql()))?)
-        .fill("merged_measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.layout().merge_sql()))?)
+        .fill("measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.aggregate_sql()))?)
+        .fill("merged_measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.merge_sql()))?)
         .bind("rules_version", basis.rules_version)
         .bind("timeline", &basis.timeline)
         .bind("lock_timeout", patience.unwrap_or_default().as_millis().to_string())
@@ -236,7 +239,18 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .bind("hits", hits))
 }
 
-/// An array cannot hold arrays of different lengths, so these travel as text.
+/// An array cannot hold arrays of different lengths. This gives all their items, and each one's first and last index.
+fn flatten<T>(lists: impl Iterator<Item = impl IntoIterator<Item = T>>) -> (Vec<T>, Vec<i32>, Vec<i32>) {
+    let (mut items, mut firsts, mut lasts) = (Vec::new(), Vec::new(), Vec::new());
+    for list in lists {
+        firsts.push(items.len() as i32 + 1);
+        items.extend(list);
+        lasts.push(items.len() as i32);
+    }
+    (items, firsts, lasts)
+}
+
+/// These are stored as arrays, so they travel as text instead.
 fn array_literal(board_ids: &[BoardId]) -> Option<String> {
     let ids: Vec<String> = board_ids.iter().map(BoardId::to_string).collect();
     (!ids.is_empty()).then(|| format!("{{{}}}", ids.join(",")))

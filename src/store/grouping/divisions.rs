@@ -1,18 +1,44 @@
-//! The waves and leagues of a period: its ranges of groups.
+//! The waves, leagues and segments of a period: its ranges of groups.
 
 use std::num::NonZeroU32;
 
-use sqlx::{PgConnection, types::Json};
+use sqlx::{FromRow, PgConnection, postgres::PgRow, types::Json};
 
 use crate::{
     error::{Error, Result},
-    rules::division::{Division, GroupRange},
+    rules::{
+        division::{Division, GroupRange},
+        league::Reason,
+    },
     store::{BoardPeriod, PeriodId, Sql, sql_file},
 };
 
-fn range(first_group: i32, total_groups: i32, level: i16) -> GroupRange {
-    let total_groups = NonZeroU32::new(total_groups as u32).unwrap_or(NonZeroU32::MIN);
-    GroupRange { first_group: first_group as u32, total_groups, level: level as usize }
+#[derive(FromRow)]
+struct RangeRow {
+    first_group: Option<i32>,
+    total_groups: Option<i32>,
+    league: i16,
+    segment: Option<String>,
+}
+
+impl RangeRow {
+    fn range(self) -> Option<GroupRange> {
+        Some(GroupRange {
+            first_group: self.first_group? as u32,
+            total_groups: NonZeroU32::new(self.total_groups? as u32).unwrap_or(NonZeroU32::MIN),
+            level: self.league as usize,
+            segment: self.segment.map(Into::into),
+        })
+    }
+}
+
+/// A user's seat, or what their first event would get.
+pub struct Seat {
+    /// `None` for one who has no seat, in waves and in a segment without scores.
+    pub range: Option<GroupRange>,
+    pub level: usize,
+    pub reason: Option<Reason>,
+    pub points: f64,
 }
 
 pub async fn insert(
@@ -27,10 +53,12 @@ pub async fn insert(
         .bind("first_groups", column(|range| range.first_group))
         .bind("group_counts", column(|range| range.total_groups.get()))
         .bind("levels", column(|range| range.level as u32))
-        .bind("group_size", division.group_size.get() as i32)
+        .bind("group_size", division.group_size.map(|size| size.get() as i32))
         .bind("groups_per_wave", division.groups_per_wave.map(|groups| groups.get() as i32))
         .bind("leagues", division.leagues.as_ref().map(Json))
         .bind("is_provisional", division.is_provisional)
+        .bind("segment_by", &division.segment_by)
+        .bind("idleness", division.idleness.as_ref().map(Json))
         .run(tx)
         .await
 }
@@ -42,32 +70,50 @@ pub async fn range_of_group(
     group_id: u32,
 ) -> Result<Option<GroupRange>> {
     let query = sql_file!("grouping/range_of_group").bind("group_id", i64::from(group_id));
-    Ok(find_range(conn, period, query).await?.0.filter(|range| range.contains(group_id)))
+    Ok(find::<RangeRow>(conn, period, query).await?.range().filter(|range| range.contains(group_id)))
 }
 
-/// The same for a user, with their league. In waves, one who has no seat has no range.
-pub async fn seat_of(
+/// The same for a segment that is one ranking.
+pub async fn range_of_segment(
     conn: &mut PgConnection,
     period: &BoardPeriod,
-    user_id: &str,
-) -> Result<(Option<GroupRange>, usize)> {
-    let query = "SELECT seat.* FROM weekboard.board_periods, weekboard._seat_of(id, :user_id) seat \
-                 WHERE id = :period_id AND revision = :revision";
-    find_range(conn, period, Sql::new(query).bind("user_id", user_id)).await
+    segment: &str,
+) -> Result<Option<GroupRange>> {
+    let query = sql_file!("grouping/range_of_segment").bind("segment", segment);
+    Ok(find::<RangeRow>(conn, period, query).await?.range())
 }
 
-async fn find_range(conn: &mut PgConnection, period: &BoardPeriod, query: Sql) -> Result<(Option<GroupRange>, usize)> {
-    let found = query.bind("period_id", period.id).bind("revision", period.revision).optional(conn).await?;
-    let (first, total, level): (Option<_>, Option<_>, _) = found.ok_or(Error::Revised)?;
-    Ok((first.zip(total).map(|(first, total)| range(first, total, level)), level as usize))
+/// The same for a user.
+pub async fn seat_of(conn: &mut PgConnection, period: &BoardPeriod, user_id: &str) -> Result<Seat> {
+    #[derive(FromRow)]
+    struct Row {
+        #[sqlx(flatten)]
+        range: RangeRow,
+        reason: Option<Reason>,
+        points: Option<f64>,
+    }
+    let query = "SELECT seat.* FROM weekboard.board_periods, weekboard._seat_of(id, :user_id) seat \
+                 WHERE id = :period_id AND revision = :revision";
+    let Row { range, reason, points } = find(conn, period, Sql::new(query).bind("user_id", user_id)).await?;
+    Ok(Seat { level: range.league as usize, range: range.range(), reason, points: points.unwrap_or_default() })
+}
+
+async fn find<T: for<'r> FromRow<'r, PgRow>>(conn: &mut PgConnection, period: &BoardPeriod, query: Sql) -> Result<T> {
+    query.bind("period_id", period.id).bind("revision", period.revision).optional(conn).await?.ok_or(Error::Revised)
 }
 
 /// For a period with leagues and no waves: each league's range, with the seats that it has given out.
 pub async fn league_ranges(conn: &mut PgConnection, period_id: PeriodId) -> Result<Vec<(GroupRange, u64)>> {
-    let query =
-        "SELECT first_group, total_groups, league, seats FROM weekboard.group_ranges WHERE period_id = :period_id";
-    let rows: Vec<(_, _, _, i32)> = Sql::new(query).bind("period_id", period_id).rows(conn).await?;
-    Ok(rows.into_iter().map(|(first, total, level, seats)| (range(first, total, level), seats as u64)).collect())
+    #[derive(FromRow)]
+    struct Row {
+        #[sqlx(flatten)]
+        range: RangeRow,
+        seats: i32,
+    }
+    let query = "SELECT first_group, total_groups, league, segment, seats FROM weekboard.group_ranges \
+                 WHERE period_id = :period_id";
+    let rows: Vec<Row> = Sql::new(query).bind("period_id", period_id).rows(conn).await?;
+    Ok(rows.into_iter().filter_map(|row| Some((row.range.range()?, row.seats as u64))).collect())
 }
 
 /// Each league's level, the seats that it has given out and its number of groups.

@@ -5,17 +5,20 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use sqlx::{FromRow, PgConnection};
 
-use super::seats;
+use super::seats::{self, Mover};
 use crate::{
     error::Result,
+    rules::league::Reason,
     store::{Board, BoardPeriod, Change, Sql, Transaction, locks, periods, sql_file},
 };
 
-/// The level that a user would get with their first event in a period.
-pub async fn next_level(conn: &mut PgConnection, board: &Board, label: &str, user_id: &str) -> Result<usize> {
-    let query = Sql::new("SELECT league FROM weekboard._due_leagues(:board_id, :label, ARRAY[:user_id])");
-    let level: i32 = query.board(board).bind("label", label).bind("user_id", user_id).value(conn).await?;
-    Ok(level as usize)
+/// The level that a user would get with their first event in a period that has not opened, and why.
+pub async fn due(conn: &mut PgConnection, period: &BoardPeriod, user_id: &str) -> Result<(usize, Reason)> {
+    let query = "SELECT least(league, :top_level), reason \
+                 FROM weekboard._due_leagues(:board_id, :label, :idleness, ARRAY[:user_id])";
+    let query = Sql::new(query).period(period).bind("board_id", period.board_id).bind("user_id", user_id);
+    let (level, reason): (i32, Reason) = query.one(conn).await?;
+    Ok((level as usize, reason))
 }
 
 pub async fn place(tx: &mut Transaction<'_>, board: &Board, levels: BTreeMap<String, i16>) -> Result<()> {
@@ -38,14 +41,24 @@ pub struct Misplaced {
     pub user_id: String,
     pub stored: i32,
     pub due: i32,
+    pub stored_reason: Option<Reason>,
+    pub due_reason: Reason,
+    pub segment: Option<String>,
     /// Whether the seat that the league follows from is still kept.
     pub has_source: bool,
     /// Whether that seat's period was reopened after this seat was taken.
     pub predates_reopening: bool,
 }
 
+impl Misplaced {
+    /// Otherwise only the reason has come out otherwise.
+    pub fn must_move(&self) -> bool {
+        self.stored != self.due
+    }
+}
+
 /// What fills the slot `due_leagues`, but for a preview.
-const DUE_LEAGUES: &str = "SELECT * FROM weekboard._due_leagues(:board_id, :label, user_ids)";
+const DUE_LEAGUES: &str = "SELECT * FROM weekboard._due_leagues(:board_id, :label, :idleness, user_ids)";
 
 pub async fn misplaced(conn: &mut PgConnection, board: &Board, period: &BoardPeriod) -> Result<Vec<Misplaced>> {
     misplaced_by(conn, board, period, DUE_LEAGUES).await
@@ -74,9 +87,31 @@ pub async fn settle(tx: &mut Transaction<'_>, board: &Board, period: &BoardPerio
     locks::work_on(tx, &[period.id]).await?;
     // Only damage makes a final period provisional.
     let misplaced = if period.results.is_none() { misplaced(tx, board, period).await? } else { Vec::new() };
-    let moves = misplaced.into_iter().map(|user| (user.user_id, user.due)).collect();
-    let user_ids = seats::move_users(tx, board, period, moves).await?;
+    let (movers, others): (Vec<_>, Vec<_>) = misplaced.into_iter().partition(Misplaced::must_move);
+    let mover = |Misplaced { user_id, due, due_reason, segment, .. }| Mover {
+        user_id,
+        level: due,
+        segment,
+        reason: Some(due_reason),
+    };
+    locks::periods(tx, &[period.id]).await?;
+    let moved = seats::move_users(tx, period, movers.into_iter().map(mover).collect()).await?;
+    set_reasons(tx, period, others.into_iter().map(|user| (user.user_id, user.due_reason)).collect()).await?;
     let settle = Sql::new("UPDATE weekboard.period_divisions SET is_provisional = false WHERE period_id = :period_id");
     settle.period(period).execute(tx).await?;
-    periods::revise(tx, period).await.map(|()| user_ids.len())
+    periods::revise(tx, period).await.map(|()| moved.len())
+}
+
+/// The caller holds the period, and then revises it.
+pub(super) async fn set_reasons(
+    tx: &mut PgConnection,
+    period: &BoardPeriod,
+    reasons: Vec<(String, Reason)>,
+) -> Result<()> {
+    let (user_ids, reasons): (Vec<_>, Vec<_>) = reasons.into_iter().unzip();
+    let update = "UPDATE weekboard.scores s SET reason = given.reason \
+                  FROM unnest(:user_ids, :reasons) AS given (user_id, reason) \
+                  WHERE s.user_id = given.user_id AND period_id = :period_id AND league IS NOT NULL";
+    let update = Sql::new(update).period(period).bind("user_ids", user_ids).bind("reasons", reasons);
+    update.planned_each_time().run(tx).await
 }

@@ -5,4 +5,5 @@ pub mod leagues;
 pub mod mending;
 pub mod repair;
 pub mod seats;
+pub mod segments;
 pub mod sizing;

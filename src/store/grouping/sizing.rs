@@ -111,12 +111,13 @@ pub async fn regroup(
     if period.division.is_some() {
         first_group = Some(divisions::next_group(tx, period_id).await?);
     }
+    let old_first_group = first_group.map(|_| range.first_group as i32);
     let statement = |user_ids: Option<&[String]>| {
         Ok(sql_file!("grouping/regroup_scores")
             .planned_each_time()
             .bind("period_id", period_id)
             .bind("user_ids", user_ids)
-            .bind("first_group", first_group.map(|_| range.first_group as i32))
+            .bind("first_group", old_first_group)
             .bind("new_first_group", first_group)
             .bind("new_groups", total_groups.get() as i32))
     };

@@ -4,13 +4,13 @@ use futures_util::{Stream, TryStreamExt};
 use sea_query::{Expr, ExprTrait, Order, PostgresQueryBuilder, Query};
 use sea_query_sqlx::SqlxBinder;
 use serde::Serialize;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, PgConnection};
 use utoipa::ToSchema;
 
 use crate::{
     error::Result,
     rules::{Number, league::Outcome},
-    store::{Db, Transaction},
+    store::{Db, Sql, Transaction},
 };
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -29,6 +29,17 @@ pub struct Standing {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Outcome>)]
     pub outcome: Option<Option<String>>,
+    /// Only with segments, and there null for the users who lack the attribute.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub segment: Option<Option<String>>,
+}
+
+/// Which of the optional fields the rows have.
+#[derive(Clone, Copy)]
+pub struct Columns {
+    pub has_leagues: bool,
+    pub has_segments: bool,
 }
 
 pub struct Selection {
@@ -36,16 +47,23 @@ pub struct Selection {
     pub label: String,
     pub max_rank: Option<u32>,
     pub min_points: Option<f64>,
-    pub has_leagues: bool,
+    pub columns: Columns,
+}
+
+/// Asks a view, which an analyst may read.
+pub async fn has_segments(conn: &mut PgConnection, board: &str, label: &str) -> Result<bool> {
+    let query = "SELECT EXISTS (SELECT FROM weekboard.periods WHERE board = :board AND period = :label AND segment_by IS NOT NULL)";
+    Sql::new(query).bind("board", board).bind("label", label).value(conn).await
 }
 
 /// Rows in order of group, rank and user id, from one snapshot.
 pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standing>> + Send {
-    let Selection { board, label, max_rank, min_points, has_leagues } = selection;
+    let Selection { board, label, max_rank, min_points, columns: Columns { has_leagues, has_segments } } = selection;
     let (sql, values) = Query::select()
         .columns(["group_id", "rank", "user_id", "points"])
         .exprs(
-            ["league", "outcome"].map(|column| if has_leagues { Expr::col(column) } else { Expr::cust("NULL::text") }),
+            [("league", has_leagues), ("outcome", has_leagues), ("segment", has_segments)]
+                .map(|(column, is_wanted)| if is_wanted { Expr::col(column) } else { Expr::cust("NULL::text") }),
         )
         .from(("weekboard", "standings"))
         .and_where(Expr::col("board").eq(&board))
@@ -58,10 +76,11 @@ pub fn stream(db: Db, selection: Selection) -> impl Stream<Item = Result<Standin
         let mut conn = db.lease().await?;
         let mut tx = Transaction::read_only(&mut conn).await?;
         let mut rows = sqlx::query_as_with(AssertSqlSafe(sql), values).fetch(&mut *tx);
-        while let Some((group_id, rank, user_id, points, league, outcome)) = rows.try_next().await? {
+        while let Some((group_id, rank, user_id, points, league, outcome, segment)) = rows.try_next().await? {
             let [league, outcome] = [league, outcome].map(|text| has_leagues.then_some(text));
+            let segment = has_segments.then_some(segment);
             let (board, period, points) = (board.clone(), label.clone(), Number(points));
-            yield Standing { board, period, group_id, rank, user_id, points, league, outcome };
+            yield Standing { board, period, group_id, rank, user_id, points, league, outcome, segment };
         }
         drop(rows);
         tx.rollback().await?;

@@ -12,8 +12,13 @@ macro_rules! indexes {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../../sql/indexes/", $name, ".sql")))),*] };
 }
 
-const INDEXES: &[(&str, &str)] =
-    indexes!["periods_awaiting_carry", "hidden_users", "scores_by_placed_group", "scores_by_league"];
+const INDEXES: &[(&str, &str)] = indexes![
+    "periods_awaiting_carry",
+    "hidden_users",
+    "scores_by_placed_group",
+    "scores_by_league",
+    "group_ranges_by_segment"
+];
 
 pub(in crate::store) async fn create_on_empty_tables(tx: &mut PgConnection) -> Result<()> {
     for (_, definition) in INDEXES {

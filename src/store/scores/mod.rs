@@ -15,7 +15,7 @@ use sqlx::{FromRow, PgConnection};
 use super::{Board, GroupKey, PeriodId, ScoreKey, Sql, sql_file};
 use crate::{
     error::{Error, Result},
-    rules::{division::Division, order::Score, period::Period, table::Rows},
+    rules::{division::Division, league::Reason, order::Score, period::Period, table::Rows},
 };
 
 /// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
@@ -44,14 +44,18 @@ pub async fn of_users(conn: &mut PgConnection, id: PeriodId, revision: Option<i3
     collect(conn, query.bind("user_ids", user_ids)).await
 }
 
-/// The groups of those of these users who have a seat in a wave or a league.
-pub async fn seat_groups(conn: &mut PgConnection, id: PeriodId, user_ids: &[&str]) -> Result<HashMap<String, u32>> {
+/// In a divided period, the group of each of these users who has a row, if that has a seat.
+pub async fn seat_groups(
+    conn: &mut PgConnection,
+    id: PeriodId,
+    user_ids: &[&str],
+) -> Result<HashMap<String, Option<u32>>> {
     let query = Sql::new(
         "SELECT user_id, {{seat_group}} FROM weekboard.scores WHERE period_id = :period_id AND user_id = ANY (:user_ids) \
            AND EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = :period_id)",
     );
     let rows: Vec<(String, Option<i32>)> = query.bind("period_id", id).bind("user_ids", user_ids).rows(conn).await?;
-    Ok(rows.into_iter().filter_map(|(user_id, group_id)| Some((user_id, group_id? as u32))).collect())
+    Ok(rows.into_iter().map(|(user_id, group_id)| (user_id, group_id.map(|id| id as u32))).collect())
 }
 
 /// Each score of these users.
@@ -68,14 +72,15 @@ pub async fn of_users_everywhere(conn: &mut PgConnection, user_ids: &[String]) -
 enum Visibility {
     Ranked,
     Unranked,
+    UnrankedAndDemoted,
     HiddenAfterClose,
     ErasedAfterClose,
     /// No score: the period is past the revision that was asked for, so the group's id may be another's now.
     Revised,
 }
 
-/// `user_id`, `points`, `profile`, `reached_at` and `visibility`.
-type Row = (String, f64, Option<String>, Option<i64>, Visibility);
+/// `user_id`, `points`, `profile`, `reached_at`, `reason` and `visibility`.
+type Row = (String, f64, Option<String>, Option<i64>, Option<Reason>, Visibility);
 
 /// One group's rows, side by side.
 #[derive(FromRow)]
@@ -86,13 +91,16 @@ struct Columns {
     profiles: Vec<Option<String>>,
     reached_ats: Vec<Option<i64>>,
     visibilities: Vec<Visibility>,
+    /// `None` in a plain period.
+    reasons: Option<Vec<Option<Reason>>>,
 }
 
 impl Columns {
     fn into_rows(self) -> Result<Rows> {
         let mut rows = Rows { visible: Vec::with_capacity(self.user_ids.len()), ..Rows::default() };
         for (at, (user_id, profile)) in self.user_ids.into_iter().zip(self.profiles).enumerate() {
-            add(&mut rows, (user_id, self.points[at], profile, self.reached_ats[at], self.visibilities[at]))?;
+            let reason = self.reasons.as_ref().and_then(|reasons| reasons[at]);
+            add(&mut rows, (user_id, self.points[at], profile, self.reached_ats[at], reason, self.visibilities[at]))?;
         }
         Ok(rows)
     }
@@ -106,16 +114,18 @@ async fn collect(conn: &mut PgConnection, query: Sql) -> Result<Rows> {
     Ok(rows)
 }
 
-fn add(rows: &mut Rows, (user_id, points, profile, reached_at, visibility): Row) -> Result<()> {
+fn add(rows: &mut Rows, (user_id, points, profile, reached_at, reason, visibility): Row) -> Result<()> {
     let list = match visibility {
         Visibility::Ranked => &mut rows.visible,
-        Visibility::Unranked => &mut rows.hidden,
+        Visibility::Unranked | Visibility::UnrankedAndDemoted => &mut rows.hidden,
         Visibility::HiddenAfterClose => &mut rows.hidden_after_close,
         Visibility::ErasedAfterClose => &mut rows.vacated,
         Visibility::Revised => return Err(Error::Revised),
     };
     let profile = profile.and_then(|json| RawValue::from_string(json).ok());
-    list.push(Score { user_id: user_id.into(), points, reached_at: reached_at.unwrap_or_default(), profile });
+    let (reached_at, is_demoted) =
+        (reached_at.unwrap_or_default(), matches!(visibility, Visibility::UnrankedAndDemoted));
+    list.push(Score { user_id: user_id.into(), points, reached_at, profile, reason, is_demoted });
     Ok(())
 }
 
@@ -130,10 +140,17 @@ pub struct PastResult {
     pub level: Option<i16>,
     #[sqlx(json(nullable))]
     pub division: Option<Division>,
+    pub segment: Option<String>,
+    pub reason: Option<Reason>,
     pub players: i64,
+    /// Those of all the players, in a league.
+    pub all_points: Vec<f64>,
     /// `None` for one who was never ranked there.
     pub rank: Option<i64>,
     pub is_hidden: bool,
+    pub is_out: bool,
+    /// Whether they opted out from the demotion zone.
+    pub left_demoted: bool,
     pub points: f64,
 }
 

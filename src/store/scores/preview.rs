@@ -81,7 +81,7 @@ impl<'a> Previewer<'a> {
             period.results.get_or_insert(Results { closed_version: RulesVersion::BEFORE_ALL, version: 1 });
         }
         let was_late = board.is_late(&bounds.label, now);
-        let period = as_ordered(period, order, was_late, order.reopen.then_some(RulesVersion::AFTER_ALL));
+        let period = as_ordered(board, period, order, was_late, order.reopen.then_some(RulesVersion::AFTER_ALL));
         let seats_by_league = self.seat_newcomers(tx, &period, expected_players).await?;
 
         let (division, sample) = (period.division.as_ref(), sizing::sizing_sample(&period));
@@ -92,7 +92,7 @@ impl<'a> Previewer<'a> {
             .include("ranks", "SELECT * FROM future")
             .bind("stays_final", is_final && !order.reopen)
             .bind("leagues", division.and_then(|division| division.leagues.as_ref()).map(Json))
-            .bind("group_size", division.map(|division| division.group_size.get() as i32))
+            .bind("group_size", division.and_then(|division| division.group_size).map(|size| size.get() as i32))
             .bind("has_next", bounds.label < order.to)
             .bind("sample", sample as i32)
             .bind("limit", i64::from(self.limit))
@@ -161,7 +161,12 @@ impl<'a> Previewer<'a> {
             league: period.league_name(stored),
             due: period.league_name(due),
         };
-        Ok(leagues::misplaced_by(tx, self.board, &period, DUE_LEAGUES).await?.into_iter().map(named).collect())
+        Ok(leagues::misplaced_by(tx, self.board, &period, DUE_LEAGUES)
+            .await?
+            .into_iter()
+            .filter(Misplaced::must_move)
+            .map(named)
+            .collect())
     }
 }
 

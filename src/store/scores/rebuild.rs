@@ -79,6 +79,7 @@ async fn needs_draft(conn: &mut PgConnection, board: &Board, period: &BoardPerio
 /// The period as a rebuild would leave it. A final one stays as it closed, unless it is reopened to take in
 /// all that was stored before `reopened_at`. So does one that `was_late`, and took no more events, when it was ordered.
 pub fn as_ordered(
+    board: &Board,
     period: BoardPeriod,
     order: &Rebuild,
     was_late: bool,
@@ -90,14 +91,15 @@ pub fn as_ordered(
         (Some(old), Some(closed_version)) => Some(Results { closed_version, version: old.version + 1 }),
         (None, _) => None,
     };
+    let policy = order.policy.as_ref().unwrap_or(&period.policy).clone();
     BoardPeriod {
-        policy: order.policy.clone().unwrap_or(period.policy),
         carry_over: order.carry_over.unwrap_or(period.carry_over),
         filter: order.filter(&period.filter),
         first_version: RulesVersion::BEFORE_ALL,
         results,
         ..period
     }
+    .with_policy(board, policy)
 }
 
 /// Where a period's carry comes from.
@@ -142,7 +144,7 @@ impl Sql {
         Ok(self
             .fill("points", period.policy.to_sql()?)
             .fill("reached_at", period.scoring().reached_at_sql())
-            .fill("measures", period.scoring().layout().aggregate_sql())
+            .fill("measures", period.scoring().aggregate_sql())
             .filter(board, &period.filter)
             .period(period))
     }

@@ -2,12 +2,12 @@
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
-use sqlx::{FromRow, PgConnection};
+use sqlx::{FromRow, PgConnection, types::Json};
 use utoipa::ToSchema;
 
 use crate::{
     error::Result,
-    store::{Board, BoardPeriod, Change, Sql, Transaction, locks, sql_file},
+    store::{Board, BoardPeriod, Change, Sql, Transaction, grouping::segments, locks, sql_file},
 };
 
 #[derive(Debug, Serialize, ToSchema, FromRow)]
@@ -33,6 +33,7 @@ pub async fn with_accounts(conn: &mut PgConnection, user_id: &str) -> Result<Vec
 pub struct Merge<'a> {
     pub user_id: &'a str,
     pub guest_id: &'a str,
+    pub now: DateTime<Utc>,
 }
 
 impl Merge<'_> {
@@ -47,15 +48,16 @@ impl Merge<'_> {
         self.bind(Sql::new(insert)).value(tx).await
     }
 
-    pub async fn copy_events(self, tx: &mut PgConnection, now: DateTime<Utc>) -> Result<Merged> {
-        self.bind(sql_file!("users/copy_events")).bind("now", now).one(tx).await
+    pub async fn copy_events(self, tx: &mut PgConnection) -> Result<Merged> {
+        self.bind(sql_file!("users/copy_events")).bind("now", self.now).one(tx).await
     }
 
-    /// Comes before the seats, since a hidden user is not promoted.
-    pub async fn inherit_profile_and_hiding(self, tx: &mut Transaction<'_>) -> Result<()> {
+    /// Comes before the seats, since a hidden user is not promoted, and attributes give the segment.
+    pub async fn inherit_details(self, tx: &mut Transaction<'_>) -> Result<()> {
         locks::share_hiding(tx).await?;
         self.bind(Sql::new("SELECT weekboard._recall_hidings(ARRAY[:user_id, :guest_id])")).execute(tx).await?;
-        self.bind(sql_file!("users/inherit_profile")).execute(tx).await?;
+        let changed = self.bind(sql_file!("users/inherit_profile")).rows(tx).await?;
+        segments::queue(tx, &changed).await?;
         tx.log(Change::Users(vec![self.user_id.to_owned(), self.guest_id.to_owned()])).await
     }
 
@@ -72,13 +74,15 @@ impl Merge<'_> {
 
     fn on_leagues(self, statement: Sql, board: &Board) -> Option<Sql> {
         let top_level = board.settings.leagues.as_ref()?.len() as i32 - 1;
-        Some(self.bind(statement).board(board).bind("final_through", &board.final_through).bind("top_level", top_level))
+        let idleness = board.settings.idleness(&board.settings.calendar().at(self.now));
+        let statement = self.bind(statement).board(board).bind("idleness", idleness.map(Json));
+        Some(statement.bind("final_through", &board.final_through).bind("top_level", top_level))
     }
 
-    /// Returns whether the user took the guest's seat in a league. `has_last_seat` says so of the guest's period before.
+    /// Returns whether the user took the guest's seat. `has_last_seat` says so of the guest's period before.
     pub async fn move_score(self, tx: &mut Transaction<'_>, period: &BoardPeriod, has_last_seat: bool) -> Result<bool> {
         let mut has_seat = None;
-        if period.top_level().is_some() {
+        if period.division.is_some() {
             let seat = self.bind(sql_file!("users/inherit_seat")).period(period).bind("board_id", period.board_id);
             has_seat = seat.bind("has_last_seat", has_last_seat).column(tx).await?.pop();
         }

@@ -1,20 +1,28 @@
-//! Profiles, hiding and erasure.
+//! Profiles, attributes, hiding and erasure.
 
 pub mod audit;
 pub mod busy;
 pub mod merges;
+pub mod opt_outs;
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use serde_json::value::RawValue;
-use sqlx::{FromRow, PgConnection};
+use sqlx::{FromRow, PgConnection, types::Json};
 use utoipa::ToSchema;
 
 pub use self::audit::Subject;
-use super::{Change, Sql, Transaction, changes, locks, sql_file};
-use crate::error::Result;
+use super::{
+    BoardId, Change, Sql, Transaction, changes,
+    grouping::segments::{self, Changed},
+    locks, sql_file,
+};
+use crate::{
+    error::Result,
+    rules::{attributes::Attributes, opt_out::OptOut, profile::Details},
+};
 
 #[derive(Serialize, ToSchema, FromRow)]
 pub struct User {
@@ -23,6 +31,20 @@ pub struct User {
     #[schema(value_type = Option<Object>, required)]
     pub profile: Option<Box<RawValue>>,
     pub hidden: bool,
+    #[sqlx(json)]
+    #[schema(value_type = Object)]
+    pub attributes: Attributes,
+    /// The boards that they have left.
+    pub opted_out: Vec<String>,
+}
+
+/// What a ranking needs to know of a caller whom it does not list.
+#[derive(Default, FromRow)]
+pub struct Unranked {
+    #[sqlx(json(nullable))]
+    pub profile: Option<Box<RawValue>>,
+    #[sqlx(json)]
+    pub opt_outs: Vec<(BoardId, OptOut)>,
 }
 
 /// `None` if nothing is known of them.
@@ -33,18 +55,27 @@ pub async fn find(conn: &mut PgConnection, user_id: &str) -> Result<Option<User>
     sql_file!("users/find_user").bind("user_id", user_id).bind("has_events", has_events).optional(conn).await
 }
 
-pub async fn profile(conn: &mut PgConnection, user_id: &str) -> Result<Option<Box<RawValue>>> {
-    let query = Sql::new("SELECT profile::text FROM weekboard.users WHERE user_id = :user_id AND profile IS NOT NULL");
-    let json: Option<String> = query.bind("user_id", user_id).column(conn).await?.pop();
-    Ok(json.and_then(|json| RawValue::from_string(json).ok()))
+pub async fn unranked(conn: &mut PgConnection, user_id: &str) -> Result<Unranked> {
+    sql_file!("users/unranked_user").bind("user_id", user_id).one(conn).await
 }
 
-/// Rows are written in key order, so two such calls cannot deadlock.
-pub async fn set_profiles(tx: &mut Transaction<'_>, profiles: BTreeMap<String, String>) -> Result<()> {
-    let (user_ids, profiles): (Vec<_>, Vec<_>) = profiles.into_iter().unzip();
+/// Returns the users whose attributes that has changed.
+pub async fn set_details(tx: &mut Transaction<'_>, users: BTreeMap<String, Details>) -> Result<Vec<Changed>> {
+    let (attributed, attributes): (Vec<_>, Vec<_>) =
+        users.iter().filter_map(|(user_id, user)| Some((user_id, Json(user.attributes.as_ref()?)))).unzip();
+    if !attributed.is_empty() {
+        locks::share_intake(tx).await?;
+    }
+    let (user_ids, profiles): (Vec<_>, Vec<_>) = users.iter().map(|(user_id, user)| (user_id, &user.profile)).unzip();
     Sql::new("SELECT weekboard._recall_hidings(:user_ids)").bind("user_ids", &user_ids).execute(tx).await?;
     sql_file!("users/set_profiles").bind("user_ids", &user_ids).bind("profiles", profiles).execute(tx).await?;
-    tx.log(Change::Users(user_ids)).await
+    let mut changed = Vec::new();
+    if !attributed.is_empty() {
+        let update = sql_file!("users/set_attributes").bind("user_ids", attributed).bind("attributes", attributes);
+        changed = update.planned_each_time().rows(tx).await?;
+        segments::queue(tx, &changed).await?;
+    }
+    tx.log(Change::Users(users.into_keys().collect())).await.map(|()| changed)
 }
 
 /// Returns whether that is a change.

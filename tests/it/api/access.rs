@@ -22,6 +22,11 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("GET", "/v1/boards/{board}/ranking/stream", "", Role::Player),
     ("GET", "/v1/boards/{board}/history", "", Role::Player),
     ("GET", "/v1/boards/{board}/groups/{id}", "", Role::Server),
+    ("GET", "/v1/boards/{board}/segments/{segment}", "", Role::Server),
+    ("GET", "/v1/boards/{board}/leagues", "", Role::Player),
+    ("PUT", "/v1/boards/{board}/opt-outs/{user_id}", "", Role::Server),
+    ("DELETE", "/v1/boards/{board}/opt-outs/{user_id}", "", Role::Server),
+    ("PUT", "/v1/users/{id}/attributes", "{}", Role::Server),
     ("GET", "/v1/boards/{board}/standings", "", Role::Server),
     ("GET", "/v1/boards/{board}/standings.json", "", Role::Server),
     ("PUT", "/v1/users/{id}/profile", "{}", Role::Server),
@@ -50,11 +55,17 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("PUT", "/v1/clock", r#"{"now": "2026-12-25T12:00:00Z"}"#, Role::Admin),
 ];
 
+fn path_of(pattern: &str) -> String {
+    let path = pattern.replace("{board}/segments/{segment}", "classes/segments/4b").replace("{board}", "weekly");
+    ["{id}", "{event_id}", "{user_id}"].iter().fold(path, |path, name| path.replace(name, "1"))
+}
+
 #[tokio::test]
 async fn every_route_against_every_credential() {
     let (world, app) = World::start().await;
     app.call("POST", "/v1/clock", "").await.ok();
     app.put_board("weekly", json!({"total_groups": 2})).await;
+    app.put_board("classes", json!({"group_size": null, "segment_by": "class"})).await;
     app.send([json!({"user_id": 1, "event_id": 1})]).await;
     world.sql("INSERT INTO weekboard.webhook_messages (id, payload, created_at) VALUES ('1', '{}', now())").await;
     let document = app.anonymous().get("/openapi.json").await.ok();
@@ -75,9 +86,9 @@ async fn every_route_against_every_credential() {
         (app.with(ADMIN_KEY), Role::Admin),
     ];
     for (method, pattern, body, least) in ROUTES {
-        let path = pattern.replace("{board}", "weekly").replace("{id}", "1").replace("{event_id}", "1");
+        let path = path_of(pattern);
         app.call(method, &format!("{path}?surprise=1"), body).await.problem(400, "surprise");
-        let path = if *least == Role::Player { path + "?user_id=1" } else { path };
+        let path = if *least == Role::Player && !path.ends_with("/leagues") { path + "?user_id=1" } else { path };
         for (api, role) in &callers {
             let status = api.request(method, &path).body(*body).send().await.unwrap().status().as_u16();
             let expected = match role {
@@ -95,7 +106,7 @@ async fn the_metrics_key_opens_one_route_and_the_support_key_none() {
     let world = World::new().await;
     let app = world.instance(&["--metrics-key", "scraper, next-scraper", "--support-key", "desk"]).await;
     for (method, pattern, body, _) in ROUTES.iter().filter(|(.., least)| *least > Role::Nobody) {
-        let path = pattern.replace("{board}", "weekly").replace("{id}", "1").replace("{event_id}", "1");
+        let path = path_of(pattern);
         app.with("desk").call(method, &path, body).await.problem(403, "only the console");
         for key in ["scraper", "next-scraper"] {
             let reply = app.with(key).call(method, &path, body).await;

@@ -8,6 +8,7 @@ const RUNNING: &str = "2040-W02";
 /// All that users are shown, but for the league that they will get next.
 const SHOWN: &str = "SELECT * FROM weekboard.standings ORDER BY period, user_id; \
                      SELECT * FROM weekboard.periods ORDER BY period; \
+                     SELECT reason FROM weekboard.scores ORDER BY label, user_id; \
                      SELECT period, results_version FROM weekboard.webhook_deliveries ORDER BY 1, 2; \
                      SELECT final_through, greatest(final_through, late_through) FROM weekboard._boards";
 
@@ -96,6 +97,8 @@ async fn a_periods_rules_and_its_close_are_mended() {
         r#"board_periods SET policy = '{"type": "linear", "terms": [{"kind": "other"}]}'"#,
         r#"board_periods SET filter = '{"kinds": ["other"], "where": null}'"#,
         "board_periods SET carry_over = 0.9",
+        "board_periods SET ties = 'shared'",
+        r#"board_periods SET day_starts = '["2040-01-01T00:00:00Z"]'"#,
         "board_periods SET first_version = 99999",
         "board_periods SET starts_at = starts_at + '4 days'",
         "board_periods SET ends_at = ends_at - '6 days'::interval",
@@ -113,11 +116,12 @@ async fn a_periods_rules_and_its_close_are_mended() {
     assert_mended(json!({"close_after": 600, "total_groups": 3}), &in_both, &in_the_final).await;
 }
 
-const SEATS: [&str; 12] = [
+const SEATS: [&str; 13] = [
+    "scores SET reason = 'idle' WHERE user_id = '25'",
     "scores SET league = 2 WHERE user_id = '25'",
     "scores SET league = 0 WHERE user_id = '2'",
-    "scores SET (first_group, league, board_id, placed_version) = (NULL, NULL, NULL, NULL) WHERE user_id = '25'",
-    "scores SET (first_group, league, board_id, inherited_league) = (NULL, NULL, NULL, NULL) WHERE user_id = '2'",
+    "scores SET (first_group, league, board_id, placed_version, reason) = (NULL, NULL, NULL, NULL, NULL) WHERE user_id = '25'",
+    "scores SET (first_group, league, board_id, inherited_league, reason) = (NULL, NULL, NULL, NULL, NULL) WHERE user_id = '2'",
     "scores SET first_group = 99 WHERE user_id = '25'",
     "scores SET total_groups = 9 WHERE user_id = '25'",
     "scores SET board_id = NULL WHERE user_id = '25'",

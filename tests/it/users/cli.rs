@@ -16,7 +16,10 @@ async fn each_action_on_a_user_has_a_command_and_is_logged() {
     assert!(merged.stdout.starts_with("Moved 1 event") && merged.stderr.contains("user.merged"), "{merged:?}");
     world.cli(&["users", "hide", "owl"]).await.ok();
     let shown: Value = serde_json::from_str(&world.cli(&["users", "show", "owl"]).await.ok()).unwrap();
-    assert_eq!(shown, json!({"user_id": "owl", "profile": {"name": "부엉이"}, "hidden": true}));
+    assert_eq!(
+        shown,
+        json!({"user_id": "owl", "profile": {"name": "부엉이"}, "hidden": true, "attributes": {}, "opted_out": []})
+    );
     assert_eq!(world.cli(&["users", "events", "owl"]).await.ok().lines().count(), 2);
 
     world.cli(&["users", "unhide", "owl"]).await.ok();

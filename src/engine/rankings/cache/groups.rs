@@ -95,12 +95,13 @@ impl Groups {
         paging: Paging,
     ) -> Result<(Scores, bool)> {
         let usable_after = cached.usable_after(fresh_after, MAX_LAG);
-        if let Some(redis) = self.redis_for(cached).filter(|_| paging.limit <= Paging::MAX_LIMIT)
+        // A league's lines may lie outside the page.
+        if let Some(redis) = self.redis_for(cached).filter(|_| paging.limit <= Paging::MAX_LIMIT && quota.is_none())
             && let Some(Found { position, value: excerpt }) = redis.page(key, caller, paging).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > usable_after)
         {
             self.metrics.count_read("redis");
-            return Ok((Scores::Excerpt(excerpt, quota), as_of > fresh_after));
+            return Ok((Scores::Excerpt(excerpt), as_of > fresh_after));
         }
         self.metrics.count_read("snapshot");
         let max_lag =

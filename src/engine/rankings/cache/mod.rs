@@ -10,6 +10,6 @@ pub mod large_groups;
 pub mod loader;
 pub mod period;
 mod periods;
-pub mod profiles;
 pub mod small_groups;
 pub mod tick;
+pub mod unranked;

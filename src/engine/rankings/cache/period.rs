@@ -2,7 +2,10 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -19,8 +22,10 @@ use crate::{rules::division::GroupRange, store::BoardPeriod};
 #[derive(PartialEq, Eq, Hash)]
 pub enum Topic {
     Group(u32),
-    /// The first place, or the placement, of one who has no place in a wave or a league yet.
+    /// The first seat, the placement or the attributes of one who has no seat yet.
     User(Box<str>),
+    /// The opening of any group, for the members of a segment that has none.
+    NewGroup,
 }
 
 pub struct CachedPeriod {
@@ -28,8 +33,12 @@ pub struct CachedPeriod {
     /// When the period's row was last read.
     pub checked_at: Latest,
     pub used_at: Latest,
-    /// The waves and leagues met so far, by first group. None changes within a revision.
+    /// The ranges met so far, by first group. None changes within a revision.
     ranges: RwLock<BTreeMap<u32, GroupRange>>,
+    /// The groups of the segments that have been asked for by name.
+    segments: RwLock<HashMap<Arc<str>, u32>>,
+    /// Groups open in the order of their ids, and no change has named this one or a later.
+    next_group: AtomicU32,
     /// Changes before this were not recorded, so every group counts as changed then.
     cached_at: Tick,
     freshness: Arc<Freshness>,
@@ -48,6 +57,8 @@ impl CachedPeriod {
             cached_at: Tick::now(),
             freshness,
             ranges: RwLock::default(),
+            segments: RwLock::default(),
+            next_group: AtomicU32::new(0),
             first_stamp: fastrand::u32(..),
             watchers: Mutex::new(Some(HashMap::new())),
         }
@@ -69,12 +80,23 @@ impl CachedPeriod {
     }
 
     pub fn known_range(&self, group_id: u32) -> Option<GroupRange> {
-        let nearest = self.ranges.read().range(..=group_id).next_back().map(|(_, range)| *range);
+        let nearest = self.ranges.read().range(..=group_id).next_back().map(|(_, range)| range.clone());
         nearest.filter(|range| range.contains(group_id))
     }
 
     pub fn remember(&self, range: GroupRange) {
         self.ranges.write().insert(range.first_group, range);
+    }
+
+    pub fn known_segment(&self, segment: &str) -> Option<GroupRange> {
+        let group_id = *self.segments.read().get(segment)?;
+        self.known_range(group_id)
+    }
+
+    /// For a segment that is one ranking.
+    pub fn remember_segment(&self, range: GroupRange) {
+        self.segments.write().extend(range.segment.clone().map(|segment| (segment, range.first_group)));
+        self.remember(range);
     }
 
     /// `named` is the user's group, if the change names it.
@@ -89,7 +111,8 @@ impl CachedPeriod {
     pub fn wake(&self, user_id: &str, group_id: Option<u32>) {
         if let Some(watchers) = self.watchers.lock().as_mut().filter(|watchers| !watchers.is_empty()) {
             let user = self.period.division.as_ref().map(|_| Topic::User(user_id.into()));
-            for topic in group_id.map(Topic::Group).into_iter().chain(user) {
+            let is_new = group_id.is_some_and(|id| self.next_group.fetch_max(id + 1, Relaxed) <= id);
+            for topic in group_id.map(Topic::Group).into_iter().chain(user).chain(is_new.then_some(Topic::NewGroup)) {
                 if watchers.get(&topic).is_some_and(|streams| streams.send(()).is_err()) {
                     watchers.remove(&topic);
                 }

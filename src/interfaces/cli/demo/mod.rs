@@ -155,7 +155,7 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
         to_raw_value(&json!({"user_id": player + 1, "profile": {"name": format!("{colour} {animal}"), "avatar": avatar, "hue": hue}}))
     });
     let profiles = profiles.collect::<Result<Vec<_>, _>>()?;
-    engine.set_profiles(&Vec::from_iter(profiles.iter().map(Box::as_ref))).await?;
+    engine.set_profiles(Actor::Cli, &Vec::from_iter(profiles.iter().map(Box::as_ref))).await?;
     Ok(())
 }
 

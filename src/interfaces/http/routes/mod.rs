@@ -6,7 +6,8 @@ mod events;
 mod health;
 mod history;
 mod jobs;
-mod placements;
+mod leagues;
+mod opt_outs;
 mod rankings;
 mod standings;
 mod stream;
@@ -23,11 +24,15 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(events::post_events))
         .routes(routes!(rankings::get_ranking))
         .routes(routes!(rankings::get_group))
+        .routes(routes!(rankings::get_segment))
+        .routes(routes!(leagues::get_leagues))
         .routes(routes!(stream::stream_ranking))
         .routes(routes!(history::get_history))
         .routes(routes!(standings::get_standings))
         .routes(routes!(standings::list_standings))
         .routes(routes!(users::put_profile))
+        .routes(routes!(users::put_attributes))
+        .routes(routes!(opt_outs::opt_out, opt_outs::opt_in))
         .routes(routes!(users::hide_user, users::unhide_user))
         .routes(routes!(users::get_user, users::erase_user))
         .routes(routes!(users::get_user_events))
@@ -36,7 +41,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(events::void_event))
         .routes(routes!(boards::list_boards))
         .routes(routes!(boards::get_board, boards::put_board, boards::patch_board, boards::delete_board))
-        .routes(routes!(placements::post_placements))
+        .routes(routes!(leagues::post_placements))
         .routes(routes!(jobs::post_rebuild))
         .routes(routes!(jobs::post_preview))
         .routes(routes!(jobs::post_regroup))

@@ -20,7 +20,10 @@ use crate::{
             gzip, outgoing,
         },
     },
-    rules::{ranking::Paging, text::check_id},
+    rules::{
+        ranking::Paging,
+        text::{check_id, check_kind},
+    },
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -115,17 +118,44 @@ pub async fn get_group(
     query: Result<Query<GroupQuery>>,
     headers: HeaderMap,
 ) -> Result<Response> {
-    // A missing board is refused like a private one, so that strangers cannot list them.
-    let is_public = match app.engine.cached_board(&board).await {
-        Err(Error::NotFound(_)) => false,
-        found => found?.settings.public,
-    };
-    if !is_public {
-        caller.ok_or_else(no_credential)?.require_key("a group of a board that is not public")?;
-    }
+    check_access(&app, caller, &board).await?;
     let Query(query) = query?;
     let id = id.parse().map_err(|_| Error::parameter("id", "must be a group's number, from 0"))?;
     respond(&app, &request(board, query.period, Subject::Group(id), query.limit, query.offset, false)?, &headers).await
+}
+
+/// One segment's ranking
+///
+/// For a board with `segment_by` and a null `group_size`. Needs the server key, unless the board is public.
+#[utoipa::path(
+    get, path = "/v1/boards/{board}/segments/{segment}", tag = "rankings",
+    params(("board" = String, Path, example = "weekly"), ("segment" = String, Path, example = "4b"), GroupQuery),
+    responses((status = 200, description = "The ranking.", body = Ranking), (status = 304, description = "Unchanged.")),
+)]
+pub async fn get_segment(
+    caller: Option<Caller>,
+    State(app): State<App>,
+    Path((board, segment)): Path<(String, String)>,
+    query: Result<Query<GroupQuery>>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    check_access(&app, caller, &board).await?;
+    let Query(GroupQuery { period, limit, offset }) = query?;
+    check_kind(&segment).map_err(|cause| Error::parameter("segment", cause))?;
+    respond(&app, &request(board, period, Subject::Segment(segment), limit, offset, false)?, &headers).await
+}
+
+/// A missing board is refused like a private one, so that strangers cannot list them.
+async fn check_access(app: &App, caller: Option<Caller>, board: &str) -> Result<()> {
+    let is_public = match app.engine.cached_board(board).await {
+        Err(Error::NotFound(_)) => false,
+        found => found?.settings.public,
+    };
+    if is_public {
+        Ok(())
+    } else {
+        caller.ok_or_else(no_credential)?.require_key("a group of a board that is not public")
+    }
 }
 
 pub fn checked_limit(limit: Option<u32>) -> Result<usize> {

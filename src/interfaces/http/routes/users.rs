@@ -104,7 +104,7 @@ pub struct StoredProfiles {
     stored: usize,
 }
 
-/// Set many profiles
+/// Set many profiles and attributes
 ///
 /// Up to 10,000, as an array or NDJSON; all or none. Needs the server key.
 #[utoipa::path(
@@ -113,14 +113,14 @@ pub struct StoredProfiles {
     responses((status = 200, description = "Stored.", body = StoredProfiles)),
 )]
 pub async fn post_profiles(
-    _: ServerKey,
+    ServerKey(actor): ServerKey,
     State(app): State<App>,
     _: Query<Nothing>,
     request: Request,
 ) -> Result<Json<StoredProfiles>> {
     let (bytes, _share) = body::read(&app, request, EVENTS_BYTES).await?;
     let profiles = split_batch(&bytes).map_err(|error| Error::of_batch(error, "profiles"))?;
-    Ok(Json(StoredProfiles { stored: app.engine.set_profiles(&profiles).await? }))
+    Ok(Json(StoredProfiles { stored: app.engine.set_profiles(actor, &profiles).await? }))
 }
 
 /// Set a profile
@@ -132,12 +132,30 @@ pub async fn post_profiles(
     responses((status = 204, description = "Stored.")),
 )]
 pub async fn put_profile(
-    _: ServerKey,
+    ServerKey(actor): ServerKey,
     State(app): State<App>,
     UserId(id): UserId,
     JsonBody(json): JsonBody<Box<RawValue>>,
 ) -> Result<StatusCode> {
-    app.engine.set_profile(&id, json.get()).await.map(|()| StatusCode::NO_CONTENT)
+    app.engine.set_profile(actor, &id, json.get()).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Set a user's attributes
+///
+/// Up to 16 strings of 1 to 64 bytes, which replace those that they have. They are private, and give the user their
+/// segment on boards with `segment_by`. Needs the server key.
+#[utoipa::path(
+    put, path = "/v1/users/{id}/attributes", tag = "users", params(("id" = String, Path)),
+    request_body(content = Object, example = json!({"region": "kr", "class": "4b"})),
+    responses((status = 204, description = "Stored.")),
+)]
+pub async fn put_attributes(
+    ServerKey(actor): ServerKey,
+    State(app): State<App>,
+    UserId(id): UserId,
+    JsonBody(json): JsonBody<Box<RawValue>>,
+) -> Result<StatusCode> {
+    app.engine.set_attributes(actor, &id, &json).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Hide a user
@@ -173,7 +191,7 @@ pub async fn unhide_user(
 
 /// Erase a user
 ///
-/// Removes their events, scores and profile for good, and those of their guests. Needs the server key.
+/// Removes their events, scores, profile and attributes for good, and those of their guests. Needs the server key.
 #[utoipa::path(
     delete, path = "/v1/users/{id}", tag = "users", params(("id" = String, Path)),
     responses((status = 204, description = "Erased.")),

@@ -20,7 +20,7 @@ async fn zones_follow_ranks_and_shrink_with_the_group() {
         let ranking = ranking_of(&app, &format!("{prefix}0")).await;
         assert_eq!(outcomes(&ranking["entries"]), expected, "{prefix}");
         let league = json!({"name": name, "level": level, "promote_rank": promote_rank, "demote_rank": demote_rank, "provisional": false});
-        assert_eq!(ranking["league"], league);
+        assert_eq!(with(ranking["league"].clone(), league), ranking["league"]);
         let view = format!(
             "SELECT json_agg(s ORDER BY rank, user_id) FROM weekboard.ranking_of('weekly', '{WEEK}', '{prefix}0') s \
              WHERE league = '{name}'"
@@ -48,7 +48,8 @@ async fn pages_history_and_exports_give_the_same_outcomes() {
             assert_eq!((outcomes(&page["entries"]).as_str(), &page["me"]["outcome"]), ("=-", &json!("promoted")));
             let id = group_by_formula(&page);
             let group = app.get(&format!("/v1/boards/weekly/groups/{id}?period={WEEK}")).await.ok();
-            assert_eq!((outcomes(&group["entries"]).as_str(), &group["league"]), ("+++=====--", &page["league"]));
+            assert_eq!(outcomes(&group["entries"]), "+++=====--");
+            assert_eq!(group["league"], with(page["league"].clone(), json!({"reason": null})));
 
             let history = app.get("/v1/boards/weekly/history?user_id=s2").await.ok();
             for field in ["me", "group", "league"] {

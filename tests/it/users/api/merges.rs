@@ -21,7 +21,10 @@ async fn a_guests_events_count_for_the_account_once() {
     app.call("PUT", "/v1/users/guest/hidden", "").await.ok();
     app.call("PUT", "/v1/users/owl/profile", json!({"name": "Owl"})).await.ok();
     assert_eq!(merge(&app, "owl", "guest").await.ok(), json!({"moved": 1, "duplicates": 0}));
-    assert_eq!(user(&app, "owl").await, json!({"user_id": "owl", "profile": {"name": "Owl"}, "hidden": true}));
+    assert_eq!(
+        user(&app, "owl").await,
+        json!({"user_id": "owl", "profile": {"name": "Owl"}, "hidden": true, "attributes": {}, "opted_out": []})
+    );
 
     merge(&app, "owl", "owl").await.problem(422, "own id");
     merge(&app, "guest", "owl").await.problem(409, "cannot be undone");

@@ -16,7 +16,10 @@ async fn a_user_and_all_their_events_can_be_read() {
     ])
     .await;
     app.call("DELETE", "/v1/users/owl/events/z", "").await.ok();
-    assert_eq!(user(&app, "owl").await, json!({"user_id": "owl", "profile": null, "hidden": false}));
+    assert_eq!(
+        user(&app, "owl").await,
+        json!({"user_id": "owl", "profile": null, "hidden": false, "attributes": {}, "opted_out": []})
+    );
 
     let (mut events, mut query) = (Vec::new(), "limit=1".to_owned());
     loop {

@@ -1,29 +1,29 @@
 //! What an operator can set on a board.
 
+mod check;
+
 use std::num::NonZeroU32;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::check::check_carry_over;
 use super::{
-    Fault, Number,
+    Number,
     calendar_settings::{self, TimeOfDay, Weekday},
-    closing::{Graces, MAX_CLOSE_AFTER},
-    division::{Division, GroupRange, MAX_GROUPS_PER_WAVE},
+    closing::Graces,
+    division::{Division, GroupRange},
     event::MAX_LEAD,
     filter::{Conditions, Filter},
     group,
-    league::{self, League},
+    idleness::Idleness,
+    league::League,
     order::{Direction, Order, Ties},
-    period::{Calendar, Window},
+    period::{Calendar, Period, Window},
     policy::Policy,
-    scoring::Scoring,
     zone::Zone,
 };
-
-const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
-const MAX_KEPT_PERIODS: u32 = 100_000;
 
 /// A board's settings. Every field has a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -76,8 +76,16 @@ pub struct BoardSettings {
     pub ties: Ties,
     /// Seconds after its end from which a period takes no more events; at most `close_after`, which null means.
     pub late_after: Option<u32>,
-    /// Whether deleting the board, and setting or lowering `keep_periods`, are refused.
+    /// Whether deleting the board, setting or lowering `keep_periods`, and changing `segment_by` are refused.
     pub protected: bool,
+    /// The name of an attribute. Users meet only those with the same value.
+    #[schema(example = "region")]
+    pub segment_by: Option<String>,
+    /// A returning user goes down one league for every so many whole periods since their last seat.
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 10000)]
+    pub demote_idle: Option<NonZeroU32>,
+    /// The league below which idleness takes nobody; null for the lowest.
+    pub idle_floor: Option<String>,
 }
 
 impl Default for BoardSettings {
@@ -106,93 +114,14 @@ impl Default for BoardSettings {
             ties: Ties::Shared,
             late_after: None,
             protected: false,
+            segment_by: None,
+            demote_idle: None,
+            idle_floor: None,
         }
     }
 }
 
 impl BoardSettings {
-    pub fn check(&self) -> Result<(), Fault> {
-        for (field, count) in [("group_size", self.group_size), ("total_groups", self.total_groups)] {
-            count.map_or(Ok(()), group::check_count).map_err(|cause| Fault::new(field, cause))?;
-        }
-        if self.expected_players > MAX_EXPECTED_PLAYERS {
-            return Err(Fault::new("expected_players", format!("must be at most {MAX_EXPECTED_PLAYERS}")));
-        }
-        if self.keep_periods.is_some_and(|kept| kept.get() > MAX_KEPT_PERIODS) {
-            return Err(Fault::new("keep_periods", format!("must be at most {MAX_KEPT_PERIODS}, or null")));
-        }
-        self.filter().check()?;
-        self.check_calendar()?;
-        self.check_division()?;
-        self.check_closing()?;
-        self.policy.to_sql().map_err(|fault| fault.within("policy"))?;
-        check_carry_over(self.carry_over)?;
-        Scoring { policy: &self.policy, order: self.order() }.check(&self.filter(), self.carry_over)
-    }
-
-    fn check_calendar(&self) -> Result<(), Fault> {
-        let meaningless =
-            |field| Err(Fault::new(field, format!("has no meaning with the window {}", self.window.name())));
-        if self.week_starts != Weekday::Monday && self.window != Window::Week {
-            meaningless("week_starts")
-        } else if self.day_starts != TimeOfDay::default() && matches!(self.window, Window::Hour | Window::All) {
-            meaningless("day_starts")
-        } else if self.starts_at.zip(self.ends_at).is_some_and(|(start, end)| end <= start) {
-            Err(Fault::new("ends_at", "must be after starts_at"))
-        } else if self.window == Window::All && self.ends_at.is_some() && self.carry_over.0 != 0.0 {
-            Err(Fault::new("carry_over", "has no meaning in a season, which no period follows"))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn check_division(&self) -> Result<(), Fault> {
-        let field = match (&self.leagues, self.groups_per_wave) {
-            (_, Some(groups)) if groups.get() > MAX_GROUPS_PER_WAVE => {
-                return Err(Fault::new("groups_per_wave", format!("must be 1 to {MAX_GROUPS_PER_WAVE}, or null")));
-            }
-            (Some(_), _) => "leagues",
-            (None, Some(_)) => "groups_per_wave",
-            (None, None) => return Ok(()),
-        };
-        let clash = |other: &str| Fault::new(field, format!("cannot be combined with {other}"));
-        let group_size = self.group_size.ok_or_else(|| clash("a null group_size"))?;
-        if self.total_groups.is_some() {
-            return Err(clash("total_groups"));
-        } else if self.carry_over.0 != 0.0 {
-            return Err(clash("carry_over"));
-        }
-        let Some(leagues) = &self.leagues else { return Ok(()) };
-        let longest_grace = self.window.shortest().ok_or_else(|| clash("the window all"))?.num_seconds() / 2;
-        if self.close_after.is_none_or(|grace| i64::from(grace) > longest_grace) {
-            let cause = format!("need a close_after of at most {longest_grace} seconds, which is half a period");
-            return Err(Fault::new("leagues", cause));
-        }
-        league::check(leagues, group_size)
-    }
-
-    fn check_closing(&self) -> Result<(), Fault> {
-        match self.close_after {
-            None if self.late_after.is_some() => {
-                Err(Fault::new("late_after", "needs a close_after, which ends the review"))
-            }
-            Some(seconds) if self.late_after > Some(seconds) => {
-                Err(Fault::new("late_after", format!("must be at most close_after, which is {seconds}")))
-            }
-            Some(seconds) if seconds > MAX_CLOSE_AFTER => {
-                Err(Fault::new("close_after", format!("must be at most {MAX_CLOSE_AFTER} seconds, which is 366 days")))
-            }
-            Some(_) if self.window == Window::All && self.ends_at.is_none() => Err(Fault::new(
-                "close_after",
-                "cannot be combined with the window all, which has no end without ends_at",
-            )),
-            Some(_) if self.keep_periods == Some(NonZeroU32::MIN) => {
-                Err(Fault::new("keep_periods", "must be at least 2 with close_after, or no final period could be read"))
-            }
-            _ => Ok(()),
-        }
-    }
-
     pub fn calendar(&self) -> Calendar {
         Calendar {
             window: self.window,
@@ -234,20 +163,42 @@ impl BoardSettings {
             (None, Some(size), None) => format!("of about {size}"),
             (None, None, _) => "none".to_owned(),
         };
-        self.leagues.iter().fold(groups, |groups, leagues| format!("{groups}, in {} leagues", leagues.len()))
+        let groups =
+            self.leagues.iter().fold(groups, |groups, leagues| format!("{groups}, in {} leagues", leagues.len()));
+        match &self.segment_by {
+            Some(name) if self.group_size.is_none() => format!("one for each {name}"),
+            Some(name) => format!("{groups}, by {name}"),
+            None => groups,
+        }
     }
 
-    /// How a period that opens now is divided, if it has waves or leagues.
-    pub fn division(&self, previous_is_final: bool) -> Option<Division> {
-        let group_size = self.group_size.filter(|_| self.groups_per_wave.is_some() || self.leagues.is_some())?;
-        let is_provisional = self.leagues.is_some() && !previous_is_final;
-        let (groups_per_wave, leagues) = (self.groups_per_wave, self.leagues.clone());
-        Some(Division { group_size, groups_per_wave, leagues, is_provisional })
+    /// How a period that opens now is divided, if it has waves, leagues or segments.
+    pub fn division(&self, period: &Period, previous_is_final: bool) -> Option<Division> {
+        (self.groups_per_wave.is_some() || self.leagues.is_some() || self.segment_by.is_some()).then(|| Division {
+            group_size: self.group_size,
+            groups_per_wave: self.groups_per_wave,
+            leagues: self.leagues.clone(),
+            is_provisional: self.leagues.is_some() && !previous_is_final,
+            segment_by: self.segment_by.clone(),
+            idleness: self.idleness(period),
+        })
     }
 
-    /// The ranges that a period opens with, given the players in view for each league. Waves open as they are needed.
+    /// For those who enter a period that opens now.
+    pub fn idleness(&self, period: &Period) -> Option<Idleness> {
+        let floor = self.idle_floor.as_ref().and_then(|name| self.level_of(name)).unwrap_or_default();
+        Idleness::new(self.calendar(), period, self.demote_idle?, floor..self.leagues.as_ref()?.len())
+    }
+
+    fn level_of(&self, league: &str) -> Option<usize> {
+        self.leagues.iter().flatten().position(|known| known.name == league)
+    }
+
+    /// The ranges that a period opens with, given the players in view for each league. Waves and segments open
+    /// as they are needed.
     pub fn first_ranges(&self, players: &[u64]) -> Vec<GroupRange> {
-        let levels = if self.groups_per_wave.is_some() { 0 } else { self.leagues.as_ref().map_or(1, Vec::len) };
+        let opens_on_demand = self.groups_per_wave.is_some() || self.segment_by.is_some();
+        let levels = if opens_on_demand { 0 } else { self.leagues.as_ref().map_or(1, Vec::len) };
         let mut next_group = 0;
         let range = |level| {
             let players = players.get(level).copied().unwrap_or_default();
@@ -256,7 +207,7 @@ impl BoardSettings {
                 _ => self.groups_for(players),
             };
             next_group += total_groups.get();
-            GroupRange { first_group: next_group - total_groups.get(), total_groups, level }
+            GroupRange { first_group: next_group - total_groups.get(), total_groups, level, segment: None }
         };
         (0..levels).map(range).collect()
     }
@@ -295,13 +246,8 @@ impl BoardSettings {
                 self.ends_at == old.ends_at || is_far(self) && is_far(old),
             ),
             ("order", self.direction == old.direction),
-            ("ties", self.ties == old.ties),
         ]
         .into_iter()
         .find_map(|(field, same)| (!same).then_some(field))
     }
-}
-
-pub fn check_carry_over(share: Number) -> Result<(), Fault> {
-    if (0.0..1.0).contains(&share.0) { Ok(()) } else { Err(Fault::new("carry_over", "must be at least 0 and below 1")) }
 }

@@ -7,14 +7,39 @@ use utoipa::ToSchema;
 
 use crate::{
     error::{Error, Result},
-    interfaces::http::{
-        App,
-        access::ServerKey,
-        body::{self, EVENTS_BYTES},
-        extract::{Nothing, Path, Query},
+    interfaces::{
+        auth::Caller,
+        http::{
+            App,
+            access::ServerKey,
+            body::{self, EVENTS_BYTES},
+            extract::{Nothing, Path, Query},
+        },
     },
-    rules::{event_json::split_batch, placement::Placement},
+    rules::{event_json::split_batch, league::League, placement::Placement},
 };
+
+#[derive(Serialize, ToSchema)]
+pub struct Leagues {
+    /// Lowest first; empty in a period without leagues.
+    leagues: Vec<League>,
+}
+
+/// A board's leagues
+///
+/// Those of the current period, for a screen that shows them all. A player token will do.
+#[utoipa::path(
+    get, path = "/v1/boards/{board}/leagues", tag = "rankings", params(("board" = String, Path, example = "weekly")),
+    responses((status = 200, description = "The leagues.", body = Leagues)),
+)]
+pub async fn get_leagues(
+    _: Caller,
+    State(app): State<App>,
+    Path(board): Path<String>,
+    _: Query<Nothing>,
+) -> Result<Json<Leagues>> {
+    Ok(Json(Leagues { leagues: app.engine.current_leagues(&board).await? }))
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct Placed {

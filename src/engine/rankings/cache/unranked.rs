@@ -1,0 +1,46 @@
+//! The profiles and opt-outs of callers whom their group's copy does not list.
+
+use std::sync::Arc;
+
+use moka::sync::Cache;
+
+use super::{freshness::Freshness, tick::Tick};
+use crate::{
+    error::Result,
+    store::{
+        Db,
+        users::{self, Unranked},
+    },
+};
+
+const ENTRY_BYTES: usize = 300;
+
+pub struct UnrankedUsers {
+    db: Db,
+    freshness: Arc<Freshness>,
+    /// Each with the moment at which its load began.
+    cache: Cache<String, (Tick, Arc<Unranked>)>,
+}
+
+impl UnrankedUsers {
+    pub fn new(db: Db, freshness: Arc<Freshness>, max_bytes: u64) -> Self {
+        let weigh = |user_id: &String, (_, user): &(Tick, Arc<Unranked>)| {
+            let profile = user.profile.as_ref().map_or(0, |json| json.get().len());
+            (ENTRY_BYTES + user_id.len() + profile + size_of_val(&user.opt_outs[..])) as u32
+        };
+        Self { db, freshness, cache: Cache::builder().max_capacity(max_bytes).weigher(weigh).build() }
+    }
+
+    pub async fn get(&self, user_id: &str) -> Result<Arc<Unranked>> {
+        let Freshness { forgot_at, .. } = &*self.freshness;
+        let fresh_after =
+            self.freshness.user_stamp(user_id).get().max(forgot_at.get()).max(self.freshness.trusted_after());
+        if let Some((_, user)) = self.cache.get(user_id).filter(|(as_of, _)| *as_of > fresh_after) {
+            return Ok(user);
+        }
+        let as_of = Tick::now();
+        let user = Arc::new(self.db.run(async |conn| users::unranked(conn, user_id).await).await?);
+        self.cache.insert(user_id.to_owned(), (as_of, user.clone()));
+        Ok(user)
+    }
+}

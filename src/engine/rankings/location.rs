@@ -1,0 +1,109 @@
+//! Finding the group that a request means.
+
+use super::{Rankings, Subject, cache::period::CachedPeriod};
+use crate::{
+    error::{Error, Result},
+    rules::{division::GroupRange, league::Reason},
+    store::{
+        BoardPeriod,
+        grouping::{
+            divisions::{self, Seat},
+            leagues,
+        },
+    },
+};
+
+/// Where a user is, or a group.
+#[derive(Default)]
+pub struct Location {
+    /// `None` for one who has no seat, in waves and in a segment without scores.
+    pub group: Option<(u32, GroupRange)>,
+    pub level: usize,
+    /// This and the points are for a caller whom the group does not have.
+    pub reason: Option<Reason>,
+    pub points: f64,
+}
+
+impl Location {
+    pub fn of_group(group_id: u32, range: GroupRange) -> Self {
+        Self { level: range.level, group: Some((group_id, range)), ..Self::default() }
+    }
+
+    fn of_seat(user_id: &str, period: &BoardPeriod, Seat { range, level, reason, points }: Seat) -> Self {
+        Self { group: range.map(|range| (range.group_of(user_id, period.label()), range)), level, reason, points }
+    }
+
+    /// In a period that is one range.
+    pub fn in_plain(subject: &Subject, period: &BoardPeriod, range: GroupRange) -> Result<Self> {
+        match subject {
+            Subject::Group(id) => Self::among(*id, period, &[range]),
+            Subject::Segment(_) => Err(no_segments(period)),
+            Subject::User(caller) | Subject::Friends { caller, .. } => {
+                Ok(Self::of_group(range.group_of(caller, period.label()), range))
+            }
+        }
+    }
+
+    fn among(id: u32, period: &BoardPeriod, ranges: &[GroupRange]) -> Result<Self> {
+        let label = period.label();
+        let range = ranges.iter().find(|range| range.contains(id)).ok_or_else(|| match period.division {
+            None => Error::NotFound(format!("{label} has groups 0 to {}, not {id}", period.total_groups.get() - 1)),
+            Some(_) => Error::NotFound(format!("{label} has no group {id}")),
+        })?;
+        Ok(Self::of_group(id, range.clone()))
+    }
+}
+
+fn no_segments(period: &BoardPeriod) -> Error {
+    let cause = if period.segment_by().is_some() { "its segments have many groups each" } else { "it has no segments" };
+    Error::NotFound(format!("{} has no one ranking for a segment: {cause}", period.label()))
+}
+
+impl Rankings {
+    /// Asks PostgreSQL, in a divided period that has opened.
+    pub(super) async fn locate(&self, cached: &CachedPeriod, subject: &Subject) -> Result<Location> {
+        let (db, period) = (&self.groups.db, &cached.period);
+        match subject {
+            Subject::Group(id) if let Some(range) = cached.known_range(*id) => Ok(Location::of_group(*id, range)),
+            Subject::Group(id) => {
+                let range = db.run(async |conn| divisions::range_of_group(conn, period, *id).await).await?;
+                Location::among(*id, period, range.inspect(|range| cached.remember(range.clone())).as_slice())
+            }
+            Subject::Segment(_) if !period.ranks_segments() => Err(no_segments(period)),
+            Subject::Segment(segment) => {
+                let mut range = cached.known_segment(segment);
+                if range.is_none() {
+                    range = db.run(async |conn| divisions::range_of_segment(conn, period, segment).await).await?;
+                    range.iter().for_each(|range| cached.remember_segment(range.clone()));
+                }
+                Ok(range.map(|range| Location::of_group(range.first_group, range)).unwrap_or_default())
+            }
+            Subject::User(caller) | Subject::Friends { caller, .. } => {
+                let seat = db.run(async |conn| divisions::seat_of(conn, period, caller).await).await?;
+                Ok(Location::of_seat(caller, period, seat))
+            }
+        }
+    }
+
+    /// In a period that has not opened.
+    pub(super) async fn locate_among(
+        &self,
+        period: &BoardPeriod,
+        ranges: &[GroupRange],
+        subject: &Subject,
+    ) -> Result<Location> {
+        let user_id = match subject {
+            Subject::Group(id) => return Location::among(*id, period, ranges),
+            Subject::Segment(_) if period.ranks_segments() => return Ok(Location::default()),
+            Subject::Segment(_) => return Err(no_segments(period)),
+            Subject::User(caller) | Subject::Friends { caller, .. } => caller,
+        };
+        let (mut level, mut reason) = (0, None);
+        if period.top_level().is_some() {
+            let due = self.groups.db.run(async |conn| leagues::due(conn, period, user_id).await).await?;
+            (level, reason) = (due.0, Some(due.1));
+        }
+        let range = ranges.iter().find(|range| range.level == level).cloned();
+        Ok(Location::of_seat(user_id, period, Seat { range, level, reason, points: 0.0 }))
+    }
+}
