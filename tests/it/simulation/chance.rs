@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{
     operation::{Job, Operation},
     reference::{Reference, calendar::Calendar, carries, is_divided, ledger::Event},
-    settings::{self, COURSES, KINDS, any, one_in},
+    settings::{self, ATTRIBUTES, COURSES, KINDS, SEGMENTS, any, one_in},
 };
 use crate::support::with;
 
@@ -67,12 +67,12 @@ impl<'a> Chance<'a> {
         Operation::Send(events)
     }
 
-    /// A void, merge, hiding, erasure, profile or placement, and the user whom it takes something from.
+    /// A void, merge, hiding, erasure, profile, change of attributes, opt-out or placement, and the user whom it takes something from.
     pub fn correction(&mut self) -> (Operation, String) {
         let (mut user, board) = (self.user(), self.board());
         let mut recent = Vec::from_iter(board.ledger.events.values());
         recent.sort_by_key(|stored| -stored.received_at);
-        let operation = match self.rng.u8(..16) {
+        let operation = match self.rng.u8(..24) {
             0..=3 if let Some(stored) = self.rng.choice(&recent[..recent.len().min(40)]) => {
                 user = stored.event.user.clone();
                 let kind = self.rng.bool().then_some(stored.event.kind);
@@ -91,9 +91,20 @@ impl<'a> Chance<'a> {
                 user: user.clone(),
                 level: self.rng.usize(..leagues.len()),
             },
+            16..=19 => return (self.description(user.clone()), user),
+            20..=22 if let Some(out) = self.rng.choice(board.opted_out()) => {
+                user = out;
+                Operation::OptIn { board: board.name.clone(), user: user.clone() }
+            }
+            20..=23 => Operation::OptOut { board: board.name.clone(), user: user.clone() },
             _ => Operation::Name { user: user.clone(), name: format!("name {}", self.rng.u8(..)) },
         };
         (operation, user)
+    }
+
+    pub fn description(&mut self, user: String) -> Operation {
+        let given = ATTRIBUTES.map(|name| (!one_in(self.rng, 4)).then(|| (name, any(self.rng, &SEGMENTS))));
+        Operation::Describe { user, attributes: given.into_iter().flatten().collect() }
     }
 
     /// Events, and now and then a correction.

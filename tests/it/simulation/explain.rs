@@ -30,11 +30,18 @@ pub fn outcomes(before: Vec<Reference>, clients: &[Client], now: i64) -> Result<
     let (mut outcomes, mut objection, mut visited) = (Vec::new(), String::new(), 0);
     while let Some((board, done)) = states.get(visited).cloned() {
         let mut next = Vec::new();
+        // Segments have a task of their own, which may come before or after any other.
+        let mut moved = board.clone();
+        let has_moved = moved.follow_attributes(now);
+        next.extend(has_moved.then(|| (moved, done.clone())));
         let mut worked = board.clone();
         let has_worked = worked.work(now);
         if has_worked {
             next.push((worked, done.clone()));
-        } else if clients.iter().zip(&done).all(|(client, done)| client.len() == *done) && !outcomes.contains(&worked) {
+        } else if !has_moved
+            && clients.iter().zip(&done).all(|(client, done)| client.len() == *done)
+            && !outcomes.contains(&worked)
+        {
             outcomes.push(worked);
         }
         for (index, client) in clients.iter().enumerate() {

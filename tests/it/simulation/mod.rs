@@ -33,7 +33,7 @@ use crate::support::{NOW, time};
 const USUAL_SEEDS: u64 = 8;
 const PERIODS: usize = 6;
 /// The usual seeds must reach all of these.
-const RARE_THINGS: [&str; 10] = [
+const RARE_THINGS: [&str; 14] = [
     "a late close delays a drop",
     "a league is inherited",
     "a league outlives its dropped period",
@@ -42,8 +42,12 @@ const RARE_THINGS: [&str; 10] = [
     "a reopening moves a player",
     "a seat is inherited",
     "a seat is too low",
+    "a user changes segment",
+    "a user comes back to a new seat",
+    "a user gets no seat",
     "an early player is moved",
     "an erasure leaves a gap",
+    "idleness costs a league",
 ];
 
 type Boards = BTreeMap<String, Vec<Reference>>;
@@ -146,7 +150,7 @@ impl Simulation {
         // The last minutes, in which carry is seeded and events may be dated into the next period.
         let seconds_left = any(&mut self.rng, &[120, 1_500]);
         self.go_to(1, -seconds_left);
-        self.traffic(5).await;
+        self.traffic(6).await;
 
         let periods_ahead = if one_in(&mut self.rng, 8) { self.rng.i64(3..6) } else { 1 };
         self.go_to(periods_ahead, 100);
@@ -177,6 +181,8 @@ async fn simulate(seed: u64) -> BTreeSet<&'static str> {
         let board = run.chance().new_board(name.to_string());
         run.step(vec![vec![board]]).await;
     }
+    let descriptions = (0..8).map(|user| run.chance().description(user.to_string())).collect();
+    run.step(vec![descriptions]).await;
     run.traffic(6).await;
     let wrong_clock_in = run.rng.usize(..PERIODS);
     for period in 0..PERIODS {

@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
-use super::reference::{calendar::timestamp, ledger::Event};
+use super::reference::{
+    calendar::timestamp,
+    ledger::{Attributes, Event},
+};
 use crate::support::{Api, eventually, with};
 
 #[derive(Debug, Clone)]
@@ -24,6 +27,19 @@ pub enum Operation {
     Name {
         user: String,
         name: String,
+    },
+    /// Replaces the user's attributes.
+    Describe {
+        user: String,
+        attributes: Attributes,
+    },
+    OptOut {
+        board: String,
+        user: String,
+    },
+    OptIn {
+        board: String,
+        user: String,
     },
     Erase(String),
     Place {
@@ -89,6 +105,9 @@ impl Operation {
             Self::Hide(user) => ("PUT", format!("users/{user}/hidden"), Value::Null),
             Self::Unhide(user) => ("DELETE", format!("users/{user}/hidden"), Value::Null),
             Self::Name { user, name } => ("PUT", format!("users/{user}/profile"), json!({"name": name})),
+            Self::Describe { user, attributes } => ("PUT", format!("users/{user}/attributes"), json!(attributes)),
+            Self::OptOut { board, user } => ("PUT", format!("boards/{board}/opt-outs/{user}"), Value::Null),
+            Self::OptIn { board, user } => ("DELETE", format!("boards/{board}/opt-outs/{user}"), Value::Null),
             Self::Erase(user) => ("DELETE", format!("users/{user}"), Value::Null),
             Self::Place { board, user, level } => {
                 ("POST", format!("boards/{board}/placements"), json!([{"user_id": user, "league": LEAGUES[*level]}]))

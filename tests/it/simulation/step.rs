@@ -10,6 +10,7 @@ use super::{
     explain::{Client, difference, outcomes},
     operation::{Operation, ask},
     reference::{Opened, Question, Reference, calendar::timestamp},
+    settings::{SEGMENTS, any},
 };
 
 impl Simulation {
@@ -105,7 +106,7 @@ impl Simulation {
 
     async fn ask_instances(&mut self, name: &str) -> Vec<(Question, Value)> {
         let mut served = Vec::new();
-        for index in 0..12 {
+        for index in 0..13 {
             let user = self.chance().user();
             let calendar = self.boards[name][0].calendar();
             let period = calendar.ago(if index < 4 { 0 } else { self.rng.i64(0..4) }, self.now);
@@ -113,7 +114,11 @@ impl Simulation {
             let (question, path) = match index {
                 8 => (Question::Group { period, id }, format!("groups/{id}?period={label}")),
                 9 => (Question::Export { period }, format!("standings?period={label}")),
-                10.. => (Question::History { user: user.clone() }, format!("history?user_id={user}&limit=100")),
+                10 => {
+                    let segment = any(&mut self.rng, &SEGMENTS);
+                    (Question::Segment { period, segment }, format!("segments/{segment}?period={label}"))
+                }
+                11.. => (Question::History { user: user.clone() }, format!("history?user_id={user}&limit=100")),
                 _ => {
                     (Question::Ranking { period, user: user.clone() }, format!("ranking?period={label}&user_id={user}"))
                 }

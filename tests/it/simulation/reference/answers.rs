@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 
 use super::{
     REVIEW, Reference,
-    leagues::{Range, top_level},
+    leagues::top_level,
     ranking::Standing,
+    ranks_segments,
+    seats::{Range, Segment},
 };
 use crate::support::with;
 
@@ -21,6 +23,10 @@ pub enum Question {
     Group {
         period: i64,
         id: u32,
+    },
+    Segment {
+        period: i64,
+        segment: &'static str,
     },
     History {
         user: String,
@@ -49,19 +55,23 @@ fn number(points: &BigDecimal) -> f64 {
 }
 
 fn players(standings: &[Standing], group: u32) -> impl Iterator<Item = &Standing> {
-    standings.iter().filter(move |standing| standing.group == group && standing.rank.is_some())
+    standings.iter().filter(move |standing| standing.group == Some(group) && standing.rank.is_some())
 }
 
 impl Reference {
     pub fn answer(&self, question: &Question, now: i64) -> Value {
         match question {
-            Question::Ranking { period, .. } | Question::Group { period, .. } | Question::Export { period }
+            Question::Ranking { period, .. }
+            | Question::Group { period, .. }
+            | Question::Segment { period, .. }
+            | Question::Export { period }
                 if *period < self.first_kept =>
             {
                 json!({"status": 410})
             }
             Question::Ranking { period, user } => self.ranking(*period, user),
             Question::Group { period, id } => self.group(*period, *id),
+            Question::Segment { period, segment } => self.one_segment(*period, segment),
             Question::History { user } => self.history(user, now),
             Question::Export { period } => self.rows(*period, &self.standings(*period), false).into(),
             Question::View(name) => self.view(name).into(),
@@ -75,6 +85,7 @@ impl Reference {
             "rank": standing.filter(|own| own.is_shown).map(|own| own.rank),
             "points": standing.map_or(0.0, |own| number(&own.score.points())),
             "outcome": (top_level(self.rules(period)) > 0).then_some(outcome),
+            "opted_out": self.absence(period, user).map(|_| true),
             "profile": self.ledger.names.get(user).map(|name| json!({"name": name})),
         })
     }
@@ -83,9 +94,15 @@ impl Reference {
     fn page(&self, period: i64, standings: &[Standing], level: usize, group: Option<(u32, Range)>) -> Value {
         let members = Vec::from_iter(group.iter().flat_map(|(id, _)| players(standings, *id)));
         let (promote_rank, demote_rank) = self.zones(period, level, members.len());
+        let line = |is_above: &dyn Fn(Option<usize>) -> bool, minimum: Option<f64>| {
+            let last = members.iter().rfind(|member| is_above(member.rank)).map(|last| number(&last.score.points()));
+            last.into_iter().chain(minimum).reduce(f64::max)
+        };
         let league = self.rules(period)["leagues"].get(level).map(|league| {
             json!({"name": league["name"], "level": level, "provisional": period > self.first_open,
-                   "promote_rank": promote_rank, "demote_rank": demote_rank})
+                   "promote_rank": promote_rank, "demote_rank": demote_rank, "reason": null,
+                   "promote_points": line(&|rank| rank <= promote_rank, league["promote_min"].as_f64().filter(|_| league["promote"] != 0)),
+                   "stay_points": line(&|rank| rank < demote_rank, league["stay_min"].as_f64())})
         });
         let shown = members.iter().filter(|member| member.is_shown);
         let mut page = json!({
@@ -95,8 +112,9 @@ impl Reference {
         });
         // The groups of a period that has not opened are an estimate.
         if self.periods.contains_key(&period) {
-            page["group"] = json!(group.map(|(id, Range { first_group, total_groups, .. })| {
-                json!({"id": id, "first_group": first_group, "total_groups": total_groups, "players": members.len()})
+            page["group"] = json!(group.map(|(id, Range { first_group, total_groups, segment, .. })| {
+                json!({"id": id, "first_group": first_group, "total_groups": total_groups, "players": members.len(),
+                       "segment": segment})
             }));
         }
         page
@@ -105,11 +123,33 @@ impl Reference {
     fn ranking(&self, period: i64, user: &str) -> Value {
         let standings = self.standings(period);
         let own = standings.iter().find(|standing| standing.score.user == user && !standing.score.is_erased);
-        let level = own.map_or_else(|| self.due(period, user), |own| own.range.level);
-        let hashed = self.periods.get(&period).filter(|period| period.rules["groups_per_wave"].is_null());
-        let range = own.map(|own| own.range).or(hashed.map(|period| period.ranges[level]));
+        let opened = self.periods.get(&period);
+        let (range, seat) = (own.and_then(|own| own.range), opened.and_then(|opened| opened.seats.get(user)));
+        let (level, reason) = match range {
+            Some(range) => (range.level, seat.map_or("", |seat| seat.reason)),
+            None => self.due(period, user),
+        };
+        let range = range.or_else(|| self.known_range(period, &standings, level, self.segment(period, user)));
         let group = range.map(|range| (range.group_of(user, &self.calendar().label(period)), range));
-        with(self.page(period, &standings, level, group), json!({"me": self.entry(period, user, own)}))
+        let mut page = self.page(period, &standings, level, group);
+        page["league"].as_object_mut().map(|league| league.insert("reason".to_owned(), reason.into()));
+        with(page, json!({"me": self.entry(period, user, own)}))
+    }
+
+    /// The range that can be told without a seat: none in waves, nor for a segment that has no players.
+    fn known_range(&self, period: i64, standings: &[Standing], level: usize, segment: Segment) -> Option<Range> {
+        let opened = self.periods.get(&period).filter(|opened| opened.rules["groups_per_wave"].is_null())?;
+        let range = opened.ranges.iter().find(|range| (range.level, range.segment) == (level, segment))?;
+        Some(*range).filter(|_| !ranks_segments(&opened.rules) || players(standings, range.first_group).count() > 0)
+    }
+
+    fn one_segment(&self, period: i64, segment: &'static str) -> Value {
+        if !ranks_segments(self.rules(period)) {
+            return json!({"status": 404});
+        }
+        let standings = self.standings(period);
+        let range = self.known_range(period, &standings, 0, Some(segment));
+        self.page(period, &standings, 0, range.map(|range| (range.first_group, range)))
     }
 
     fn group(&self, period: i64, id: u32) -> Value {
@@ -126,7 +166,8 @@ impl Reference {
 
     fn history(&self, user: &str, now: i64) -> Value {
         let has_scored = |period: &i64| {
-            self.scores(*period).iter().any(|score| score.user == user && !score.is_erased && !score.is_empty())
+            let mut seated = self.standings(*period).into_iter().filter(|own| own.range.is_some());
+            seated.any(|Standing { score, .. }| score.user == user && !score.is_erased && !score.is_empty())
         };
         let ended = self.periods.keys().rev().copied().filter(|period| self.calendar().end(*period) <= now);
         let past = ended.filter(has_scored).map(|period| with(self.ranking(period, user), json!({"entries": null})));
@@ -135,8 +176,9 @@ impl Reference {
 
     fn rows(&self, period: i64, standings: &[Standing], has_parts: bool) -> Vec<Value> {
         let row = |standing @ Standing { score, range, group, .. }: &Standing| {
-            let league = &self.rules(period)["leagues"][range.level]["name"];
-            let mut row = json!({"period": self.calendar().label(period), "group_id": group, "league": league});
+            let Range { level, segment, .. } = range.unwrap();
+            let league = &self.rules(period)["leagues"][level]["name"];
+            let mut row = json!({"period": self.calendar().label(period), "group_id": group, "league": league, "segment": segment});
             if has_parts {
                 row = with(row, json!({"own_points": number(&score.own), "carried_points": number(&score.carried)}));
             }
@@ -164,6 +206,7 @@ impl Reference {
         if name == "periods" {
             return vec![json!({
                 "period": label, "policy": opened.rules["policy"], "carry_over": opened.rules["carry_over"],
+                "ties": opened.rules["ties"], "segment_by": opened.rules["segment_by"],
                 "total_groups": opened.ranges.iter().map(|range| range.total_groups).sum::<u32>(),
                 "results_version": opened.results.as_ref().map(|results| results.version),
             })];
@@ -172,12 +215,14 @@ impl Reference {
         if name == "standings" {
             return self.rows(period, &standings, true);
         } else if name == "group_stats" {
-            let groups = BTreeSet::from_iter(standings.iter().filter(|own| own.rank.is_some()).map(|own| own.group));
+            let groups =
+                BTreeSet::from_iter(standings.iter().filter(|own| own.rank.is_some()).filter_map(|own| own.group));
             let stats = |group: u32| {
                 let shown =
                     Vec::from_iter(players(&standings, group).filter(|own| own.is_shown).map(|own| own.score.points()));
                 json!({
                     "period": label, "group_id": group, "players": players(&standings, group).count(),
+                    "segment": players(&standings, group).next().unwrap().range.unwrap().segment,
                     "top_points": shown.first().map(number),
                     "total_points": number(&shown.iter().fold(BigDecimal::zero(), |sum, points| sum + points)),
                 })

@@ -114,7 +114,7 @@ impl Reference {
         let with_leagues = self.periods.range(..first_kept).filter(|(_, period)| top_level(&period.rules) > 0);
         let users = Vec::from_iter(with_leagues.flat_map(|(_, period)| period.seats.keys().cloned()));
         for user in users {
-            self.retained.insert(user.clone(), self.earned(first_kept, &user));
+            self.retained.insert(user.clone(), self.last_seat(first_kept, &user).unwrap());
         }
         if self.periods.contains_key(&first_kept) {
             let carried =

@@ -45,6 +45,10 @@ impl Calendar<'_> {
         self.start(period) < self.season().1 && self.season().0 < self.end(period)
     }
 
+    pub fn day_at(&self, time: i64) -> i64 {
+        (time - self.day_offset()) / DAY
+    }
+
     pub fn at(&self, time: i64) -> i64 {
         let local = time - self.day_offset();
         match self.window() {

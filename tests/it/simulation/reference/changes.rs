@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bigdecimal::Zero;
 use serde_json::{Value, json};
 
-use super::{NEVER, Points, Reference, carries, leagues::Placement, ledger::Event, scoring::takes};
+use super::{NEVER, Points, Reference, carries, leagues::Placement, ledger::Event, opt_outs::OptOut, scoring::takes};
 use crate::simulation::operation::{Job, Operation};
 
 fn transfer(points: &mut Points, user: &str, guest: &str) {
@@ -21,10 +21,16 @@ impl Reference {
         match operation {
             Operation::Send(events) => return self.send(events, now),
             Operation::Void { user, id, kind } if !self.ledger.void(user, id, *kind) => return json!({"status": 404}),
-            Operation::Merge { user, guest } => return self.merge(user, guest),
+            Operation::Merge { user, guest } => return self.merge(user, guest, now),
             Operation::Hide(user) => _ = self.ledger.hidden.insert(user.clone()),
             Operation::Unhide(user) => _ = self.ledger.hidden.remove(user),
             Operation::Name { user, name } => _ = self.ledger.names.insert(user.clone(), name.clone()),
+            Operation::Describe { user, attributes } => {
+                self.ledger.attributes.insert(user.clone(), attributes.clone());
+                self.note_attributes(user);
+            }
+            Operation::OptOut { board, user } if *board == self.name => self.opt_out(user, now),
+            Operation::OptIn { board, user } if *board == self.name => self.opt_in(user, now),
             Operation::Erase(user) => self.ledger.with_guests(user).iter().for_each(|user| self.erase(user, now)),
             Operation::Place { board, user, level } if *board == self.name => {
                 self.placements.insert(user.clone(), Placement::ByHand(*level));
@@ -83,13 +89,20 @@ impl Reference {
         json!({"accepted": accepted, "ignored": ignored, "duplicates": events.len() - accepted - ignored})
     }
 
-    fn merge(&mut self, user: &str, guest: &str) -> Value {
+    fn merge(&mut self, user: &str, guest: &str, now: i64) -> Value {
         if self.ledger.with_guests(guest).contains(user) {
             return json!({"status": 409});
         }
         let league = self.league_of_guest(guest);
+        if self.opted_out().iter().any(|out| out == guest) {
+            // A hiding comes first, so that a user whom it hides leaves from no zone.
+            self.ledger.hidden.extend(self.ledger.hidden.contains(guest).then(|| user.to_owned()));
+            self.opt_out(user, now);
+        }
         let (moved, duplicates) = self.ledger.merge(user, guest);
-        self.merge_seats(user, guest, league);
+        self.note_attributes(user);
+        self.merge_seats(user, guest);
+        self.merge_leagues(user, guest, league);
         for (number, period) in self.periods.range_mut(self.first_open - 1..) {
             match &mut period.results {
                 Some(results) => transfer(&mut results.handed_on, user, guest),
@@ -100,12 +113,21 @@ impl Reference {
         json!({"moved": moved, "duplicates": duplicates})
     }
 
+    fn note_attributes(&mut self, user: &str) {
+        let rules = self.periods.values().map(|period| &period.rules);
+        if rules.chain([&self.settings]).any(|rules| !rules["segment_by"].is_null()) {
+            self.described.push_back(user.to_owned());
+        }
+    }
+
     fn erase(&mut self, user: &str, now: i64) {
         self.ledger.erase(user, now);
         self.placements.remove(user);
         self.retained.remove(user);
+        self.opt_outs.retain(|out| out.user != user);
         for period in self.periods.values_mut() {
             period.seats.remove(user);
+            period.seatless.remove(user);
             period.kept_carry.remove(user);
             period.reopening.iter_mut().for_each(|ledger| ledger.erase(user, now));
             for results in period.results.iter_mut() {
@@ -120,10 +142,14 @@ impl Reference {
 
     fn change(&mut self, settings: &Value, now: i64) {
         let is_refiltered = ["kinds", "where"].iter().any(|name| settings[name] != self.settings[name]);
-        if is_refiltered && self.periods.keys().all(|number| self.scores(*number).iter().all(|score| score.is_erased)) {
-            let Self { placements, retained, webhooks, happened, .. } = self.clone();
+        let may_start_afresh = is_refiltered || settings["ties"] != self.settings["ties"];
+        if may_start_afresh
+            && self.periods.keys().all(|number| self.scores(*number).iter().all(|score| score.is_erased))
+        {
+            let Self { placements, retained, opt_outs, webhooks, happened, .. } = self.clone();
+            let opt_outs = opt_outs.into_iter().map(OptOut::handed_over).collect();
             let afresh = Self::new(&self.name, settings.clone(), self.ledger.clone(), now);
-            return *self = Self { placements, retained, webhooks, happened, ..afresh };
+            return *self = Self { placements, retained, opt_outs, webhooks, happened, ..afresh };
         } else if is_refiltered {
             self.counts_from = now;
         }

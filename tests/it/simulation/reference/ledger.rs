@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// A user, an event's id and its kind.
 pub type Key = (String, String, &'static str);
 
+pub type Attributes = BTreeMap<&'static str, &'static str>;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
     pub user: String,
@@ -37,6 +39,7 @@ pub struct Ledger {
     pub events: BTreeMap<Key, Stored>,
     pub hidden: BTreeSet<String>,
     pub names: BTreeMap<String, String>,
+    pub attributes: BTreeMap<String, Attributes>,
     /// Pairs of a user and a guest.
     merges: BTreeSet<(String, String)>,
     erased_at: BTreeMap<String, i64>,
@@ -98,6 +101,9 @@ impl Ledger {
         if let Some(name) = self.names.get(guest).cloned() {
             self.names.entry(user.to_owned()).or_insert(name);
         }
+        if self.attributes.get(user).is_none_or(Attributes::is_empty) {
+            self.attributes.insert(user.to_owned(), self.attributes.get(guest).cloned().unwrap_or_default());
+        }
         let moved = self.events.len() - had;
         (moved, offered - moved)
     }
@@ -108,6 +114,7 @@ impl Ledger {
         self.events.values_mut().for_each(|stored| stored.copied_from.retain(|guest| guest != user));
         self.merges.retain(|(account, guest)| account != user && guest != user);
         self.names.remove(user);
+        self.attributes.remove(user);
         self.erased_at.insert(user.to_owned(), now);
     }
 }

@@ -7,10 +7,12 @@ pub mod calendar;
 mod changes;
 mod leagues;
 pub mod ledger;
+mod opt_outs;
 mod ranking;
 mod scoring;
+mod seats;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use bigdecimal::BigDecimal;
 use serde_json::Value;
@@ -18,9 +20,11 @@ use serde_json::Value;
 pub use self::answers::Question;
 use self::{
     calendar::Calendar,
-    leagues::{Placement, Range, Seat},
+    leagues::{LastSeat, Placement},
     ledger::{Key, Ledger},
+    opt_outs::OptOut,
     ranking::Score,
+    seats::{Range, Seat},
 };
 
 /// Before every period.
@@ -57,7 +61,12 @@ pub struct Reference {
     is_unsettled: bool,
     placements: BTreeMap<String, Placement>,
     /// The leagues that follow from dropped periods.
-    retained: BTreeMap<String, usize>,
+    retained: BTreeMap<String, LastSeat>,
+    opt_outs: Vec<OptOut>,
+    /// The users whose attributes have changed, and who have yet to be moved.
+    described: VecDeque<String>,
+    /// The period that the clock was last seen in.
+    current: i64,
     announced: BTreeSet<i64>,
     /// Labels and versions, or [`REVIEW`].
     webhooks: Vec<(String, u32)>,
@@ -70,6 +79,8 @@ pub struct Period {
     counts_from: i64,
     ranges: Vec<Range>,
     seats: BTreeMap<String, Seat>,
+    /// Those who came to it while they had opted out.
+    seatless: BTreeSet<String>,
     /// Its carry, once the period before has been dropped.
     kept_carry: Points,
     /// The next period was over before the board had carry-over.
@@ -101,7 +112,12 @@ impl Period {
 }
 
 pub fn is_divided(rules: &Value) -> bool {
-    !rules["groups_per_wave"].is_null() || !rules["leagues"].is_null()
+    !rules["groups_per_wave"].is_null() || !rules["leagues"].is_null() || !rules["segment_by"].is_null()
+}
+
+/// Whether each segment is one ranking.
+pub fn ranks_segments(rules: &Value) -> bool {
+    !rules["segment_by"].is_null() && rules["group_size"].is_null()
 }
 
 pub fn carries(rules: &Value) -> bool {
@@ -128,6 +144,9 @@ impl Reference {
             happened: BTreeSet::new(),
             placements: BTreeMap::new(),
             retained: BTreeMap::new(),
+            opt_outs: Vec::new(),
+            described: VecDeque::new(),
+            current: calendar.at(now),
             announced: BTreeSet::new(),
             webhooks: Vec::new(),
             settings,
@@ -151,6 +170,7 @@ impl Reference {
             counts_from: self.counts_from,
             ranges: Range::at_opening(&self.settings),
             seats: BTreeMap::new(),
+            seatless: BTreeSet::new(),
             kept_carry: Points::new(),
             predates_carry: false,
             reopening: None,
@@ -161,6 +181,7 @@ impl Reference {
     /// Takes over the product's estimates. Afterwards it believes nothing but a split.
     pub fn learn(&mut self, opened: &[Opened], now: i64) {
         let current = self.calendar().at(now);
+        self.current = current;
         for Opened { label, ranges } in opened {
             let numbered = (current - 400..=current + 1).rev().find(|period| self.calendar().label(*period) == *label);
             let number = if label == "all" { 0 } else { numbered.unwrap() };

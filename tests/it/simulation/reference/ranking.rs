@@ -6,9 +6,9 @@ use bigdecimal::{BigDecimal, RoundingMode, Zero};
 
 use super::{
     Points, Reference, carries,
-    leagues::Range,
     ledger::{Event, Ledger},
     scoring::{decimal, own_points, reached_at, takes},
+    seats::Range,
 };
 
 #[derive(Clone, PartialEq)]
@@ -19,8 +19,10 @@ pub struct Score {
     /// The number of events and the sum of their amounts, by kind.
     pub tally: BTreeMap<&'static str, (i64, i64)>,
     reached_at: i64,
-    /// An index into the period's ranges.
-    range: usize,
+    /// An index into the period's ranges; `None` without a seat.
+    range: Option<usize>,
+    /// If the user has opted out of the period: whether from its demotion zone.
+    absence: Option<bool>,
     /// Now, or in a final period, at its close.
     was_hidden: bool,
     /// Then it is a gap in a final period, and means nothing to a new user of the same id.
@@ -30,8 +32,9 @@ pub struct Score {
 /// How a score stands in its group.
 pub struct Standing {
     pub score: Score,
-    pub range: Range,
-    pub group: u32,
+    /// These are `None` without a seat.
+    pub range: Option<Range>,
+    pub group: Option<u32>,
     /// A gap has one too.
     pub rank: Option<usize>,
     pub is_shown: bool,
@@ -110,16 +113,17 @@ impl Reference {
             }
             Score {
                 user: user.clone(),
-                own: own_points(&period.rules["policy"], &own),
+                own: own_points(&period.rules, &own),
                 carried: carry.get(user).cloned().unwrap_or_default(),
-                reached_at: reached_at(&period.rules["policy"], &own).unwrap_or(self.calendar().start(number)),
-                range: if period.is_divided() { period.seats[user].range } else { 0 },
+                reached_at: reached_at(&period.rules, &own).unwrap_or(self.calendar().start(number)),
+                range: if period.is_divided() { period.seats.get(user).map(|seat| seat.range) } else { Some(0) },
+                absence: self.absence(number, user),
                 was_hidden: self.ledger.hidden.contains(user),
                 is_erased: false,
                 tally,
             }
         };
-        users.union(&period.seats.keys().collect()).copied().map(score).collect()
+        users.union(&period.seats.keys().chain(&period.seatless).collect()).copied().map(score).collect()
     }
 
     pub(super) fn zones(&self, number: i64, level: usize, players: usize) -> Zones {
@@ -136,21 +140,29 @@ impl Reference {
         let (scores, label) = (self.scores(number), self.calendar().label(number));
         let is_ascending = self.settings["order"] == "asc";
         let position = |score: &Score| {
-            let tiebreak = (self.settings["ties"] == "earliest").then(|| (score.reached_at, score.user.clone()));
+            let tiebreak = (period.rules["ties"] == "earliest").then(|| (score.reached_at, score.user.clone()));
             (if is_ascending { score.points() } else { -score.points() }, tiebreak)
         };
-        let group_of = |score: &Score| period.ranges[score.range].group_of(&score.user, &label);
-        let is_ranked = |score: &Score| !score.was_hidden && !score.is_empty();
+        let group_of = |score: &Score| score.range.map(|range| period.ranges[range].group_of(&score.user, &label));
+        let is_ranked = |score: &Score| !score.was_hidden && !score.is_empty() && score.absence.is_none();
         let ranked = scores.iter().filter(|score| is_ranked(score));
         let ranked = Vec::from_iter(ranked.map(|score| (group_of(score), position(score))));
 
         let standing = |score: Score| {
-            let (group, range, own) = (group_of(&score), period.ranges[score.range], position(&score));
+            let (group, range, own) =
+                (group_of(&score), score.range.map(|range| period.ranges[range]), position(&score));
             let rivals = ranked.iter().filter(|rival| rival.0 == group);
             let rank = is_ranked(&score).then(|| rivals.clone().filter(|rival| rival.1 < own).count() + 1);
-            let (up, down) = self.zones(number, range.level, rivals.count());
+            let level = range.map_or(0, |range| range.level);
+            let (league, (up, down)) = (&period.rules["leagues"][level], self.zones(number, level, rivals.count()));
+            let is_below = |minimum: &str| !league[minimum].is_null() && score.points() < decimal(&league[minimum]);
             let step = match rank {
-                Some(_) if rank <= up && (is_ascending || score.points() > BigDecimal::zero()) => 1,
+                None if score.was_hidden || level == 0 => 0,
+                None if let Some(is_demoted) = score.absence => -isize::from(is_demoted),
+                _ if is_below("stay_min") => -1,
+                Some(_) if rank <= up && (is_ascending || score.points() > BigDecimal::zero()) => {
+                    isize::from(!is_below("promote_min"))
+                }
                 Some(_) if down.is_some() && rank >= down => -1,
                 _ => 0,
             };

@@ -1,9 +1,11 @@
 //! Policies and filters, computed from the events each time.
 
+use std::collections::BTreeMap;
+
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
 use serde_json::{Value, json};
 
-use super::ledger::Event;
+use super::{calendar::Calendar, ledger::Event};
 
 pub fn decimal(number: &Value) -> BigDecimal {
     number.to_string().parse().unwrap_or_default()
@@ -30,13 +32,27 @@ fn measure(events: &[&Event], kind: &Value, of: &str) -> BigDecimal {
     }
 }
 
-pub fn own_points(policy: &Value, events: &[&Event]) -> BigDecimal {
+/// A term's events, by day.
+fn days<'a>(rules: &Value, term: &Value, events: &[&'a Event]) -> BTreeMap<i64, Vec<&'a Event>> {
+    let mut days = BTreeMap::<_, Vec<_>>::new();
+    for event in events.iter().filter(|event| term["kind"] == event.kind) {
+        days.entry(Calendar(rules).day_at(event.at)).or_default().push(*event);
+    }
+    days
+}
+
+pub fn own_points(rules: &Value, events: &[&Event]) -> BigDecimal {
+    let policy = &rules["policy"];
     let Some(terms) = policy["terms"].as_array() else {
         return events.iter().map(|event| event.amount).sum::<i64>().into();
     };
     let visits = measure(events, &policy["base"], "count");
     let shaped = terms.iter().map(|term| {
-        let x = measure(events, &term["kind"], term["of"].as_str().unwrap());
+        let of = |events: &[&Event]| measure(events, &term["kind"], term["of"].as_str().unwrap());
+        let x = match term["daily_cap"].as_i64() {
+            Some(cap) => days(rules, term, events).values().map(|day| of(day).min(cap.into())).sum(),
+            None => of(events),
+        };
         decimal(&term["weight"])
             * match policy["type"].as_str().unwrap() {
                 "linear" => x,
@@ -64,8 +80,13 @@ fn took_value(events: &[&Event], kind: &Value, of: &str) -> Option<i64> {
     }
 }
 
-pub fn reached_at(policy: &Value, events: &[&Event]) -> Option<i64> {
+pub fn reached_at(rules: &Value, events: &[&Event]) -> Option<i64> {
+    let policy = &rules["policy"];
     let mut terms = policy["terms"].as_array().cloned().unwrap_or(vec![json!({"of": "sum"})]);
     terms.extend(policy.get("base").map(|base| json!({"kind": base, "of": "count"})));
-    terms.iter().filter_map(|term| took_value(events, &term["kind"], term["of"].as_str().unwrap())).max()
+    let reached = |term: &Value| match term["daily_cap"].is_null() {
+        true => took_value(events, &term["kind"], term["of"].as_str().unwrap()),
+        false => days(rules, term, events).pop_last()?.1.iter().map(|event| event.at).min(),
+    };
+    terms.iter().filter_map(reached).max()
 }
