@@ -116,6 +116,22 @@ async fn an_existing_topic_is_read_through_a_mapping_and_through_the_brokers_fau
 }
 
 #[tokio::test]
+async fn records_follow_segments_opt_outs_and_caps() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let app = world.instance(&topic.flags()).await;
+    let policy = json!({"type": "linear", "terms": [{"kind": "xp", "daily_cap": 10}]});
+    app.put_board("weekly", json!({"segment_by": "class", "group_size": null, "policy": policy})).await;
+    app.call("PUT", "/v1/users/a/attributes", json!({"class": "4b"})).await.ok();
+    app.call("PUT", "/v1/boards/weekly/opt-outs/c", "").await.ok();
+    topic.produce([("a", 7), ("a", 7), ("b", 1), ("c", 5)].map(|(user, amount)| xp_at(user, amount, NOW)));
+    eventually("all are committed", async || topic.committed() == 4).await;
+    assert_eq!(
+        world.sql("SELECT segment, user_id, points FROM weekboard.standings ORDER BY 2").await,
+        "4b a 10, null b 1"
+    );
+}
+
+#[tokio::test]
 async fn a_time_format_reads_a_topics_own_times() {
     let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
     let at = |amount, time: serde_json::Value| with(xp("a", amount), json!({"occurred_at": time}));

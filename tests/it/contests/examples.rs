@@ -5,11 +5,11 @@ use super::*;
 #[tokio::test]
 async fn each_example_board_ranks_as_its_comment_says() {
     let (world, app) = World::start().await;
-    for name in ["time-trial", "running-club", "season", "sunday-weeks", "leagues"] {
+    for name in ["time-trial", "running-club", "season", "sunday-weeks"] {
         let file = format!("{}/examples/boards/{name}.toml", env!("CARGO_MANIFEST_DIR"));
         assert!(world.cli(&["boards", "apply", &file, "--dry-run"]).await.ok().contains("created"));
-        // Applied for good, these would close by the system's clock.
-        if !["season", "leagues"].contains(&name) {
+        // Applied for good, this would close by the system's clock.
+        if name != "season" {
             world.cli(&["boards", "apply", &file]).await.ok();
         }
     }

@@ -92,6 +92,7 @@ const ANIMALS: [(&str, &str); 30] = [
 const PLAYERS: usize = COLOURS.len() * ANIMALS.len();
 const PAST_EVENTS: usize = 30_000;
 const HISTORY: TimeDelta = TimeDelta::days(63);
+const LEAGUE_BOARD: &str = "league";
 const LEAGUES: &str = include_str!("../../../../examples/boards/leagues.toml");
 
 pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> anyhow::Result<()> {
@@ -159,23 +160,21 @@ async fn set_up(engine: &Engine) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// As an app would that has a history already: a new board, through which the ledger is played.
+/// As an app would that has a history already: a new board, through which the ledger is played. It stands beside the
+/// default board here, so that the console shows both.
 async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
-    for (name, settings) in boards::parse(LEAGUES)? {
-        engine.save_board(Actor::Cli, &name, false, |_| Ok(settings)).await?;
-        let (from, to) = (engine.first_label(&name).await?, "current".to_owned());
-        engine
-            .order_job(Actor::Cli, &name, &Task::Rebuild(Rebuild { from, to, reopen: true, ..Rebuild::default() }))
-            .await?;
-    }
-    Ok(())
+    let (_, settings) = boards::parse(LEAGUES)?.remove(0);
+    engine.save_board(Actor::Cli, LEAGUE_BOARD, false, |_| Ok(settings)).await?;
+    let (from, to) = (engine.first_label(LEAGUE_BOARD).await?, "current".to_owned());
+    let replay = Task::Rebuild(Rebuild { from, to, reopen: true, ..Rebuild::default() });
+    Ok(engine.order_job(Actor::Cli, LEAGUE_BOARD, &replay).await.map(drop)?)
 }
 
 /// One who went up last week, and is now in a full group and just short of going up again.
 async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     let standings = async |period| -> anyhow::Result<Vec<Standing>> {
         let all = StandingsFilter { max_rank: None, min_points: None, must_be_final: false };
-        Ok(engine.standings("league".to_owned(), period, all).await?.rows.try_collect().await?)
+        Ok(engine.standings(LEAGUE_BOARD.to_owned(), period, all).await?.rows.try_collect().await?)
     };
     let has_risen = |row: &Standing| row.outcome.as_ref().is_some_and(|outcome| outcome.as_deref() == Some("promoted"));
     let risen: HashSet<String> =
