@@ -7,7 +7,8 @@ use crate::support::*;
 
 /// Idle background work reads the tables of boards and periods, as often as time allows, so those are left out.
 /// So is the ledger: its index by time points at ranges of 128 pages, and one range holds all that these tests send.
-const USER_TABLES: &str = "relname IN ('scores', 'group_ranges', 'placements', 'retained_leagues', 'users')";
+const USER_TABLES: &str =
+    "relname IN ('scores', 'group_ranges', 'placements', 'retained_leagues', 'users', 'opt_outs')";
 const PERIOD_TABLES: &str = "relname LIKE '%period%'";
 const USERS: usize = 30;
 
@@ -67,6 +68,48 @@ async fn costs_after_hours_of_leagues(hours: usize) -> [u64; 6] {
         buffers(&world, async |app| drop(app.send(round_of_play(NOW, 0)).await)).await,
         buffers(&world, async |app| drop(app.send(round_of_play(NOW, 1)).await)).await,
     ]
+}
+
+async fn costs_with_classes_and_opt_outs(count: usize) -> [u64; 4] {
+    let world = quiet_world().await;
+    let app = world.instance(&[]).await;
+    app.put_board("weekly", json!({"segment_by": "class", "group_size": null, "close_after": 0})).await;
+    let describe = |users: std::ops::Range<usize>, first_class: usize| {
+        Value::from_iter(
+            users.map(|user| json!({"user_id": user, "attributes": {"class": (first_class + user).to_string()}})),
+        )
+    };
+    app.call("POST", "/v1/profiles", describe(0..count, 0)).await.ok();
+    app.send((USERS..count).map(|user| xp(user, 1))).await;
+    app.call("PUT", "/v1/boards/weekly/opt-outs/gone", "").await.ok();
+    let more = "INSERT INTO weekboard.opt_outs (user_id, board_id, out_at, last_seated_in) SELECT user_id || n, board_id, out_at, ''";
+    world.sql(&format!("{more} FROM weekboard.opt_outs, generate_series(1, {count}) AS n")).await;
+    app.settle().await;
+    drop(app);
+    world.sql("VACUUM ANALYZE").await;
+    [
+        buffers(&world, async |app| drop(app.send(round_of_play(NOW, 0)).await)).await,
+        buffers(&world, async |app| drop(app.ranking("user_id=7").await)).await,
+        buffers(&world, async |app| {
+            app.call("POST", "/v1/profiles", describe(0..2, USERS)).await.ok();
+            app.settle().await;
+        })
+        .await,
+        buffers(&world, async |app| {
+            world.set_time("2026-12-28T00:00:01Z");
+            app.send([xp(0, 1)]).await;
+            app.settle().await;
+        })
+        .await,
+    ]
+}
+
+#[tokio::test]
+async fn nothing_is_done_for_each_segment_or_each_opt_out() {
+    let (small, large) = tokio::join!(costs_with_classes_and_opt_outs(2_000), costs_with_classes_and_opt_outs(10_000));
+    for (at, what) in ["first events", "a ranking", "two moves", "the turn and the close"].into_iter().enumerate() {
+        assert_grows_at_most(1.6, small[at], large[at], what);
+    }
 }
 
 #[tokio::test]

@@ -5,10 +5,11 @@ use super::*;
 
 const FINAL: &str = "2040-W01";
 const RUNNING: &str = "2040-W02";
-/// All that users are shown, but for the league that they will get next.
+/// All that users are shown, but for the league that they will get next, and the reason of one who was placed in
+/// the league that they had earned.
 const SHOWN: &str = "SELECT * FROM weekboard.standings ORDER BY period, user_id; \
                      SELECT * FROM weekboard.periods ORDER BY period; \
-                     SELECT reason FROM weekboard.scores ORDER BY label, user_id; \
+                     SELECT reason FROM weekboard.scores WHERE user_id <> '2' ORDER BY label, user_id; \
                      SELECT period, results_version FROM weekboard.webhook_deliveries ORDER BY 1, 2; \
                      SELECT final_through, greatest(final_through, late_through) FROM weekboard._boards";
 
@@ -21,6 +22,8 @@ async fn two_weeks(settings: &Value) -> World {
     app.call("PUT", "/v1/clock", json!({"now": "2040-01-04T12:00:00Z"})).await.ok();
     app.put_board("weekly", with(settings.clone(), json!({"ties": "earliest", "auto_split": false}))).await;
     on_user(&app, "PUT", "1/hidden").await;
+    let item = |user: u8| json!({"user_id": user, "attributes": {"region": if user > 20 { "kr" } else { "jp" }}});
+    app.call("POST", "/v1/profiles", Value::from_iter((1..=25).map(item))).await.ok();
     for next_week in [Some("2040-01-11T12:00:00Z"), None] {
         if settings["leagues"].is_array() {
             place(&app, "gold", [2]).await;
@@ -155,6 +158,34 @@ async fn seats_in_hashed_leagues_are_mended() {
         &["scores", "group_ranges SET league = 1 WHERE league = 0", "group_ranges WHERE league = 0"],
     )
     .await;
+}
+
+#[tokio::test]
+async fn segments_are_mended() {
+    let in_both = [
+        "scores SET segment = 'jp' WHERE user_id = '25'",
+        "scores SET segment = NULL WHERE user_id = '25'",
+        "scores SET first_group = 0 WHERE user_id = '25'",
+        "scores SET (first_group, segment) = (NULL, NULL) WHERE user_id = '25'",
+        "group_ranges SET seats = 0 WHERE segment = 'kr'",
+        "period_divisions SET segment_by = 'age'",
+    ];
+    for settings in [waves(1), json!({"group_size": null})] {
+        let settings = with(settings, json!({"segment_by": "region", "close_after": 600}));
+        assert_mended(settings, &in_both, &["scores WHERE user_id = '25'", "period_divisions"]).await;
+    }
+}
+
+#[tokio::test]
+async fn a_user_in_the_wrong_segment_of_a_running_week_is_moved() {
+    let world = two_weeks(&with(leagues_in_waves(), json!({"segment_by": "region"}))).await;
+    let by_hand = r#"UPDATE weekboard.users SET attributes = '{"region": "de"}' WHERE user_id = '25'"#;
+    world.sql(by_hand).await;
+    assert!(follow_advice(&world, by_hand).await.contains(RUNNING));
+    assert_eq!(
+        world.sql("SELECT segment FROM weekboard.standings WHERE user_id = '25' ORDER BY period").await,
+        "kr, de"
+    );
 }
 
 #[tokio::test]

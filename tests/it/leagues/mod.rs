@@ -93,6 +93,16 @@ async fn leagues_of(app: &Api, users: &[&str]) -> String {
     names.join(" ")
 }
 
+/// Some weeks after `WEEK`, once the one before is final.
+async fn settle_in_week(world: &World, app: &Instance, weeks_later: i64) {
+    settle_at(world, app, &(time(NOW) + chrono::TimeDelta::weeks(weeks_later)).to_rfc3339()).await;
+}
+
+async fn league_and_reason(app: &Api, user: &str) -> String {
+    let league = &ranking_of(app, user).await["league"];
+    format!("{} {}", league["name"].as_str().unwrap(), league["reason"].as_str().unwrap())
+}
+
 /// One character for each entry: `+` goes up, `-` goes down and `=` stays.
 fn outcomes(entries: &Value) -> String {
     let sign = |entry: &Value| match entry["outcome"].as_str() {

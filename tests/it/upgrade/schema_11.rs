@@ -35,7 +35,8 @@ async fn an_analysts_role_and_a_view_on_ours_go_on_working() {
     // The grants as that release documented them, and a customer's view on each of ours.
     let views = "standings group_stats periods tallies activity dead_letters webhook_deliveries user_profiles \
                  erased_users audit_log _places _ranks";
-    let mut queries = vec!["SELECT * FROM weekboard.ranking_of('league', '2025-W13', 'ada')".to_owned()];
+    let columns = "board, period, group_id, rank, user_id, points, own_points, carried_points, league, outcome";
+    let mut queries = vec![format!("SELECT {columns} FROM weekboard.ranking_of('league', '2025-W13', 'ada')")];
     for view in views.split(' ') {
         let own = format!("CREATE VIEW own_{view} AS TABLE weekboard.{view}");
         world.sql(&format!("{own}; GRANT SELECT ON weekboard.{view}, own_{view} TO {role}")).await;
@@ -80,6 +81,23 @@ async fn everybody_gets_the_league_that_the_release_would_have_given() {
         assert_eq!(leagues_of(&app, users).await, league);
     }
     world.verify().await;
+}
+
+#[tokio::test]
+async fn an_old_seat_has_no_reason_and_a_dropped_one_is_idle_from_the_upgrade() {
+    let (world, app) = SCHEMA_11.upgraded().await;
+    let league = async |user: &str| {
+        let league = &app.get(&format!("/v1/boards/league/ranking?user_id={user}")).await.ok()["league"];
+        json!([league["name"], league["reason"]])
+    };
+    assert_eq!(league("ada").await, json!(["gold", null]));
+    app.call("PATCH", "/v1/boards/league", json!({"demote_idle": 4})).await.ok();
+    // The migration goes by the database's clock.
+    for (weeks, expected) in [(3, ["gold", "stayed"]), (6, ["silver", "idle"])] {
+        world.set_time(&(chrono::Utc::now() + chrono::TimeDelta::weeks(weeks)).to_rfc3339());
+        app.settle().await;
+        assert_eq!(league("sleeper").await, json!(expected));
+    }
 }
 
 #[tokio::test]

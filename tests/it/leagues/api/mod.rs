@@ -1,7 +1,10 @@
 //! `scripts/test` runs these twice, because their path holds `api::`: without Redis, and with it.
 
+mod idleness;
 mod leaving;
 mod merges;
+mod minimums;
+mod opt_outs;
 mod outcomes;
 mod placements;
 mod previews;
