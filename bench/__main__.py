@@ -1,14 +1,14 @@
 import argparse
 from pathlib import Path
 
-from . import citus, endurance, live, table, turn, unruly, weeks
+from . import citus, endurance, features, live, table, turn, unruly, weeks
 from .stack import Stack
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
-    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks", "citus"]
+    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks", "features", "citus"]
     parser.add_argument("suite", nargs="?", default="table", choices=names)
     parser.add_argument(
         "--users",
@@ -16,7 +16,7 @@ def main() -> None:
         nargs="+",
         help="default: 100000 1000000 for table, 20000 in a usual week for weeks, else one of the first two",
     )
-    parser.add_argument("--seconds", type=int, help="of each run (default: 5, and 4 for turn)")
+    parser.add_argument("--seconds", type=int, help="of each run (default: 5, and 4 for turn and features)")
     parser.add_argument("--against", type=Path, metavar="REV", help="for table: a release to compare writes with")
     arguments = parser.parse_args()
 
@@ -28,6 +28,9 @@ def main() -> None:
         return
     if arguments.suite == "turn":
         turn.run(arguments.binary, (arguments.users or [1_000_000])[0], arguments.seconds or 4)
+        return
+    if arguments.suite == "features":
+        features.run(arguments.binary, (arguments.users or [1_000_000])[0], arguments.seconds or 4)
         return
     if arguments.suite == "weeks":
         weeks.run(arguments.binary, (arguments.users or [20_000])[0])

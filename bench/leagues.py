@@ -1,5 +1,7 @@
 """The league board that the scenarios measure, and how to tell that its turn is over."""
 
+import random
+
 from .stack import Server
 
 GROUP_SIZE = 30
@@ -11,6 +13,12 @@ IN_LEAGUES = IN_WAVES | {
         for name in NAMES
     ]
 }
+
+
+def regions(users: int, chance: random.Random) -> list[str]:
+    """One of 60 for each user. The largest has a fifth of them, and the nth 1/n as many."""
+    numbers = range(1, 61)
+    return chance.choices([f"region {number}" for number in numbers], [1 / number for number in numbers], k=users)
 
 
 def last_week_is_final(server: Server, board: str) -> bool:

@@ -1,27 +1,22 @@
 """A league board in waves beside a plain one: their rates, and the minute in which the week turns and closes."""
 
-import random
 import statistics
 import time
-from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from .clock import FakeClock, coming_monday
-from .leagues import GROUP_SIZE, IN_LEAGUES, NAMES, is_settled, last_week_is_final
+from .compared import FIRST_EVENTS, READS, WRITES, Compared, first_events, place_at_random, serve, warm
+from .leagues import GROUP_SIZE, IN_LEAGUES, is_settled, last_week_is_final
 from .load import Work, wrk
-from .stack import Server, Stack, peak_megabytes, require, wait_until
+from .stack import Stack, require, wait_until
 
 ROUNDS = 3
 CLOSE_AFTER = 5
-PLACEMENTS_PER_REQUEST = 10_000
-WARMING_RUNS = 15
 # Nine reads to one write, and about 1,000 requests a second.
 STEADY = Work(writes_in_ten=1, connections=32, pause_ms=30)
-READS, WRITES, FIRST_EVENTS = "Warm reads a second", "Writes a second", "First events of a week a second"
 LEAST_RATIOS = {READS: 0.8, WRITES: 0.8, FIRST_EVENTS: 0.6}
 # The change log is pruned on a schedule of its own.
 ROWS_WRITTEN = """
@@ -32,22 +27,14 @@ OTHER_SESSIONS = """
 
 
 @dataclass
-class Board:
-    """It counts only the kind of event that has its name. The rest is what was measured on it."""
+class Board(Compared):
+    """With what was measured around its turn."""
 
-    name: str
-    settings: Mapping[str, object]
-    turns_at: datetime
-    rates: dict[str, list[float]] = field(default_factory=lambda: {name: [] for name in LEAST_RATIOS})
-    megabytes: float = 0
     final_after: float = 0
     settled_after: float = 0
     extra_rows: int = 0
     steady_rate: float = 0
     slowest: float = 0
-
-    def aim(self, work: Work) -> Work:
-        return replace(work, path=f"/v1/boards/{self.name}/ranking", kind=self.name)
 
 
 def run(binary: Path, users: int, seconds: int) -> None:
@@ -68,17 +55,9 @@ def run(binary: Path, users: int, seconds: int) -> None:
         stack.environment = clock.environment(at_once=False)
         for board in boards:
             turn_and_close(stack, clock, board, 15 * seconds)
-        first_events(stack, boards, seconds)
+        first_events(stack, boards, seconds, ROUNDS)
         stack.check_totals([board.name for board in boards])
     report(plain, league, users)
-
-
-@contextmanager
-def serve(stack: Stack, board: Board) -> Iterator[Server]:
-    """A server of the board's own, so that the cache and the memory are that board's alone."""
-    with stack.serve() as server:
-        yield server
-        board.megabytes = max(board.megabytes, peak_megabytes(server.process))
 
 
 def populate(stack: Stack, plain: Board, league: Board) -> None:
@@ -88,24 +67,10 @@ def populate(stack: Stack, plain: Board, league: Board) -> None:
             settings = {**board.settings, "kinds": [board.name], "close_after": CLOSE_AFTER}
             server.call(f"/v1/boards/{board.name}", settings, "PUT")
         wait_until(lambda: last_week_is_final(server, league.name), "the empty week before is final")
-        # Or everyone would start in the lowest league.
-        for first in range(1, stack.users + 1, PLACEMENTS_PER_REQUEST):
-            users = range(first, min(first + PLACEMENTS_PER_REQUEST, stack.users + 1))
-            placements = [{"user_id": str(user), "league": random.choice(NAMES)} for user in users]
-            server.fetch(f"/v1/boards/{league.name}/placements", placements)
+        place_at_random(stack, server, league)
     for board in (plain, league):
         elapsed, _ = stack.populate("current", board.name, kind=board.name)
         print(f"Import into the {board.name} board: {stack.users / elapsed:,.0f} events/s.", flush=True)
-
-
-def warm(stack: Stack, server: Server, board: Board) -> None:
-    """Reads until all but one read in a hundred come from the cache."""
-    for _ in range(WARMING_RUNS):
-        before = server.reads_from("postgres")
-        result = wrk(stack, server, board.aim(Work()), 1 + stack.users // 500_000)
-        if server.reads_from("postgres") - before < result.requests / 100:
-            return
-    print(f"The cache of the {board.name} board never got warm.", flush=True)
 
 
 def reads_and_writes(stack: Stack, board: Board, seconds: int) -> None:
@@ -142,26 +107,6 @@ def turn_and_close(stack: Stack, clock: FakeClock, board: Board, seconds: int) -
     extra = {table: rows - before[table] - events for table, rows in rows_written(stack).items()}
     board.extra_rows = sum(rows for rows in extra.values() if rows > 0)
     require(board.extra_rows < min(events, stack.users), f"the {board.name} board's turn wrote too much: {extra}")
-
-
-def first_events(stack: Stack, boards: list[Board], seconds: int) -> None:
-    """Each is of another user, who has a place in last week and none in this one."""
-    waiting = {}
-    for board in boards:
-        period = f"{board.turns_at:%G-W%V}"
-        early = stack.sql(
-            f"SELECT user_id FROM weekboard.standings WHERE board = '{board.name}' AND period = '{period}'"
-        )
-        waiting[board.name] = list(set(range(1, stack.users + 1)) - set(map(int, early)))
-        require(len(waiting[board.name]) >= ROUNDS, "too few users are left for first events")
-        random.shuffle(waiting[board.name])
-    path = stack.folder / "writers"
-    for number in range(ROUNDS):
-        for board in boards:
-            path.write_text("".join(f"{user}\n" for user in waiting[board.name][number::ROUNDS]))
-            with serve(stack, board) as server:
-                result = wrk(stack, server, board.aim(Work(10, writers=path)), seconds)
-            board.rates[FIRST_EVENTS].append(result.rate)
 
 
 def report(plain: Board, league: Board, users: int) -> None:

@@ -1,6 +1,7 @@
-"""Seven uneven weeks on a plain, a wave and a league board: whom players meet, and how close it is."""
+"""Seven uneven weeks on a plain, a wave, a league and a segmented board: whom players meet, and how close it is."""
 
 import csv
+import random
 import statistics
 import subprocess
 from collections import Counter, defaultdict
@@ -11,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from .clock import FakeClock, coming_monday
+from .compared import post_all
 from .crowd import HOUR, SUNDAY, WEEK, Crowd, Lesson
-from .leagues import GROUP_SIZE, IN_LEAGUES, IN_WAVES, is_settled, last_week_is_final
+from .leagues import GROUP_SIZE, IN_LEAGUES, IN_WAVES, is_settled, last_week_is_final, regions
 from .stack import Server, Stack, require, wait_until
 
 SEED = 1
@@ -22,7 +24,9 @@ BOARDS: dict[str, Mapping[str, object]] = {
     "plain": {"group_size": GROUP_SIZE},
     "waves": IN_WAVES,
     "leagues": IN_LEAGUES,
+    "segments": IN_LEAGUES | {"segment_by": "region"},
 }
+WITH_LEAGUES = ["leagues", "segments"]
 LEAST_MEAN, GREATEST_MEAN = 14, 60
 BATCH = 1_000
 # In minutes.
@@ -31,8 +35,8 @@ LOOK_AFTER = 10
 # The minutes at which the clock stops: each one while early players are watched, and then every other hour.
 STOPS = [*range(HOUR + LOOK_AFTER), *range(2 * HOUR - 1, WEEK, 2 * HOUR)]
 
-# A league's name, empty without leagues, and a group's id.
-Group = tuple[str, int]
+# A segment's name and a league's, each empty where there is none, and a group's id.
+Group = tuple[str, str, int]
 
 
 @dataclass
@@ -49,16 +53,17 @@ class Findings:
 class Week:
     monday: datetime
     lessons: list[Lesson]
-    # The places on the league board that players left when their provisional league came out otherwise.
-    vacated: Counter[Group] = field(default_factory=Counter)
+    # The places on each board that players left when their provisional league came out otherwise.
+    vacated: defaultdict[str, Counter[Group]] = field(default_factory=lambda: defaultdict(Counter))
 
     def at(self, minute: int) -> datetime:
         return self.monday + timedelta(minutes=minute)
 
 
 class Season:
-    def __init__(self, server: Server, clock: FakeClock) -> None:
+    def __init__(self, server: Server, clock: FakeClock, regions: list[str]) -> None:
         self.server = server
+        self.regions = regions
         self.clock = clock
         self.findings = {board: Findings() for board in BOARDS}
 
@@ -103,15 +108,16 @@ class Season:
         wait_until(has_room, "the plain board splits")
 
     def close_last_week(self, week: Week, early_players: list[int]) -> None:
-        def groups() -> list[Group]:
-            rankings = (self.ranking("leagues", user) for user in early_players)
-            return [(ranking["league"]["name"], ranking["group"]["id"]) for ranking in rankings]
+        def groups(board: str) -> list[Group]:
+            rankings = (self.ranking(board, user) for user in early_players)
+            return [(own["group"].get("segment", ""), own["league"]["name"], own["group"]["id"]) for own in rankings]
 
-        provisional = groups()
+        provisional = {board: groups(board) for board in WITH_LEAGUES}
         self.clock.set(week.at(GRACE))
         wait_until(lambda: all(last_week_is_final(self.server, board) for board in BOARDS), "last week is final")
-        wait_until(lambda: is_settled(self.server, "leagues"), "the leagues are settled")
-        week.vacated.update(old for old, new in zip(provisional, groups(), strict=True) if old != new)
+        wait_until(lambda: all(is_settled(self.server, board) for board in WITH_LEAGUES), "the leagues are settled")
+        for board, before in provisional.items():
+            week.vacated[board].update(old for old, new in zip(before, groups(board), strict=True) if old != new)
 
     def judge(self, week: Week, board: str) -> None:
         label = f"{week.monday:%G-W%V}"
@@ -121,9 +127,12 @@ class Season:
         for lesson in week.lessons:
             missing[lesson.user] += lesson.points
         for row in csv.DictReader(export.splitlines()):
-            groups[row.get("league", ""), int(row["group_id"])].append(int(row["points"]))
+            segment = self.regions[int(row["user_id"])] if board == "segments" else ""
+            require(row.get("segment", "") == segment, f"{board} {label} has {row} in another segment")
+            groups[segment, row.get("league", ""), int(row["group_id"])].append(int(row["points"]))
             missing[int(row["user_id"])] -= int(row["points"])
         require(not any(missing.values()), f"{board} {label} does not hold the points that were sent")
+        require(len({group for *_, group in groups}) == len(groups), f"{board} {label} has a mixed group")
 
         findings, sizes = self.findings[board], Counter({group: len(points) for group, points in groups.items()})
         for points in groups.values():
@@ -134,7 +143,7 @@ class Season:
         if board == "plain":
             require(LEAST_MEAN <= mean <= GREATEST_MEAN, f"the mean group of {board} {label} has {mean:.1f} players")
         else:
-            require_full(sizes + week.vacated if board == "leagues" else sizes, f"{board} {label}")
+            require_full(sizes + week.vacated[board], f"{board} {label}")
 
 
 def event_of(week: Week, lesson: Lesson) -> dict[str, object]:
@@ -143,11 +152,11 @@ def event_of(week: Week, lesson: Lesson) -> dict[str, object]:
 
 
 def require_full(places: Counter[Group], where: str) -> None:
-    last = dict(sorted(places))
+    last = {(segment, league): group for segment, league, group in sorted(places)}
     wrong = {
-        (league, group): count
-        for (league, group), count in places.items()
-        if count > GROUP_SIZE or (count < GROUP_SIZE and group != last[league])
+        (segment, league, group): count
+        for (segment, league, group), count in places.items()
+        if count > GROUP_SIZE or (count < GROUP_SIZE and group != last[segment, league])
     }
     require(not wrong, f"these groups of {where} did not give out {GROUP_SIZE} places: {wrong}")
 
@@ -165,7 +174,9 @@ def run(binary: Path, users: int) -> None:
             server.fetch("/v1/boards/weekly", method="DELETE")
             for board, settings in BOARDS.items():
                 server.call(f"/v1/boards/{board}", {**settings, "close_after": 60 * GRACE}, "PUT")
-            season = Season(server, clock)
+            season = Season(server, clock, regions(len(crowd.keenness), random.Random(SEED)))
+            items = [{"user_id": user, "attributes": {"region": own}} for user, own in enumerate(season.regions)]
+            post_all(server, "/v1/profiles", items)
             season.play(weeks[0], None)
             for size, before, week in zip(sizes, weeks, weeks[1:], strict=False):
                 # Autovacuum, too, would have had a week.
@@ -175,7 +186,7 @@ def run(binary: Path, users: int) -> None:
                     season.judge(before, board)
                 print(
                     f"{before.monday:%G-W%V}: {size:,} players, {len(before.lessons):,} events, "
-                    f"{before.vacated.total()} places vacated.",
+                    f"{before.vacated['leagues'].total()} places vacated.",
                     flush=True,
                 )
         verified = subprocess.run([*stack.command, "verify"], env=stack.variables(), check=False)
@@ -199,6 +210,6 @@ def report(boards: list[Findings], sizes: list[int]) -> None:
         },
         "The winner's points over a player's, median": [f"{statistics.median(board.leads):.1f}" for board in boards],
     }
-    print("\n| | Plain | Waves, K = 1 | Leagues in waves |\n" + "|---" * 4 + "|")
+    print("\n| | Plain | Waves, K = 1 | Leagues in waves | Those in 60 segments |\n" + "|---" * 5 + "|")
     for name, cells in rows.items():
         print(f"| {' | '.join([name, *cells])} |")
