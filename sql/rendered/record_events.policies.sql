@@ -1,17 +1,17 @@
--- events/record_events(day_starts, first_days, last_days, kind, period_indexes, divided_ids, period_starts, rules_version, timeline, lock_timeout, largest_tally, now, period_ids, labels, group_counts, policy_numbers, feeding_ids, user_ids, event_ids, event_kinds, amounts, occurred_ats, metadata, late_ons, first_hits, last_hits, hits)
+-- events/record_events(days, day_starts, first_days, last_days, kind, period_indexes, divided_ids, period_starts, rules_version, timeline, lock_timeout, largest_tally, now, period_ids, labels, group_counts, policy_numbers, feeding_ids, user_ids, event_ids, event_kinds, amounts, occurred_ats, metadata, late_ons, first_hits, last_hits, hits)
 WITH
 guard AS MATERIALIZED (
-    SELECT * FROM weekboard._begin_batch($8, $9, $10, $13,
-                                         $18, $19, $20, $22)
+    SELECT * FROM weekboard._begin_batch($9, $10, $11, $14,
+                                         $19, $20, $21, $23)
 ),
 stored AS (
     INSERT INTO weekboard.events
         (user_id, event_id, kind, amount, occurred_at, metadata, late_on, received_at, rules_version)
-    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, late_on::integer[], $12, $8
+    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, late_on::integer[], $13, $9
     FROM (
-        SELECT unnest($18) AS user_id, unnest($19) AS event_id, unnest($20) AS kind,
-               unnest($21) AS amount, unnest($22) AS occurred_at, unnest($23) AS metadata,
-               unnest($24) AS late_on, unnest(erased) AS is_erased
+        SELECT unnest($19) AS user_id, unnest($20) AS event_id, unnest($21) AS kind,
+               unnest($22) AS amount, unnest($23) AS occurred_at, unnest($24) AS metadata,
+               unnest($25) AS late_on, unnest(erased) AS is_erased
         FROM guard WHERE erased IS NOT NULL
     ) offered
     WHERE is_erased IS NOT TRUE
@@ -25,16 +25,16 @@ FROM (
     SELECT period_index, policy_number, user_id, kind, CASE policy_number WHEN 0 THEN jsonb_build_array(count(*), sum(amount)) WHEN 1 THEN jsonb_build_array(count(*), sum(amount), max(amount), coalesce(sum(round(1 + ln(amount::numeric(35, 20)), 9)) FILTER (WHERE amount >= 1), 0), max((to_char(occurred_at AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISSUS') || event_id || chr(9) || amount) COLLATE "C"), min(amount), min((extract(epoch FROM occurred_at) * 1000000)::bigint), max((extract(epoch FROM occurred_at) * 1000000)::bigint), coalesce(max((extract(epoch FROM occurred_at) * 1000000)::bigint) FILTER (WHERE amount <> 0), 0), coalesce(max((extract(epoch FROM occurred_at) * 1000000)::bigint) FILTER (WHERE amount >= 1), 0), max(amount * 100000000000000000::numeric - (extract(epoch FROM occurred_at) * 1000000)::bigint), min(amount * 100000000000000000::numeric + (extract(epoch FROM occurred_at) * 1000000)::bigint)) END AS measures,
            sum(amount) AS total, min(occurred_at) AS first_at
     FROM (
-        SELECT *, ($16)[period_index] AS policy_number, 0 AS day
+        SELECT *, ($17)[period_index] AS policy_number, 0 AS day
         FROM (
-            SELECT *, unnest(($27)[first_hit : last_hit]) AS period_index
+            SELECT *, unnest(($28)[first_hit : last_hit]) AS period_index
             FROM (
                 SELECT *, (user_id, event_id, kind) IN (SELECT user_id, event_id, kind FROM stored) AS is_new
                 FROM (
-                    SELECT unnest((SELECT $18)) COLLATE "C" AS user_id,
-                           unnest($19) COLLATE "C" AS event_id, unnest($20) COLLATE "C" AS kind,
-                           unnest($21) AS amount, unnest($22) AS occurred_at,
-                           unnest($25) AS first_hit, unnest($26) AS last_hit
+                    SELECT unnest((SELECT $19)) COLLATE "C" AS user_id,
+                           unnest($20) COLLATE "C" AS event_id, unnest($21) COLLATE "C" AS kind,
+                           unnest($22) AS amount, unnest($23) AS occurred_at,
+                           unnest($26) AS first_hit, unnest($27) AS last_hit
                 ) offered
                 OFFSET 0
             ) judged
@@ -47,11 +47,11 @@ GROUP BY period_index, policy_number, user_id
 ),
 scored AS (
     INSERT INTO weekboard.scores AS old
-        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league, segment, reason,
-         user_id, tally, own_points, reached_at)
-    SELECT ($13)[period_index], ($14)[period_index], coalesce(total_groups, ($15)[period_index]),
+        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league,
+         segment, reason, user_id, tally, own_points, reached_at)
+    SELECT ($14)[period_index], ($15)[period_index], coalesce(total_groups, ($16)[period_index]),
            first_group, league, board_id, placed_version, inherited_league, segment, reason, user_id, tally,
-           CASE policy_number WHEN 0 THEN total WHEN 1 THEN ROUND(ROUND(0 + (CAST('2' AS numeric) * (ROUND(GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0), 40) / (GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0) + CAST('5' AS numeric)))), 25), 6) END, coalesce(CASE policy_number WHEN 0 THEN NULL::bigint WHEN 1 THEN CAST(GREATEST((CAST((("tally" -> 'lap') ->> 2) AS numeric) * (100000000000000000::numeric)) - CAST((("tally" -> 'lap') ->> 10) AS numeric)) AS bigint) END, ($7)[period_index])
+           CASE policy_number WHEN 0 THEN total WHEN 1 THEN ROUND(ROUND(0 + (CAST('2' AS numeric) * (ROUND(GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0), 40) / (GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0) + CAST('5' AS numeric)))), 25), 6) END, coalesce(CASE policy_number WHEN 0 THEN NULL::bigint WHEN 1 THEN CAST(GREATEST((CAST((("tally" -> 'lap') ->> 2) AS numeric) * (100000000000000000::numeric)) - CAST((("tally" -> 'lap') ->> 10) AS numeric)) AS bigint) END, ($8)[period_index])
     FROM (
 SELECT *, NULL::integer AS first_group, NULL::integer AS total_groups, NULL::smallint AS league,
        NULL::integer AS board_id, NULL::integer AS placed_version, NULL::smallint AS inherited_league,
@@ -62,11 +62,11 @@ FROM added
     ON CONFLICT (user_id, period_id) DO UPDATE
     SET  excluded = false, (tally, own_points, reached_at) = (
         SELECT tally, CASE policy_number WHEN 0 THEN old.own_points + excluded.own_points WHEN 1 THEN ROUND(ROUND(0 + (CAST('2' AS numeric) * (ROUND(GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0), 40) / (GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0) + CAST('5' AS numeric)))), 25), 6) END,
-               coalesce(CASE policy_number WHEN 0 THEN NULL::bigint WHEN 1 THEN CAST(GREATEST((CAST((("tally" -> 'lap') ->> 2) AS numeric) * (100000000000000000::numeric)) - CAST((("tally" -> 'lap') ->> 10) AS numeric)) AS bigint) END, ($7)[array_position($13, old.period_id)])
+               coalesce(CASE policy_number WHEN 0 THEN NULL::bigint WHEN 1 THEN CAST(GREATEST((CAST((("tally" -> 'lap') ->> 2) AS numeric) * (100000000000000000::numeric)) - CAST((("tally" -> 'lap') ->> 10) AS numeric)) AS bigint) END, ($8)[array_position($14, old.period_id)])
         FROM (
 SELECT policy_number, tally
 FROM (
-    SELECT ($16)[array_position($13, old.period_id)] AS policy_number, jsonb_path_query_first(CASE WHEN pg_column_size(old.tally) > $11 THEN weekboard._too_slow() ELSE old.tally END, '$') AS unpacked
+    SELECT ($17)[array_position($14, old.period_id)] AS policy_number, jsonb_path_query_first(CASE WHEN pg_column_size(old.tally) > $12 THEN weekboard._too_slow() ELSE old.tally END, '$') AS unpacked
     LIMIT ALL OFFSET 0
 ) before, LATERAL (
     SELECT unpacked || jsonb_object_agg(key, CASE WHEN had IS NULL THEN more ELSE CASE policy_number WHEN 0 THEN jsonb_build_array((had -> 0)::numeric + (more -> 0)::numeric, (had -> 1)::numeric + (more -> 1)::numeric) WHEN 1 THEN jsonb_build_array((had -> 0)::numeric + (more -> 0)::numeric, (had -> 1)::numeric + (more -> 1)::numeric, greatest((had -> 2)::numeric, (more -> 2)::numeric), (had -> 3)::numeric + (more -> 3)::numeric, greatest(had ->> 4, (more ->> 4) COLLATE "C"), least((had -> 5)::numeric, (more -> 5)::numeric), least((had -> 6)::numeric, (more -> 6)::numeric), greatest((had -> 7)::numeric, (more -> 7)::numeric), greatest((had -> 8)::numeric, (more -> 8)::numeric), greatest((had -> 9)::numeric, (more -> 9)::numeric), greatest((had -> 10)::numeric, (more -> 10)::numeric), least((had -> 11)::numeric, (more -> 11)::numeric)) END END) AS tally
@@ -83,7 +83,7 @@ changed AS MATERIALIZED (
 ),
 logged AS (
     INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
-    SELECT 'scores', period_ids, user_ids, CASE WHEN $6 <> '{}' THEN group_ids END
+    SELECT 'scores', period_ids, user_ids, CASE WHEN $7 <> '{}' THEN group_ids END
     FROM changed WHERE period_ids IS NOT NULL
 )
 SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text AS xid, changed.*,

@@ -1,17 +1,17 @@
--- events/record_events(day_starts, first_days, last_days, kind, period_indexes, divided_ids, period_starts, rules_version, timeline, lock_timeout, largest_tally, now, period_ids, labels, group_counts, policy_numbers, feeding_ids, user_ids, event_ids, event_kinds, amounts, occurred_ats, metadata, late_ons, first_hits, last_hits, hits)
+-- events/record_events(days, day_starts, first_days, last_days, kind, period_indexes, divided_ids, period_starts, rules_version, timeline, lock_timeout, largest_tally, now, period_ids, labels, group_counts, policy_numbers, feeding_ids, user_ids, event_ids, event_kinds, amounts, occurred_ats, metadata, late_ons, first_hits, last_hits, hits)
 WITH
 guard AS MATERIALIZED (
-    SELECT * FROM weekboard._begin_batch($8, $9, $10, $13,
-                                         $18, $19, $20, $22)
+    SELECT * FROM weekboard._begin_batch($9, $10, $11, $14,
+                                         $19, $20, $21, $23)
 ),
 stored AS (
     INSERT INTO weekboard.events
         (user_id, event_id, kind, amount, occurred_at, metadata, late_on, received_at, rules_version)
-    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, late_on::integer[], $12, $8
+    SELECT user_id, event_id, kind, amount, occurred_at, metadata::jsonb, late_on::integer[], $13, $9
     FROM (
-        SELECT unnest($18) AS user_id, unnest($19) AS event_id, unnest($20) AS kind,
-               unnest($21) AS amount, unnest($22) AS occurred_at, unnest($23) AS metadata,
-               unnest($24) AS late_on, unnest(erased) AS is_erased
+        SELECT unnest($19) AS user_id, unnest($20) AS event_id, unnest($21) AS kind,
+               unnest($22) AS amount, unnest($23) AS occurred_at, unnest($24) AS metadata,
+               unnest($25) AS late_on, unnest(erased) AS is_erased
         FROM guard WHERE erased IS NOT NULL
     ) offered
     WHERE is_erased IS NOT TRUE
@@ -19,42 +19,43 @@ stored AS (
     RETURNING user_id, event_id, kind, amount, occurred_at
 ),
 added AS (
-SELECT period_index, policy_number, user_id, jsonb_build_object($4, jsonb_build_array(count(*), sum(amount))) AS tally,
+SELECT period_index, policy_number, user_id, jsonb_build_object($5, jsonb_build_array(count(*), sum(amount))) AS tally,
        sum(amount) AS total, min(occurred_at) AS first_at
 FROM (
-    SELECT *, ($16)[period_index] AS policy_number, 0 AS day
+    SELECT *, ($17)[period_index] AS policy_number, 0 AS day
     FROM (SELECT *, 1 AS period_index FROM stored) hits
 ) counted
 GROUP BY period_index, policy_number, user_id
 ),
 scored AS (
     INSERT INTO weekboard.scores AS old
-        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league, segment, reason,
-         user_id, tally, own_points, reached_at)
-    SELECT ($13)[period_index], ($14)[period_index], coalesce(total_groups, ($15)[period_index]),
+        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league,
+         segment, reason, user_id, tally, own_points, reached_at)
+    SELECT ($14)[period_index], ($15)[period_index], coalesce(total_groups, ($16)[period_index]),
            first_group, league, board_id, placed_version, inherited_league, segment, reason, user_id, tally,
-           total, coalesce(NULL::bigint, ($7)[period_index])
+           total, coalesce(NULL::bigint, ($8)[period_index])
     FROM (
 SELECT * FROM added FULL JOIN (
     SELECT period_index, seats.user_id COLLATE "C" AS user_id, first_group, total_groups, league, board_id,
            placed_version, inherited_league, segment, reason
     FROM (
         SELECT period_index, array_agg(user_id ORDER BY first_at, user_id) AS user_ids
-        FROM added WHERE ($13)[period_index] = ANY ($6)
-        GROUP BY period_index ORDER BY ($13)[period_index]
-    ) arrivals, weekboard._take_seats(($13)[period_index], user_ids) seats
+        FROM added WHERE ($14)[period_index] = ANY ($7)
+        GROUP BY period_index ORDER BY ($14)[period_index]
+    ) arrivals, weekboard._take_seats(($14)[period_index], user_ids) seats
 ) seats USING (period_index, user_id)
 ) seated
     ORDER BY 1, user_id
     ON CONFLICT (user_id, period_id) DO UPDATE
     SET  excluded = false, (tally, own_points, reached_at) = (
         SELECT tally, old.own_points + excluded.own_points,
-               coalesce(NULL::bigint, ($7)[array_position($13, old.period_id)])
+               coalesce(NULL::bigint, ($8)[array_position($14, old.period_id)])
         FROM (
 SELECT policy_number,
-       old.tally || jsonb_build_object($4, CASE WHEN had IS NULL THEN more ELSE jsonb_build_array((had -> 0)::numeric + (more -> 0)::numeric, (had -> 1)::numeric + (more -> 1)::numeric) END) AS tally
+       old.tally || jsonb_build_object($5, CASE WHEN had IS NULL THEN more ELSE jsonb_build_array((had -> 0)::numeric + (more -> 0)::numeric, (had -> 1)::numeric + (more -> 1)::numeric) END) AS tally
 FROM (
-    SELECT 0 AS policy_number, CASE WHEN pg_column_size(old.tally) > $11 THEN weekboard._too_slow() ELSE old.tally END -> $4 AS had, excluded.tally -> $4 AS more
+    SELECT 0 AS policy_number, CASE WHEN pg_column_size(old.tally) > $12 THEN weekboard._too_slow() ELSE old.tally END -> $5 AS had, excluded.tally -> $5 AS more,
+           0::text AS day
     LIMIT ALL OFFSET 0
 ) kinds
 OFFSET 0
@@ -69,7 +70,7 @@ changed AS MATERIALIZED (
 ),
 logged AS (
     INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
-    SELECT 'scores', period_ids, user_ids, CASE WHEN $6 <> '{}' THEN group_ids END
+    SELECT 'scores', period_ids, user_ids, CASE WHEN $7 <> '{}' THEN group_ids END
     FROM changed WHERE period_ids IS NOT NULL
 )
 SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text AS xid, changed.*,

@@ -5,38 +5,58 @@
 
 use sea_query::{Expr, extension::postgres::PgExpr};
 
-use super::tally::{Measure, TIME};
+use super::tally::{self, Measure, TIME};
 
 const FIRST_AT: usize = 2;
 
-/// One kind's days, as an aggregate over rows of `day`, `amount` and `occurred_at`.
-pub(super) fn aggregate_sql(is_timed: bool) -> String {
-    let time = if is_timed { format!(", min({TIME})") } else { String::new() };
-    let measures = format!("jsonb_build_array(count(*), sum(amount){time})");
-    // A batch seldom has a user's events of two days, and then needs no second grouping.
-    format!(
-        "CASE WHEN min(day) = max(day) THEN jsonb_build_object(min(day), {measures}) ELSE (\
-         SELECT jsonb_object_agg(day, measures) FROM (\
-         SELECT day, {measures} AS measures \
-         FROM unnest(array_agg(day), array_agg(amount), array_agg(occurred_at)) AS e (day, amount, occurred_at) \
-         GROUP BY day) days) END"
-    )
+/// How many days the events that are added at once may lie on.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Days {
+    /// That of a column named `day`, as in nearly every batch. It saves taking the tallies apart.
+    One,
+    Any,
 }
 
-/// The same, from the arrays `had` and `more`.
-pub(super) fn merge_sql(is_timed: bool) -> String {
-    let both = |at: usize| (format!("(had -> -1 -> key -> {at})::numeric"), format!("(value -> {at})::numeric"));
-    let sum = |measure: Measure| {
-        let (had, more) = both(measure as usize);
-        format!("coalesce({had}, 0) + {more}")
-    };
-    let (had, more) = both(FIRST_AT);
-    let time = if is_timed { format!(", least({had}, {more})") } else { String::new() };
-    format!(
-        "(had -> -1) || (SELECT jsonb_object_agg(key, jsonb_build_array({}, {}{time})) FROM jsonb_each(more -> -1))",
-        sum(Measure::Count),
-        sum(Measure::Sum)
-    )
+impl Days {
+    /// One kind's days, as an aggregate over rows of `day`, `amount` and `occurred_at`.
+    pub(super) fn aggregate_sql(self, is_timed: bool) -> String {
+        let time = if is_timed { format!(", min({TIME})") } else { String::new() };
+        let measures = format!("jsonb_build_array(count(*), sum(amount){time})");
+        let one = format!("jsonb_build_object(min(day), {measures})");
+        match self {
+            Self::One => one,
+            Self::Any => format!(
+                "CASE WHEN min(day) = max(day) THEN {one} ELSE (\
+                 SELECT jsonb_object_agg(day, measures) FROM (\
+                 SELECT day, {measures} AS measures \
+                 FROM unnest(array_agg(day), array_agg(amount), array_agg(occurred_at)) AS e (day, amount, occurred_at) \
+                 GROUP BY day) days) END"
+            ),
+        }
+    }
+
+    /// The same, from the arrays `had` and `more`.
+    pub(super) fn merge_sql(self, is_timed: bool) -> String {
+        // The measures of one day are those of its kind.
+        let (more, first_at) = if self == Self::One { ("more", tally::FIRST_AT as usize) } else { ("value", FIRST_AT) };
+        let had = |at: usize| format!("(had -> -1 -> day -> {at})::numeric");
+        let sum = |at: usize| format!("coalesce({}, 0) + ({more} -> {at})::numeric", had(at));
+        let time = if is_timed {
+            format!(", least({}, ({more} -> {first_at})::numeric)", had(FIRST_AT))
+        } else {
+            String::new()
+        };
+        let measures =
+            format!("jsonb_build_array({}, {}{time})", sum(Measure::Count as usize), sum(Measure::Sum as usize));
+        match self {
+            Self::One => format!("(had -> -1) || jsonb_build_object(day, {measures})"),
+            Self::Any => {
+                format!(
+                    "(had -> -1) || (SELECT jsonb_object_agg(day, {measures}) FROM jsonb_each(more -> -1) AS e (day))"
+                )
+            }
+        }
+    }
 }
 
 /// The count or the sum of one kind in a column named `tally`, of which each day gives at most `cap`.

@@ -2,6 +2,7 @@
 
 use super::{
     Fault, Number,
+    daily_cap::Days,
     filter::Filter,
     order::{Direction, Order, Ties},
     period::Window,
@@ -21,13 +22,13 @@ impl Scoring<'_> {
     }
 
     /// The SQL for one kind's part of a tally, as an aggregate over events that each have their `day`.
-    pub fn aggregate_sql(self) -> String {
-        self.layout().aggregate_sql(self.policy.has_daily_cap())
+    pub fn aggregate_sql(self, days: Days) -> String {
+        self.layout().aggregate_sql(self.policy.has_daily_cap().then_some(days))
     }
 
     /// The same from the parts `had` and `more`.
-    pub fn merge_sql(self) -> String {
-        self.layout().merge_sql(self.policy.has_daily_cap())
+    pub fn merge_sql(self, days: Days) -> String {
+        self.layout().merge_sql(self.policy.has_daily_cap().then_some(days))
     }
 
     /// The SQL for when the points of a column named `tally` were reached; null where that does not matter.

@@ -6,7 +6,7 @@ use sea_query::{Expr, ExprTrait, Func, extension::postgres::PgExpr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::daily_cap;
+use super::daily_cap::Days;
 
 /// Each discriminant is the measure's index in a tally's array.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -40,7 +40,7 @@ enum Merge {
 }
 
 // The fields of a timed tally. Times are microseconds since 1970, and 0 where there is no such event.
-const FIRST_AT: i32 = 6;
+pub(super) const FIRST_AT: i32 = 6;
 const LAST_AT: i32 = 7;
 const LAST_NONZERO_AT: i32 = 8;
 const LAST_POSITIVE_AT: i32 = 9;
@@ -121,21 +121,21 @@ pub fn total_reached_at() -> Expr {
 
 impl Layout {
     /// One kind's array, as an aggregate over rows of `event_id`, `amount` and `occurred_at`.
-    pub fn aggregate_sql(self, has_days: bool) -> String {
+    pub fn aggregate_sql(self, days: Option<Days>) -> String {
         let fields =
             FIELDS[..self as usize].iter().map(|(aggregate, _)| aggregate.replace('@', TIME).replace('#', SHIFT));
-        array(fields.chain(has_days.then(|| daily_cap::aggregate_sql(self == Self::Timed))))
+        array(fields.chain(days.map(|days| days.aggregate_sql(self == Self::Timed))))
     }
 
     /// One kind's array, from the arrays `had` and `more`.
-    pub fn merge_sql(self, has_days: bool) -> String {
+    pub fn merge_sql(self, days: Option<Days>) -> String {
         let fields = FIELDS[..self as usize].iter().enumerate().map(|(at, (_, merge))| match merge {
             Merge::Add => format!("(had -> {at})::numeric + (more -> {at})::numeric"),
             Merge::Greatest => format!("greatest((had -> {at})::numeric, (more -> {at})::numeric)"),
             Merge::Least => format!("least((had -> {at})::numeric, (more -> {at})::numeric)"),
             Merge::GreatestText => format!(r#"greatest(had ->> {at}, (more ->> {at}) COLLATE "C")"#),
         });
-        array(fields.chain(has_days.then(|| daily_cap::merge_sql(self == Self::Timed))))
+        array(fields.chain(days.map(|days| days.merge_sql(self == Self::Timed))))
     }
 }
 

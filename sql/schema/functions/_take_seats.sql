@@ -5,6 +5,8 @@
 CREATE OR REPLACE FUNCTION weekboard._take_seats(period integer, user_ids text[])
 RETURNS TABLE (user_id text, first_group integer, total_groups integer, league smallint, board_id integer,
                placed_version integer, inherited_league smallint, segment text, reason text)
+-- With the default of 1,000 rows, a batch's statement seemed so costly that it was planned anew each time, in 0.5 ms.
+ROWS 10
 LANGUAGE plpgsql VOLATILE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS $$
 #variable_conflict use_column
 DECLARE

@@ -26,8 +26,8 @@ added AS ({{added}}),
 -- The tally and its points change under one row lock, so no update is lost.
 scored AS (
     INSERT INTO weekboard.scores AS old
-        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league, segment, reason,
-         user_id, tally, own_points, reached_at)
+        (period_id, label, total_groups, first_group, league, board_id, placed_version, inherited_league,
+         segment, reason, user_id, tally, own_points, reached_at)
     SELECT (:period_ids)[period_index], (:labels)[period_index], coalesce(total_groups, (:group_counts)[period_index]),
            first_group, league, board_id, placed_version, inherited_league, segment, reason, user_id, tally,
            {{added_points}}, coalesce({{reached_at}}, (:period_starts)[period_index])

@@ -1,5 +1,5 @@
 -- Makes one user's tally and points in a period what the ledger says. With no event and no carry, they leave its
--- ranking, and keep only a seat in a wave or a league.
+-- ranking, and keep only their row in a divided period.
 WITH
 own AS MATERIALIZED (
     SELECT tally, {{points}} AS own_points, coalesce({{reached_at}}, :period_start) AS reached_at

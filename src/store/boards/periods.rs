@@ -11,6 +11,7 @@ use crate::{
     rules::{
         Number,
         division::{Division, GroupRange},
+        event::Event,
         filter::Filter,
         idleness::Idleness,
         league::Quota,
@@ -110,6 +111,11 @@ impl BoardPeriod {
     /// The group of a score that has changed, where that can be told.
     pub fn group_of(&self, user_id: &str, named: Option<i32>) -> Option<u32> {
         named.map(|id| id as u32).or_else(|| Some(self.whole_range()?.group_of(user_id, self.label())))
+    }
+
+    /// From 0, as PostgreSQL's `width_bucket` numbers it.
+    pub fn day_of(&self, event: &Event) -> i32 {
+        self.day_starts.partition_point(|start| *start <= event.occurred_at) as i32
     }
 
     pub fn key(&self, group_id: u32) -> GroupKey {

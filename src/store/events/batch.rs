@@ -7,7 +7,7 @@ use sqlx::{FromRow, PgConnection};
 
 use crate::{
     error::Result,
-    rules::{Fault, event::Event, scoring::Scoring},
+    rules::{Fault, daily_cap::Days, event::Event, scoring::Scoring},
     store::{BoardId, BoardPeriod, PeriodId, RulesVersion, ScoreKey, Sql, Transaction, Xid, locks, sql_file, sql_text},
 };
 
@@ -21,6 +21,8 @@ const DETAILS: &str = "array_agg(group_id) AS group_ids, array_agg(reached_at) A
 const NO_DETAILS: &str = "NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, \
                           NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats";
 const DAY: &str = "width_bucket(occurred_at, (:day_starts)[(:first_days)[period_index] : (:last_days)[period_index]])";
+const COMMON_DAY: &str = "(:days)[period_index]";
+const OLD_DAY: &str = "(:days)[array_position(:period_ids, old.period_id)]";
 const OLD_POLICY: &str = "(:policy_numbers)[array_position(:period_ids, old.period_id)]";
 const OLD_TALLY: &str =
     "CASE WHEN pg_column_size(old.tally) > :largest_tally THEN weekboard._too_slow() ELSE old.tally END";
@@ -48,12 +50,14 @@ impl Batch<'_> {
         self.counts_in[event].iter().map(|index| self.periods[*index])
     }
 
-    /// The one kind of all its events, if each counts in every one of its periods.
+    /// The one kind of all its events, if each counts in every one of its periods, and there on the same day.
     fn common_kind(&self) -> Option<&str> {
-        let kind = &self.events.first()?.kind;
-        let is_alike =
-            |(event, periods): (&&Event, &Vec<_>)| event.kind == *kind && periods.len() == self.periods.len();
-        self.events.iter().zip(&self.counts_in).all(is_alike).then_some(kind)
+        let first = self.events.first()?;
+        let is_alike = |(event, periods): (&&Event, &Vec<_>)| {
+            let is_same_day = |period: &&BoardPeriod| period.day_of(event) == period.day_of(first);
+            event.kind == first.kind && periods.len() == self.periods.len() && self.periods.iter().all(is_same_day)
+        };
+        self.events.iter().zip(&self.counts_in).all(is_alike).then_some(&first.kind)
     }
 
     /// The indexes of the events that were neither stored nor ignored.
@@ -194,10 +198,22 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         *keeps_previous || !divided.is_empty() || periods.iter().any(|period| period.start_for_ties().is_some());
     let largest_tally = patience.map(|_| (QUICK_TALLY_BYTES / hits.len().max(1)).clamp(8 << 10, 512 << 10) as i32);
 
+    let days = if kind.is_some() { Days::One } else { Days::Any };
     let (day_starts, first_days, last_days) = flatten(periods.iter().map(|period| &period.day_starts));
 
     Ok(sql_file!("events/record_events")
-        .include("day", if day_starts.is_empty() { "0" } else { DAY })
+        .include(
+            "day",
+            if day_starts.is_empty() {
+                "0"
+            } else if kind.is_some() {
+                COMMON_DAY
+            } else {
+                DAY
+            },
+        )
+        .include("old_day", if day_starts.is_empty() { "0" } else { OLD_DAY })
+        .bind("days", column(periods, |period| events.first().map(|event| period.day_of(event))))
         .bind("day_starts", day_starts)
         .bind("first_days", first_days)
         .bind("last_days", last_days)
@@ -217,8 +233,8 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .include("details", if needs_details { DETAILS } else { NO_DETAILS })
         .fill("reached_at", policies.case("NULL::bigint", |scoring| Ok(scoring.reached_at_sql()))?)
         .bind("period_starts", column(periods, BoardPeriod::start_for_ties))
-        .fill("measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.aggregate_sql()))?)
-        .fill("merged_measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.merge_sql()))?)
+        .fill("measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.aggregate_sql(days)))?)
+        .fill("merged_measures", policies.case("NULL::jsonb", |scoring| Ok(scoring.merge_sql(days)))?)
         .bind("rules_version", basis.rules_version)
         .bind("timeline", &basis.timeline)
         .bind("lock_timeout", patience.unwrap_or_default().as_millis().to_string())

@@ -7,7 +7,7 @@ use sqlx::PgConnection;
 use super::{carry, rewrite};
 use crate::{
     error::Result,
-    rules::{job::Rebuild, period::Period},
+    rules::{daily_cap::Days, job::Rebuild, period::Period},
     store::{
         Board, BoardPeriod, Db, PeriodId, Results, RulesVersion, Sql, Transaction,
         events::ledger,
@@ -144,7 +144,7 @@ impl Sql {
         Ok(self
             .fill("points", period.policy.to_sql()?)
             .fill("reached_at", period.scoring().reached_at_sql())
-            .fill("measures", period.scoring().aggregate_sql())
+            .fill("measures", period.scoring().aggregate_sql(Days::Any))
             .filter(board, &period.filter)
             .period(period))
     }

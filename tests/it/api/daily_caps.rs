@@ -71,6 +71,7 @@ async fn playing_on_past_the_cap_loses_no_tie() {
     app.send([xp_at("owl", 100, MONDAY), xp_at("fox", 100, "2026-12-21T09:00:00Z")]).await;
     app.send([xp_at("owl", 100, TUESDAY), xp_at("fox", 100, "2026-12-22T11:00:00Z")]).await;
     app.send([xp_at("owl", 100, "2026-12-22T23:00:00Z")]).await;
+    app.send([xp_at("owl", 1, "2026-12-21T23:00:00Z"), xp_at("owl", 1, "2026-12-22T23:30:00Z")]).await;
     assert_eq!(app.top("weekly", "current").await, "1 owl 200, 2 fox 200");
     world.verify().await;
 }
