@@ -1,9 +1,13 @@
 -- scores/load_groups(period_ids, revisions, group_ids, limit)
 SELECT number, members.*
 FROM (
-    SELECT *, EXISTS (SELECT FROM weekboard.period_divisions d WHERE d.period_id = keys.period_id) AS is_divided
-    FROM unnest((SELECT $1), $2, $3) WITH ORDINALITY
-         AS keys (period_id, revision, group_id, number)
+    SELECT * FROM unnest((SELECT $1), $2, $3) WITH ORDINALITY
+         AS keys (period_id, revision, group_id, number), LATERAL (
+SELECT board_id, ends_at,
+       EXISTS (SELECT FROM weekboard.period_divisions d WHERE d.period_id = keys.period_id) AS is_divided,
+       (SELECT min(user_id) IS NOT NULL FROM weekboard.opt_outs o WHERE o.board_id = p.board_id) AS has_opt_outs
+FROM (SELECT keys.period_id) asked LEFT JOIN weekboard.board_periods p ON p.id = asked.period_id
+) period
     OFFSET 0
 ) wanted, LATERAL (
     SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
@@ -11,11 +15,10 @@ FROM (
            array_agg(reason) FILTER (WHERE wanted.is_divided) AS reasons
     FROM (SELECT * FROM (
 SELECT s.user_id, s.points, u.profile::text, s.reached_at, s.reason,
-       CASE WHEN is_ranked AND (
-                     (SELECT (SELECT min(o.user_id) IS NULL FROM weekboard.opt_outs o WHERE o.board_id = p.board_id)
-                      FROM weekboard.board_periods p WHERE p.id = wanted.period_id)
-                     OR (SELECT true FROM weekboard._opted_out o
-                         WHERE o.period_id = wanted.period_id AND o.user_id = s.user_id) IS NULL)
+       CASE WHEN is_ranked AND (NOT wanted.has_opt_outs OR (
+                     SELECT true FROM weekboard.opt_outs o
+                     WHERE o.board_id = wanted.board_id AND o.user_id = s.user_id
+                       AND weekboard._is_out(out_at, back_at, wanted.ends_at)) IS NULL)
                 THEN CASE WHEN u.hidden IS NOT TRUE THEN 'ranked'
                           WHEN (SELECT true FROM weekboard.period_results WHERE period_id = wanted.period_id)
                               THEN 'hidden_after_close'

@@ -1,16 +1,20 @@
 -- scores/load_whole_group(period_id, revision, group_id)
 SELECT members.*
 FROM (
-    SELECT $1 AS period_id, $2 AS revision, $3 AS group_id,
-           EXISTS (SELECT FROM weekboard.period_divisions WHERE period_id = $1) AS is_divided
+    SELECT * FROM (SELECT $1 AS period_id, $2 AS revision, $3 AS group_id) keys,
+                  LATERAL (
+SELECT board_id, ends_at,
+       EXISTS (SELECT FROM weekboard.period_divisions d WHERE d.period_id = keys.period_id) AS is_divided,
+       (SELECT min(user_id) IS NOT NULL FROM weekboard.opt_outs o WHERE o.board_id = p.board_id) AS has_opt_outs
+FROM (SELECT keys.period_id) asked LEFT JOIN weekboard.board_periods p ON p.id = asked.period_id
+) period
     LIMIT ALL OFFSET 0
 ) wanted, LATERAL (
 SELECT s.user_id, s.points, u.profile::text, s.reached_at, s.reason,
-       CASE WHEN is_ranked AND (
-                     (SELECT (SELECT min(o.user_id) IS NULL FROM weekboard.opt_outs o WHERE o.board_id = p.board_id)
-                      FROM weekboard.board_periods p WHERE p.id = wanted.period_id)
-                     OR (SELECT true FROM weekboard._opted_out o
-                         WHERE o.period_id = wanted.period_id AND o.user_id = s.user_id) IS NULL)
+       CASE WHEN is_ranked AND (NOT wanted.has_opt_outs OR (
+                     SELECT true FROM weekboard.opt_outs o
+                     WHERE o.board_id = wanted.board_id AND o.user_id = s.user_id
+                       AND weekboard._is_out(out_at, back_at, wanted.ends_at)) IS NULL)
                 THEN CASE WHEN u.hidden IS NOT TRUE THEN 'ranked'
                           WHEN (SELECT true FROM weekboard.period_results WHERE period_id = wanted.period_id)
                               THEN 'hidden_after_close'

@@ -308,9 +308,11 @@ BEGIN
         FROM weekboard._due_leagues(rules.board_id, rules.label, rules.idleness, ARRAY[player]) due;
     END IF;
     IF rules.groups_per_wave IS NULL THEN
-        SELECT g.first_group, g.total_groups, g.segment INTO first_group, total_groups, segment
-        FROM weekboard._segment_of(rules.segment_by, player) own, weekboard.group_ranges g
-        WHERE period_id = period AND coalesce(g.segment, '') = coalesce(own.segment, '') AND g.league = _seat_of.league;
+        SELECT g.first_group, g.total_groups, own.segment INTO first_group, total_groups, segment
+        FROM weekboard._segment_of(rules.segment_by, player) own
+        LEFT JOIN weekboard.group_ranges g
+            ON period_id = period AND coalesce(g.segment, '') = coalesce(own.segment, '')
+               AND g.league = _seat_of.league;
     END IF;
 END
 $$;
@@ -357,7 +359,7 @@ $$;
 COMMENT ON FUNCTION weekboard._step_without_rank(league jsonb, is_hidden boolean, board integer, label text, ends_at timestamp with time zone, player text) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._take_seats(period integer, user_ids text[]) RETURNS TABLE(user_id text, first_group integer, total_groups integer, league smallint, board_id integer, placed_version integer, inherited_league smallint, segment text, reason text)
-    LANGUAGE plpgsql
+    LANGUAGE plpgsql ROWS 10
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
     SET jit TO 'off'
@@ -808,7 +810,7 @@ WITH (fillfactor='70');
 
 CREATE VIEW weekboard._period_rules AS
  SELECT p.id AS period_id,
-    jsonb_build_object('previous_label', p.previous_label, 'next_label', p.next_label, 'starts_at', (p.starts_at AT TIME ZONE 'UTC'::text), 'ends_at', (p.ends_at AT TIME ZONE 'UTC'::text), 'total_groups', p.total_groups, 'policy', p.policy, 'filter', p.filter, 'carry_over', p.carry_over, 'first_version', p.first_version, 'ties', p.ties, 'day_starts', p.day_starts, 'division', ((to_jsonb(d.*) - 'period_id'::text) - 'follows_attributes'::text), 'ranges', ( SELECT jsonb_agg(((to_jsonb(g.*) - 'period_id'::text) - 'seats'::text) ORDER BY g.first_group) AS jsonb_agg
+    jsonb_build_object('previous_label', p.previous_label, 'next_label', p.next_label, 'starts_at', (p.starts_at AT TIME ZONE 'UTC'::text), 'ends_at', (p.ends_at AT TIME ZONE 'UTC'::text), 'total_groups', p.total_groups, 'policy', p.policy, 'filter', p.filter, 'carry_over', p.carry_over, 'first_version', p.first_version, 'ties', p.ties, 'day_starts', p.day_starts, 'division', (to_jsonb(d.*) - 'period_id'::text), 'ranges', ( SELECT jsonb_agg(((to_jsonb(g.*) - 'period_id'::text) - 'seats'::text) ORDER BY g.first_group) AS jsonb_agg
            FROM weekboard.group_ranges g
           WHERE ((g.period_id = p.id) AND (d.groups_per_wave IS NULL) AND (d.segment_by IS NULL))), 'results', ( SELECT ((to_jsonb(r.*) - 'period_id'::text) || jsonb_build_object('closed_at', (r.closed_at AT TIME ZONE 'UTC'::text)))
            FROM weekboard.period_results r
@@ -904,7 +906,7 @@ CREATE VIEW weekboard.audit_log AS
             audit_entries.id
            FROM weekboard.audit_entries) read_only;
 
-COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, a job or the test clock, and to a user but for profiles.';
+COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, a job, the test clock or a user, profiles aside.';
 
 COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board, a user or (clock); null for a user who has been erased.';
 
@@ -1236,7 +1238,7 @@ CREATE VIEW weekboard.user_attributes AS
            FROM weekboard.users
           WHERE (users.attributes IS NOT NULL)) read_only;
 
-COMMENT ON VIEW weekboard.user_attributes IS 'The users who have attributes. These are private: analysts do not get it.';
+COMMENT ON VIEW weekboard.user_attributes IS 'The users who have attributes. It is private, and not for analysts.';
 
 CREATE VIEW weekboard.user_profiles AS
  SELECT read_only.user_id,

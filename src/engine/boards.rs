@@ -174,7 +174,8 @@ async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, 
         check_unprotected(old, "change its segment_by")?;
     }
     let (reshaped, is_refiltered) = (settings.reshapes(&old.settings, now), settings.filter() != old.settings.filter());
-    let may_start_afresh = reshaped.is_some() || is_refiltered || settings.ties != old.settings.ties;
+    let is_rearranged = settings.ties != old.settings.ties || settings.segment_by != old.settings.segment_by;
+    let may_start_afresh = reshaped.is_some() || is_refiltered || is_rearranged;
     if may_start_afresh && !boards::has_scores(tx, old).await? {
         // Its empty periods were cut by the old rules, so it starts afresh.
         boards::retire(tx, old).await?;

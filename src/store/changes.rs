@@ -29,7 +29,7 @@ pub enum Change {
 pub struct ScoreKey {
     pub period_id: PeriodId,
     pub user_id: String,
-    /// Given in periods with waves or leagues, where it does not follow from the id, and for an erased user.
+    /// Given in divided periods, where it does not follow from the id, and for an erased user.
     pub group_id: Option<i32>,
 }
 

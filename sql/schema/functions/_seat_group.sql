@@ -1,4 +1,4 @@
--- The group of a score that has a seat in a wave or a league; null for any other, whose group is group_id itself.
+-- The group of a score that has a seat in a divided period; null for any other, whose group is group_id itself.
 -- It is inlined, and must stay the expression of sql/indexes/scores_by_placed_group.sql.
 CREATE OR REPLACE FUNCTION weekboard._seat_group(first_group integer, group_id integer) RETURNS integer
 LANGUAGE sql IMMUTABLE PARALLEL SAFE

@@ -24,9 +24,11 @@ BEGIN
         FROM weekboard._due_leagues(rules.board_id, rules.label, rules.idleness, ARRAY[player]) due;
     END IF;
     IF rules.groups_per_wave IS NULL THEN
-        SELECT g.first_group, g.total_groups, g.segment INTO first_group, total_groups, segment
-        FROM weekboard._segment_of(rules.segment_by, player) own, weekboard.group_ranges g
-        WHERE period_id = period AND coalesce(g.segment, '') = coalesce(own.segment, '') AND g.league = _seat_of.league;
+        SELECT g.first_group, g.total_groups, own.segment INTO first_group, total_groups, segment
+        FROM weekboard._segment_of(rules.segment_by, player) own
+        LEFT JOIN weekboard.group_ranges g
+            ON period_id = period AND coalesce(g.segment, '') = coalesce(own.segment, '')
+               AND g.league = _seat_of.league;
     END IF;
 END
 $$;

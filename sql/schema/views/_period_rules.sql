@@ -5,7 +5,7 @@ SELECT p.id AS period_id, jsonb_build_object(
     'starts_at', starts_at AT TIME ZONE 'UTC', 'ends_at', ends_at AT TIME ZONE 'UTC',
     'total_groups', total_groups, 'policy', policy, 'filter', filter, 'carry_over', carry_over,
     'first_version', first_version, 'ties', ties, 'day_starts', day_starts,
-    'division', to_jsonb(d) - 'period_id' - 'follows_attributes',
+    'division', to_jsonb(d) - 'period_id',
     -- Waves and segments open as users come, and are checked against the division instead.
     'ranges', (SELECT jsonb_agg(to_jsonb(g) - 'period_id' - 'seats' ORDER BY first_group) FROM weekboard.group_ranges g
                WHERE g.period_id = p.id AND d.groups_per_wave IS NULL AND d.segment_by IS NULL),

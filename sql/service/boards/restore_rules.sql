@@ -9,14 +9,9 @@ recorded AS MATERIALIZED (
 ),
 divided AS (
     INSERT INTO weekboard.period_divisions
-        (period_id, group_size, groups_per_wave, leagues, is_provisional, segment_by, idleness)
-    SELECT :period_id, group_size, groups_per_wave, leagues, is_provisional, segment_by, idleness
+        (period_id, group_size, groups_per_wave, leagues, is_provisional, segment_by, follows_attributes, idleness)
+    SELECT :period_id, group_size, groups_per_wave, leagues, is_provisional, segment_by, follows_attributes, idleness
     FROM recorded, jsonb_populate_record(NULL::weekboard.period_divisions, division) WHERE division IS NOT NULL
-    ON CONFLICT (period_id) DO UPDATE
-    SET (group_size, groups_per_wave, leagues, is_provisional, segment_by, idleness) = (
-        excluded.group_size, excluded.groups_per_wave, excluded.leagues, excluded.is_provisional, excluded.segment_by,
-        excluded.idleness),
-        follows_attributes = period_divisions.follows_attributes AND excluded.segment_by IS NOT NULL
 ),
 -- A league whose range is lost gets its count of seats back as the seats are mended.
 ranged AS (

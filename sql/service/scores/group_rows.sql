@@ -1,10 +1,9 @@
 -- The rows of the group `wanted`, in no order, each with its Visibility (see src/store/scores/mod.rs).
 SELECT s.user_id, s.points, u.profile::text, s.reached_at, s.reason,
-       CASE WHEN is_ranked AND (
-                     (SELECT (SELECT min(o.user_id) IS NULL FROM weekboard.opt_outs o WHERE o.board_id = p.board_id)
-                      FROM weekboard.board_periods p WHERE p.id = wanted.period_id)
-                     OR (SELECT true FROM weekboard._opted_out o
-                         WHERE o.period_id = wanted.period_id AND o.user_id = s.user_id) IS NULL)
+       CASE WHEN is_ranked AND (NOT wanted.has_opt_outs OR (
+                     SELECT true FROM weekboard.opt_outs o
+                     WHERE o.board_id = wanted.board_id AND o.user_id = s.user_id
+                       AND weekboard._is_out(out_at, back_at, wanted.ends_at)) IS NULL)
                 THEN CASE WHEN u.hidden IS NOT TRUE THEN 'ranked'
                           WHEN (SELECT true FROM weekboard.period_results WHERE period_id = wanted.period_id)
                               THEN 'hidden_after_close'

@@ -5,7 +5,8 @@ page AS MATERIALIZED (
     SELECT p.label, p.starts_at, p.ends_at, s.period_id, s.total_groups, coalesce(s.first_group, 0) AS first_group,
            coalesce({{seat_group}}, group_id) AS group_id, s.league AS level, s.points, s.reached_at, s.excluded,
            s.segment, s.reason,
-           (SELECT true FROM weekboard._opted_out o WHERE o.period_id = p.id AND o.user_id = :user_id) IS TRUE AS is_out,
+           (SELECT true FROM weekboard._opted_out o WHERE o.period_id = p.id AND o.user_id = :user_id) IS TRUE
+               AS is_out,
            EXISTS (SELECT FROM weekboard.period_results r WHERE r.period_id = p.id) AS is_final,
            EXISTS (SELECT FROM weekboard.users WHERE user_id = :user_id AND hidden) AS is_hidden
     FROM weekboard.scores s

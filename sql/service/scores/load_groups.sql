@@ -2,10 +2,9 @@
 -- Sub-selects hide the values from the planner, so that it caches one plan.
 SELECT number, members.*
 FROM (
-    SELECT *, EXISTS (SELECT FROM weekboard.period_divisions d WHERE d.period_id = keys.period_id) AS is_divided
-    FROM unnest((SELECT :period_ids), :revisions, :group_ids) WITH ORDINALITY
-         AS keys (period_id, revision, group_id, number)
-    -- Has is_divided looked up once for each group, so that one branch of group_rows.sql is skipped whole.
+    SELECT * FROM unnest((SELECT :period_ids), :revisions, :group_ids) WITH ORDINALITY
+         AS keys (period_id, revision, group_id, number), LATERAL ({{period_of_group}}) period
+    -- Has the period looked up once for each group, so that one branch of group_rows.sql is skipped whole.
     OFFSET 0
 ) wanted, LATERAL (
     SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,

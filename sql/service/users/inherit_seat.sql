@@ -12,13 +12,21 @@ due AS MATERIALIZED (
     FROM weekboard._due_leagues(:board_id, :label, :idleness, ARRAY[:user_id]) d,
          weekboard._segment_of(:segment_by, :user_id) own, guest,
          LATERAL (SELECT least(d.league, coalesce(:top_level, 0)) AS level) capped,
-         LATERAL (SELECT guest.first_group IS NOT NULL AND coalesce(guest.league, 0) >= level
-                         AND guest.segment IS NOT DISTINCT FROM own.segment AS fits) compared
+         LATERAL (SELECT (guest.first_group IS NOT NULL AND coalesce(guest.league, 0) >= level
+                          AND guest.segment IS NOT DISTINCT FROM own.segment) AS fits) compared
     WHERE NOT EXISTS (SELECT FROM weekboard.scores WHERE user_id = :user_id AND period_id = :period_id)
 ),
 used AS (
     DELETE FROM weekboard.placements USING due
     WHERE user_id = :user_id AND board_id = :board_id AND league = placed AND is_seated AND :top_level IS NOT NULL
+),
+-- Or signing up would be a way out of the demotion zone.
+still_demoted AS (
+    UPDATE weekboard.opt_outs SET demoted_in = :label FROM due
+    WHERE fits AND user_id = :user_id AND board_id = :board_id AND weekboard._is_out(out_at, back_at, :ends_at)
+      AND EXISTS (SELECT FROM weekboard.opt_outs o
+                  WHERE o.user_id = :guest_id AND o.board_id = :board_id AND o.demoted_in = :label
+                    AND weekboard._is_out(o.out_at, o.back_at, :ends_at))
 ),
 wanted AS MATERIALIZED (
     SELECT greatest(level, guest.league) AS level, due.segment FROM due, guest WHERE is_seated AND NOT fits

@@ -173,7 +173,7 @@ impl Writer {
                 metrics.batch_events.observe(events.len() as f64);
                 rankings.scored(&batch.periods, &scores, started, xid).await;
                 rankings.expire(scores_of(&batch, &duplicates));
-                // Only the change log names the groups of duplicates in waves and leagues.
+                // Only the change log names the groups of duplicates in divided periods.
                 if !duplicates.is_empty() && batch.periods.iter().any(|period| period.division.is_some()) {
                     rankings.catch_up().await?;
                 }

@@ -1,5 +1,7 @@
 //! Finding the group that a request means.
 
+use std::sync::Arc;
+
 use super::{Rankings, Subject, cache::period::CachedPeriod};
 use crate::{
     error::{Error, Result},
@@ -19,7 +21,8 @@ pub struct Location {
     /// `None` for one who has no seat, in waves and in a segment without scores.
     pub group: Option<(u32, GroupRange)>,
     pub level: usize,
-    /// This and the points are for a caller whom the group does not have.
+    /// These are for a caller whom the group does not have.
+    pub segment: Option<Arc<str>>,
     pub reason: Option<Reason>,
     pub points: f64,
 }
@@ -29,8 +32,14 @@ impl Location {
         Self { level: range.level, group: Some((group_id, range)), ..Self::default() }
     }
 
-    fn of_seat(user_id: &str, period: &BoardPeriod, Seat { range, level, reason, points }: Seat) -> Self {
-        Self { group: range.map(|range| (range.group_of(user_id, period.label()), range)), level, reason, points }
+    fn of_seat(user_id: &str, period: &BoardPeriod, Seat { range, level, segment, reason, points }: Seat) -> Self {
+        Self {
+            group: range.map(|range| (range.group_of(user_id, period.label()), range)),
+            level,
+            segment,
+            reason,
+            points,
+        }
     }
 
     /// In a period that is one range.
@@ -104,6 +113,6 @@ impl Rankings {
             (level, reason) = (due.0, Some(due.1));
         }
         let range = ranges.iter().find(|range| range.level == level).cloned();
-        Ok(Location::of_seat(user_id, period, Seat { range, level, reason, points: 0.0 }))
+        Ok(Location::of_seat(user_id, period, Seat { range, level, segment: None, reason, points: 0.0 }))
     }
 }

@@ -148,10 +148,14 @@ impl Rankings {
         if let Some((watcher, Subject::User(user_id))) = watcher.as_deref_mut().zip(Some(subject)) {
             watcher.push(cached.watch(Topic::User(user_id.as_str().into())));
         }
-        let opening = (watcher.is_some() && period.ranks_segments()).then(|| cached.watch(Topic::NewGroup));
-        let location = Box::pin(self.locate(cached, subject)).await?;
-        if let Some(watcher) = watcher.as_deref_mut().filter(|_| location.group.is_none()) {
-            watcher.extend(opening.filter(|_| matches!(subject, Subject::User(_))));
+        let mut location = Box::pin(self.locate(cached, subject)).await?;
+        if let Some(watcher) = watcher.as_deref_mut()
+            && location.group.is_none()
+            && period.ranks_segments()
+            && matches!(subject, Subject::User(_))
+        {
+            watcher.push(cached.awaited_segments.watch(location.segment));
+            location = Box::pin(self.locate(cached, subject)).await?;
         }
         let loaded = self.load(cached, request, &location, watcher).await?;
         if let (Subject::User(user_id), &Some((group_id, ref range))) = (subject, &location.group) {

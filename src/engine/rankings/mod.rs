@@ -38,6 +38,7 @@ use crate::{
 };
 
 const LARGE_GROUP_CONNECTIONS: u32 = 2;
+const SEGMENT_GLANCE: Duration = Duration::from_millis(200);
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 impl Engine {
@@ -95,7 +96,20 @@ impl Rankings {
                 self.groups.large_groups.tidy();
             }
         };
-        tokio::join!(self.groups.follower.run(wake), tidying);
+        tokio::join!(self.groups.follower.run(wake), tidying, self.watch_segments());
+    }
+
+    async fn watch_segments(&self) {
+        loop {
+            tokio::time::sleep(SEGMENT_GLANCE).await;
+            let awaited = self.catalog.periods.visit(|periods| {
+                Vec::from_iter(periods.values().filter(|cached| cached.awaited_segments.has_streams()).cloned())
+            });
+            for cached in awaited {
+                // The follower warns of a lost database.
+                let _ = cached.awaited_segments.wake_opened(&self.groups.db, cached.period.id).await;
+            }
+        }
     }
 
     /// Makes the next read show everything that any process has committed so far.

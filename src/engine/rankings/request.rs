@@ -108,7 +108,7 @@ pub struct Group<'a> {
     /// `first_group + group_of(user_id, label, total_groups)`.
     pub id: u32,
     pub first_group: u32,
-    /// Of its wave or league, or of all of a plain period.
+    /// Of its wave, league or segment, or of all of a plain period.
     pub total_groups: u32,
     /// How many users are ranked, on all pages together. In a final period it includes the gaps.
     pub players: usize,

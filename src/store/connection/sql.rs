@@ -42,6 +42,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
          WHERE board_id = :board_id AND weekboard._is_out(out_at, back_at, :ends_at)",
     ),
     ("newcomers", sql_text!("grouping/newcomers")),
+    ("period_of_group", sql_text!("scores/period_of_group")),
     ("group_rows", sql_text!("scores/group_rows")),
     (
         "of_board",

@@ -1,6 +1,6 @@
 //! The waves, leagues and segments of a period: its ranges of groups.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, sync::Arc};
 
 use sqlx::{FromRow, PgConnection, postgres::PgRow, types::Json};
 
@@ -37,6 +37,8 @@ pub struct Seat {
     /// `None` for one who has no seat, in waves and in a segment without scores.
     pub range: Option<GroupRange>,
     pub level: usize,
+    /// Only where each segment is one ranking.
+    pub segment: Option<Arc<str>>,
     pub reason: Option<Reason>,
     pub points: f64,
 }
@@ -95,11 +97,20 @@ pub async fn seat_of(conn: &mut PgConnection, period: &BoardPeriod, user_id: &st
     let query = "SELECT seat.* FROM weekboard.board_periods, weekboard._seat_of(id, :user_id) seat \
                  WHERE id = :period_id AND revision = :revision";
     let Row { range, reason, points } = find(conn, period, Sql::new(query).bind("user_id", user_id)).await?;
-    Ok(Seat { level: range.league as usize, range: range.range(), reason, points: points.unwrap_or_default() })
+    let (level, segment) = (range.league as usize, range.segment.as_deref().map(Into::into));
+    Ok(Seat { level, segment, range: range.range(), reason, points: points.unwrap_or_default() })
 }
 
 async fn find<T: for<'r> FromRow<'r, PgRow>>(conn: &mut PgConnection, period: &BoardPeriod, query: Sql) -> Result<T> {
     query.bind("period_id", period.id).bind("revision", period.revision).optional(conn).await?.ok_or(Error::Revised)
+}
+
+/// Those whose groups start at this id or later, in order.
+pub async fn ranges_from(conn: &mut PgConnection, period_id: PeriodId, first_group: u32) -> Result<Vec<GroupRange>> {
+    let query = "SELECT first_group, total_groups, league, segment FROM weekboard.group_ranges \
+                 WHERE period_id = :period_id AND first_group >= :first_group ORDER BY first_group";
+    let query = Sql::new(query).bind("period_id", period_id).bind("first_group", first_group as i32);
+    Ok(query.rows(conn).await?.into_iter().filter_map(RangeRow::range).collect())
 }
 
 /// For a period with leagues and no waves: each league's range, with the seats that it has given out.

@@ -67,15 +67,9 @@ impl Waiting {
         for period in &running {
             move_users(tx, period, &self.user_ids).await?;
         }
-        let finish = "WITH done AS (DELETE FROM weekboard.segment_changes WHERE board_id = :board_id AND id = ANY (:ids)) \
-                      UPDATE weekboard.period_divisions SET follows_attributes = false WHERE period_id = ANY (:period_ids)";
-        Sql::new(finish)
-            .board(board)
-            .bind("ids", self.ids)
-            .bind("period_ids", ended_ids)
-            .planned_each_time()
-            .run(tx)
-            .await
+        let done = Sql::new("DELETE FROM weekboard.segment_changes WHERE board_id = :board_id AND id = ANY (:ids)");
+        done.board(board).bind("ids", self.ids).planned_each_time().run(tx).await?;
+        sql_file!("grouping/keep_segments").bind("period_ids", ended_ids).run(tx).await
     }
 }
 

@@ -84,7 +84,7 @@ pub async fn players_and_groups(conn: &mut PgConnection, period: &BoardPeriod, s
     Ok((sizes.iter().map(|(_, seats, _)| *seats as u64).sum(), sizes.iter().map(|(.., groups)| *groups as u64).sum()))
 }
 
-/// For a period without waves and leagues. Counts the first `sample` groups and scales up: the hash makes them a random sample.
+/// For a plain period. Counts the first `sample` groups and scales up: the hash makes them a random sample.
 pub async fn estimate_players(conn: &mut PgConnection, period: &BoardPeriod, sample: u32) -> Result<u64> {
     let sample = sample.min(period.total_groups.get());
     let count = Sql::new("SELECT count(*) FROM weekboard.scores WHERE period_id = :period_id AND group_id < :sample");

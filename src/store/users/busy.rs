@@ -1,4 +1,4 @@
-//! Keeping a void, a merge or an erasure away from the periods that background work is at.
+//! Keeping a void, a merge, an opt-out or an erasure away from the periods that background work is at.
 
 use sqlx::PgConnection;
 

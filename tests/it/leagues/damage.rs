@@ -169,6 +169,7 @@ async fn segments_are_mended() {
         "scores SET (first_group, segment) = (NULL, NULL) WHERE user_id = '25'",
         "group_ranges SET seats = 0 WHERE segment = 'kr'",
         "period_divisions SET segment_by = 'age'",
+        "period_divisions SET follows_attributes = NOT follows_attributes",
     ];
     for settings in [waves(1), json!({"group_size": null})] {
         let settings = with(settings, json!({"segment_by": "region", "close_after": 600}));

@@ -38,7 +38,7 @@ impl Catalog {
         self.boards.get(name, self.freshness.trusted_after()).await
     }
 
-    /// Applies changes of any kind. One to a user needs their groups in waves and leagues looked up, after its
+    /// Applies changes of any kind. One to a user needs their groups in divided periods looked up, after its
     /// commit, so that a first score that raced it is either found or comes with a change of its own.
     pub async fn apply_all(&self, db: &Db, changes: &[Change]) -> Result<()> {
         let mut user_ids = Vec::new();
@@ -89,6 +89,7 @@ impl Catalog {
             }
             // A period keeps its rules, so its groups stay good. Streams find out whether their board is still there.
             Change::Boards => {
+                self.freshness.boards_changed_at.raise(now);
                 self.boards.expire();
                 self.periods.visit(|periods| periods.values().for_each(|cached| cached.wake_all()));
             }

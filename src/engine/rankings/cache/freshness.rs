@@ -20,12 +20,14 @@ pub struct Freshness {
     confirmed_at: Latest,
     /// Nothing from before this may be used, even where a somewhat old copy would do.
     pub forgot_at: Latest,
+    pub boards_changed_at: Latest,
 }
 
 impl Freshness {
     pub fn new() -> Self {
         let stamps = (0..STAMPS).map(|_| Latest::new(Tick::LONG_AGO)).collect();
-        Self { stamps, confirmed_at: Latest::new(Tick::LONG_AGO), forgot_at: Latest::new(Tick::LONG_AGO) }
+        let [confirmed_at, forgot_at, boards_changed_at] = [Tick::LONG_AGO; 3].map(Latest::new);
+        Self { stamps, confirmed_at, forgot_at, boards_changed_at }
     }
 
     /// The moment of the last change to whatever has this number.

@@ -1,5 +1,6 @@
 //! This instance's copies of what is being read, and the log that keeps them fresh.
 
+mod awaited_segments;
 mod boards;
 pub mod catalog;
 pub mod follower;

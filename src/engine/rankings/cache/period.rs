@@ -2,10 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{
-        Arc,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
+    sync::Arc,
     time::Duration,
 };
 
@@ -13,6 +10,7 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 use super::{
+    awaited_segments::AwaitedSegments,
     freshness::Freshness,
     tick::{Latest, Tick},
 };
@@ -24,8 +22,6 @@ pub enum Topic {
     Group(u32),
     /// The first seat, the placement or the attributes of one who has no seat yet.
     User(Box<str>),
-    /// The opening of any group, for the members of a segment that has none.
-    NewGroup,
 }
 
 pub struct CachedPeriod {
@@ -37,8 +33,7 @@ pub struct CachedPeriod {
     ranges: RwLock<BTreeMap<u32, GroupRange>>,
     /// The groups of the segments that have been asked for by name.
     segments: RwLock<HashMap<Arc<str>, u32>>,
-    /// Groups open in the order of their ids, and no change has named this one or a later.
-    next_group: AtomicU32,
+    pub awaited_segments: AwaitedSegments,
     /// Changes before this were not recorded, so every group counts as changed then.
     cached_at: Tick,
     freshness: Arc<Freshness>,
@@ -58,7 +53,7 @@ impl CachedPeriod {
             freshness,
             ranges: RwLock::default(),
             segments: RwLock::default(),
-            next_group: AtomicU32::new(0),
+            awaited_segments: AwaitedSegments::default(),
             first_stamp: fastrand::u32(..),
             watchers: Mutex::new(Some(HashMap::new())),
         }
@@ -111,8 +106,7 @@ impl CachedPeriod {
     pub fn wake(&self, user_id: &str, group_id: Option<u32>) {
         if let Some(watchers) = self.watchers.lock().as_mut().filter(|watchers| !watchers.is_empty()) {
             let user = self.period.division.as_ref().map(|_| Topic::User(user_id.into()));
-            let is_new = group_id.is_some_and(|id| self.next_group.fetch_max(id + 1, Relaxed) <= id);
-            for topic in group_id.map(Topic::Group).into_iter().chain(user).chain(is_new.then_some(Topic::NewGroup)) {
+            for topic in group_id.map(Topic::Group).into_iter().chain(user) {
                 if watchers.get(&topic).is_some_and(|streams| streams.send(()).is_err()) {
                     watchers.remove(&topic);
                 }

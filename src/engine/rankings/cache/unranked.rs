@@ -32,10 +32,14 @@ impl UnrankedUsers {
     }
 
     pub async fn get(&self, user_id: &str) -> Result<Arc<Unranked>> {
-        let Freshness { forgot_at, .. } = &*self.freshness;
+        let Freshness { forgot_at, boards_changed_at, .. } = &*self.freshness;
         let fresh_after =
             self.freshness.user_stamp(user_id).get().max(forgot_at.get()).max(self.freshness.trusted_after());
-        if let Some((_, user)) = self.cache.get(user_id).filter(|(as_of, _)| *as_of > fresh_after) {
+        // A board that starts afresh takes its opt-outs along, under another id.
+        let is_fresh = |(as_of, user): &(Tick, Arc<Unranked>)| {
+            *as_of > fresh_after && (user.opt_outs.is_empty() || *as_of > boards_changed_at.get())
+        };
+        if let Some((_, user)) = self.cache.get(user_id).filter(is_fresh) {
             return Ok(user);
         }
         let as_of = Tick::now();

@@ -102,12 +102,28 @@ async fn a_league_is_kept_unless_its_user_left_from_the_demotion_zone_and_stayed
 }
 
 #[tokio::test]
+async fn signing_up_is_no_way_out_of_the_demotion_zone() {
+    let (world, app) = start(leagues_in_waves()).await;
+    play_in(&app, "gold", "g", &TEN).await;
+    for (user, guest) in [("loser", "g9"), ("winner", "g0")] {
+        opt(&app, "PUT", guest).await;
+        app.call("POST", &format!("/v1/users/{user}/merges"), json!({"from": guest})).await.ok();
+    }
+    settle_in_week(&world, &app, 1).await;
+    assert_eq!(leagues_of(&app, &["loser", "winner"]).await, "silver gold");
+    world.verify().await;
+}
+
+#[tokio::test]
 async fn an_opt_out_outlasts_a_merge_and_a_fresh_start_but_not_its_board() {
     let (world, app) = start(leagues_in_waves()).await;
     app.call("PUT", "/v1/boards/other/opt-outs/guest", "").await.problem(404, "no board");
     app.call("PUT", "/v1/boards/weekly/opt-outs/a%09b", "").await.problem(400, "user_id");
     opt(&app, "PUT", "guest").await;
-    app.call("PATCH", "/v1/boards/weekly", json!({"window": "day"})).await.ok();
+    for window in ["week", "day"] {
+        app.call("PATCH", "/v1/boards/weekly", json!({"window": window})).await.ok();
+        assert_eq!(ranking_of(&app, "guest").await["me"]["opted_out"], true);
+    }
     app.send([xp("guest", 3)]).await;
     app.call("POST", "/v1/users/owl/merges", json!({"from": "guest"})).await.ok();
     let me = ranking_of(&app, "owl").await["me"].clone();

@@ -21,6 +21,16 @@ async fn what_segments_cannot_go_with_is_refused() {
 }
 
 #[tokio::test]
+async fn a_board_without_scores_gets_its_segments_at_once_though_it_has_been_read() {
+    let (world, app) = World::start().await;
+    app.ranking("user_id=ant").await;
+    assert_eq!(app.put_board("weekly", by_region()).await["effective_from"]["label"], WEEK);
+    set_region(&app, "children", &["ant"]).await;
+    app.send([xp("ant", 1), xp("bat", 1)]).await;
+    assert_eq!(groups(&world, WEEK).await, "children ant, null bat");
+}
+
+#[tokio::test]
 async fn another_attribute_holds_for_later_periods_and_not_on_a_protected_board() {
     let (world, app) = start(with(one_ranking_each(), json!({"protected": true}))).await;
     let patch = async |change: Value| app.call("PATCH", "/v1/boards/weekly", change).await;

@@ -142,7 +142,8 @@ impl Reference {
 
     fn change(&mut self, settings: &Value, now: i64) {
         let is_refiltered = ["kinds", "where"].iter().any(|name| settings[name] != self.settings[name]);
-        let may_start_afresh = is_refiltered || settings["ties"] != self.settings["ties"];
+        let may_start_afresh =
+            is_refiltered || ["ties", "segment_by"].iter().any(|name| settings[name] != self.settings[name]);
         if may_start_afresh
             && self.periods.keys().all(|number| self.scores(*number).iter().all(|score| score.is_erased))
         {

@@ -13,6 +13,10 @@ pub struct OptOut {
 }
 
 impl OptOut {
+    fn covers(&self, end: i64) -> bool {
+        self.out_at < end && self.back_at.is_none_or(|back| back >= end)
+    }
+
     /// On a board that starts afresh.
     pub fn handed_over(self) -> Self {
         Self { last_seated_in: NEVER, demoted_in: None, ..self }
@@ -27,8 +31,7 @@ impl Reference {
     /// If the user is away at the period's end: whether they left its demotion zone.
     pub(super) fn absence(&self, number: i64, user: &str) -> Option<bool> {
         let end = self.calendar().end(number);
-        let covers = |out: &&OptOut| out.user == user && out.out_at < end && out.back_at.is_none_or(|back| back >= end);
-        self.opt_outs.iter().find(covers).map(|out| out.demoted_in == Some(number))
+        self.opt_outs.iter().find(|out| out.user == user && out.covers(end)).map(|out| out.demoted_in == Some(number))
     }
 
     /// When the user last came back, as far as that bears on entering a period that ends then.
@@ -52,6 +55,14 @@ impl Reference {
             last_seated_in: seated.map_or(NEVER, |(number, _)| *number),
             demoted_in: is_demoted.then_some(current),
         });
+    }
+
+    /// For a user who has taken a guest's seat.
+    pub(super) fn inherit_demotion(&mut self, number: i64, user: &str, guest: &str) {
+        let (end, is_demoted) = (self.calendar().end(number), self.absence(number, guest) == Some(true));
+        for out in self.opt_outs.iter_mut().filter(|out| is_demoted && out.user == user && out.covers(end)) {
+            out.demoted_in = Some(number);
+        }
     }
 
     pub(super) fn opt_in(&mut self, user: &str, now: i64) {

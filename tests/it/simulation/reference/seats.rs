@@ -178,7 +178,10 @@ impl Reference {
                 if let Some(own) = self.open(number).seats.get_mut(user) {
                     own.inherited = own.inherited.max(followed.map_or(level, |seat| seat.inherited));
                 }
-                self.happened.extend(has_guests_last_seat.then_some("a seat is inherited"));
+                if has_guests_last_seat {
+                    self.inherit_demotion(number, user, guest);
+                    self.happened.insert("a seat is inherited");
+                }
                 self.happened.extend((!is_high_enough).then_some("a seat is too low"));
             }
         }
