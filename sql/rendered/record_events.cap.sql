@@ -33,7 +33,7 @@ scored AS (
          segment, reason, user_id, tally, own_points, reached_at)
     SELECT ($14)[period_index], ($15)[period_index], coalesce(total_groups, ($16)[period_index]),
            first_group, league, board_id, placed_version, inherited_league, segment, reason, user_id, tally,
-           ROUND(ROUND(0 + (CAST('1' AS numeric) * ((SELECT coalesce(sum(least((value -> 1)::numeric, 100)), 0) FROM jsonb_each("tally" -> 'drill' -> -1)))), 25), 6), coalesce(CAST(GREATEST((SELECT max((value -> 2)::numeric) FROM jsonb_each("tally" -> 'drill' -> -1))) AS bigint), ($8)[period_index])
+           ROUND(ROUND(0 + (CAST('1' AS numeric) * LEAST(COALESCE(CAST((("tally" -> 'drill') ->> 1) AS numeric), 0), 100)), 25), 6), coalesce(CAST(GREATEST((SELECT max((value -> 2)::numeric) FROM jsonb_each("tally" -> 'drill' -> -1))) AS bigint), ($8)[period_index])
     FROM (
 SELECT *, NULL::integer AS first_group, NULL::integer AS total_groups, NULL::smallint AS league,
        NULL::integer AS board_id, NULL::integer AS placed_version, NULL::smallint AS inherited_league,

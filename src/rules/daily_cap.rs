@@ -3,7 +3,7 @@
 //! Nothing is cut on the way in, so a void frees room, and the order of events does not matter. Days are numbered
 //! from 0 within their period, and the time is there only where ties go to the earliest.
 
-use sea_query::{Expr, extension::postgres::PgExpr};
+use sea_query::{Expr, Func, extension::postgres::PgExpr};
 
 use super::tally::{self, Measure, TIME};
 
@@ -57,11 +57,16 @@ impl Days {
             }
         }
     }
-}
 
-/// The count or the sum of one kind in a column named `tally`, of which each day gives at most `cap`.
-pub(super) fn capped(measure: Measure, kind: &str, cap: u64) -> Expr {
-    over_days(&format!("coalesce(sum(least((value -> {})::numeric, {cap})), 0)", measure as usize), kind)
+    /// The count or the sum of one kind in a column named `tally`, of which each day gives at most `cap`.
+    pub(super) fn capped(self, measure: Measure, kind: &str, cap: u64) -> Expr {
+        match self {
+            Self::One => Func::least([measure.of_kind(kind), cap.into()]).into(),
+            Self::Any => {
+                over_days(&format!("coalesce(sum(least((value -> {})::numeric, {cap})), 0)", measure as usize), kind)
+            }
+        }
+    }
 }
 
 /// The time of the first event on the last day that has one of the kind.

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Fault, Number, daily_cap,
+    Fault, Number,
+    daily_cap::{self, Days},
     json::decode,
     tally::{self, Layout, Measure},
     text::check_kind,
@@ -62,12 +63,12 @@ pub struct Term {
 impl Term {
     /// Its measure of a jsonb column named `tally`, before any weight.
     pub fn value_sql(&self) -> String {
-        text_of(Func::round_with_precision(self.value(), 6).into())
+        text_of(Func::round_with_precision(self.value(Days::Any), 6).into())
     }
 
-    fn value(&self) -> Expr {
+    fn value(&self, days: Days) -> Expr {
         match self.daily_cap {
-            Some(cap) => daily_cap::capped(self.of, &self.kind, cap.get()),
+            Some(cap) => days.capped(self.of, &self.kind, cap.get()),
             None => self.of.of_kind(&self.kind),
         }
     }
@@ -100,9 +101,14 @@ impl Policy {
 
     /// The points of a jsonb column named `tally`, as an exact `numeric`.
     pub fn to_sql(&self) -> Result<String, Fault> {
+        self.sql_for(Days::Any)
+    }
+
+    /// The same for a tally whose events lie on so many days.
+    pub fn sql_for(&self, days: Days) -> Result<String, Fault> {
         // Quotients keep 40 decimals. Rounding to 25 first settles their last digits, so a
         // sum that is exactly halfway between two millionths is rounded as such.
-        let settled = Func::round_with_precision(self.compile()?, 25);
+        let settled = Func::round_with_precision(self.compile(days)?, 25);
         Ok(text_of(Func::round_with_precision(settled, 6).into()))
     }
 
@@ -124,22 +130,21 @@ impl Policy {
         self.terms.is_none() || self.kinds().any(|named| named == kind)
     }
 
-    fn compile(&self) -> Result<Expr, Fault> {
+    fn compile(&self, days: Days) -> Result<Expr, Fault> {
         if self.formula != Formula::Conversion {
             unused("base", &self.base)?;
             unused("k", &self.k)?;
         }
         match self.formula {
             Formula::Linear if self.is_total() => Ok(tally::total()),
-            Formula::Linear => self.weighted_sum(|term, x| unused("k", &term.k).map(|()| x)),
-            Formula::Saturation => {
-                self.weighted_sum(|term, x| Ok(saturate(Func::greatest([x, 0.into()]).into(), half_point(term.k)?)))
-            }
+            Formula::Linear => self.weighted_sum(days, |term, x| unused("k", &term.k).map(|()| x)),
+            Formula::Saturation => self
+                .weighted_sum(days, |term, x| Ok(saturate(Func::greatest([x, 0.into()]).into(), half_point(term.k)?))),
             Formula::Conversion => {
                 let base = self.base.as_deref().ok_or_else(|| Fault::new("base", "is required"))?;
                 check_kind(base).map_err(|cause| Fault::new("base", cause))?;
                 let visits = Measure::Count.of_kind(base);
-                let rates = self.weighted_sum(|term, x| {
+                let rates = self.weighted_sum(days, |term, x| {
                     unused("k", &term.k)?;
                     Ok(Func::least([1.into(), divide(x, visits.clone())]).into())
                 })?;
@@ -150,7 +155,7 @@ impl Policy {
     }
 
     /// Σ weight · shape(x).
-    fn weighted_sum(&self, shape: impl Fn(&Term, Expr) -> Result<Expr, Fault>) -> Result<Expr, Fault> {
+    fn weighted_sum(&self, days: Days, shape: impl Fn(&Term, Expr) -> Result<Expr, Fault>) -> Result<Expr, Fault> {
         let terms = self.terms();
         if terms.is_empty() || terms.len() > MAX_TERMS {
             return Err(Fault::new("terms", format!("must hold 1 to {MAX_TERMS} terms")));
@@ -162,7 +167,7 @@ impl Policy {
             } else if term.daily_cap.is_some() && !matches!(term.of, Measure::Sum | Measure::Count) {
                 return Err(Fault::new("daily_cap", "is only for a term of sum or count"));
             }
-            Ok(decimal(term.weight).mul(shape(term, term.value())?))
+            Ok(decimal(term.weight).mul(shape(term, term.value(days))?))
         };
         terms.iter().enumerate().try_fold(Expr::from(0), |sum, (index, term)| {
             Ok(sum.add(weighted(term).map_err(|fault| fault.within(&format!("terms[{index}]")))?))

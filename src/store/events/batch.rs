@@ -228,8 +228,8 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
         .include("seated", seated)
         .bind("divided_ids", divided)
         .include("keep_previous", if *keeps_previous { KEEP_PREVIOUS } else { "" })
-        .fill("added_points", policies.points("total")?)
-        .fill("merged_points", policies.points("old.own_points + excluded.own_points")?)
+        .fill("added_points", policies.points("total", days)?)
+        .fill("merged_points", policies.points("old.own_points + excluded.own_points", Days::Any)?)
         .include("details", if needs_details { DETAILS } else { NO_DETAILS })
         .fill("reached_at", policies.case("NULL::bigint", |scoring| Ok(scoring.reached_at_sql()))?)
         .bind("period_starts", column(periods, BoardPeriod::start_for_ties))
@@ -304,8 +304,11 @@ impl<'a> Policies<'a> {
     }
 
     /// The points of a column named `tally`, with a cheaper expression for where they are the sum of all amounts.
-    fn points(&self, total: &str) -> Result<String, Fault> {
-        self.case("0", |scoring| if scoring.policy.is_total() { Ok(total.to_owned()) } else { scoring.policy.to_sql() })
+    fn points(&self, total: &str, days: Days) -> Result<String, Fault> {
+        self.case(
+            "0",
+            |scoring| if scoring.policy.is_total() { Ok(total.to_owned()) } else { scoring.policy.sql_for(days) },
+        )
     }
 
     /// One expression that picks each policy's SQL by a column named `policy_number`.
