@@ -143,7 +143,8 @@ async fn under_the_lowest_limit_slow_work_of_every_kind_holds_up_no_other() {
     let built = "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('weekboard.hidden_users')";
     eventually("the index is built", async || world.sql(built).await == "t").await;
 
-    // A second look at a user takes a second connection.
+    // A second look at a user takes a second connection. The rows that the draft replaced must be gone first.
+    app.settle().await;
     world.sql("UPDATE weekboard.scores SET own_points = 9 WHERE user_id = '7'").await;
     let report = world.cli(&["verify", "--database-connections", "10"]).await;
     assert!(report.code == Some(1) && report.stdout.contains(r#"user "7""#), "{report:#?}");

@@ -69,6 +69,7 @@ fn load_group() -> String {
     let named = include_str!("../../sql/service/scores/load_groups.sql");
     [
         ("{{group_rows}}", include_str!("../../sql/service/scores/group_rows.sql")),
+        ("{{period_of_group}}", include_str!("../../sql/service/scores/period_of_group.sql")),
         ("{{seat_group}}", "weekboard._seat_group(first_group, group_id)"),
         (":period_ids", "ARRAY[$1::integer]"),
         (":group_ids", "ARRAY[$2::integer]"),
@@ -166,17 +167,18 @@ async fn a_read_only_role_reads_every_view_and_no_table() {
     let url = Postgres::shared().url(&world.name, &role);
     let ask = |query: &str| run(Postgres::shared().program("psql").args([&url, "-XAtc", query]), b"");
 
-    let views =
-        world.sql("SELECT viewname FROM pg_views WHERE schemaname = 'weekboard' AND viewname <> '_period_rules'").await;
-    for view in views.split(", ") {
+    let withheld = ["_opted_out", "_period_rules", "user_attributes"];
+    let views = world.sql("SELECT viewname FROM pg_views WHERE schemaname = 'weekboard'").await;
+    for view in views.split(", ").filter(|view| !withheld.contains(view)) {
         assert_eq!(ask(&format!("SELECT obj_description('weekboard.{view}'::regclass) > ''")).ok(), "t\n");
         ask(&format!("TABLE weekboard.{view}")).ok();
     }
     assert_eq!(ask("SELECT max(points) FROM weekboard.ranking_of('weekly', '2026-W52', '1')").ok(), "25\n");
     let export = world.cli(&["export", "--period", "2026-W52", "--format", "csv", "--database-url", &url]).await;
     assert_eq!(export.ok().lines().count(), 7);
-    ask("TABLE weekboard._period_rules").fails_with("permission denied");
-    ask("TABLE weekboard.scores").fails_with("permission denied");
+    for name in withheld.into_iter().chain(["scores"]) {
+        ask(&format!("TABLE weekboard.{name}")).fails_with("permission denied");
+    }
     ask("DELETE FROM weekboard.activity").fails_with("cannot delete from view");
     world
         .sql(&format!(

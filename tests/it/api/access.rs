@@ -159,7 +159,7 @@ async fn the_viewers_prefilled_requests_are_accepted() {
             }
         }
     }
-    assert_eq!(sent, 9);
+    assert_eq!(sent, 10);
     assert_eq!(app.get("/v1/boards/weekly/standings.json?period=previous").await.text, "[]");
 }
 

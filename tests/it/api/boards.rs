@@ -10,7 +10,7 @@ async fn a_new_database_has_the_default_board() {
         "auto_split": true, "kinds": null, "policy": {"type": "linear"}, "carry_over": 0, "keep_periods": null, "public": false,
         "close_after": null, "groups_per_wave": null, "leagues": null, "week_starts": "monday", "day_starts": "00:00",
         "starts_at": null, "ends_at": null, "where": null, "order": "desc", "ties": "shared", "late_after": null,
-        "protected": false,
+        "protected": false, "segment_by": null, "demote_idle": null, "idle_floor": null,
     });
     assert_eq!(app.get("/v1/boards").await.ok(), json!({"boards": [weekly]}));
     assert_eq!(app.call("PUT", "/v1/boards/other", "{}").await.status, 201);

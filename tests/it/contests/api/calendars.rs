@@ -100,13 +100,9 @@ async fn bad_settings_are_refused_with_the_field_and_the_cause() {
         assert_eq!(problem["errors"][0]["field"], field, "{settings}");
     }
     app.send([xp("owl", 1)]).await;
-    for (field, value) in [
-        ("week_starts", "sunday"),
-        ("day_starts", "04:00"),
-        ("starts_at", MONDAY),
-        ("ends_at", MONDAY),
-        ("ties", "earliest"),
-    ] {
+    for (field, value) in
+        [("week_starts", "sunday"), ("day_starts", "04:00"), ("starts_at", MONDAY), ("ends_at", MONDAY)]
+    {
         patch(&app, json!({field: value})).await.problem(409, field);
     }
     patch(&app, time_trial()).await.problem(409, "order");
