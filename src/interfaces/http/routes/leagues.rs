@@ -20,7 +20,7 @@ use crate::{
 };
 
 #[derive(Serialize, ToSchema)]
-pub struct Leagues {
+pub struct LeagueList {
     /// Lowest first; empty in a period without leagues.
     leagues: Vec<League>,
 }
@@ -30,15 +30,15 @@ pub struct Leagues {
 /// Those of the current period, for a screen that shows them all. A player token will do.
 #[utoipa::path(
     get, path = "/v1/boards/{board}/leagues", tag = "rankings", params(("board" = String, Path, example = "weekly")),
-    responses((status = 200, description = "The leagues.", body = Leagues)),
+    responses((status = 200, description = "The leagues.", body = LeagueList)),
 )]
 pub async fn get_leagues(
     _: Caller,
     State(app): State<App>,
     Path(board): Path<String>,
     _: Query<Nothing>,
-) -> Result<Json<Leagues>> {
-    Ok(Json(Leagues { leagues: app.engine.current_leagues(&board).await? }))
+) -> Result<Json<LeagueList>> {
+    Ok(Json(LeagueList { leagues: app.engine.current_leagues(&board).await? }))
 }
 
 #[derive(Serialize, ToSchema)]
