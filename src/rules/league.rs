@@ -65,7 +65,7 @@ pub fn check(leagues: &[League], group_size: NonZeroU32, direction: Direction) -
     Ok(())
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Promoted,
@@ -77,6 +77,31 @@ impl Outcome {
     /// For a seat that has no rank. The SQL function `_step_without_rank` says which go down.
     pub fn without_rank(is_demoted: bool) -> Self {
         if is_demoted { Self::Demoted } else { Self::Stays }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Promoted => "promoted",
+            Self::Demoted => "demoted",
+            Self::Stays => "stays",
+        }
+    }
+
+    /// As the SQL function `_step` numbers it.
+    pub fn step(self) -> i16 {
+        match self {
+            Self::Promoted => 1,
+            Self::Demoted => -1,
+            Self::Stays => 0,
+        }
+    }
+
+    pub fn of_step(step: i16) -> Self {
+        match step {
+            1.. => Self::Promoted,
+            0 => Self::Stays,
+            ..0 => Self::Demoted,
+        }
     }
 }
 
@@ -127,25 +152,33 @@ impl Quota {
     pub fn zones(self, mut points: Vec<f64>) -> Zones {
         let order = Order { direction: self.direction, ..Order::default() };
         points.sort_unstable_by(|a, b| order.sort_points(*a).total_cmp(&order.sort_points(*b)));
-        let players = points.len();
-        let promoted = (self.promote * players as u64).div_ceil(self.group_size) as usize;
-        let demoted = (self.demote * players as u64 / self.group_size) as usize;
+        let zones = self.zones_by_rank(points.len());
         // Whoever shares a rank with the last of so many has the same points.
-        let line = |count: usize, is_drawn: bool, minimum: Option<f64>| {
-            let last = count.checked_sub(1).filter(|_| is_drawn).map(|position| points[position]);
+        let line = |count: Option<usize>, minimum: Option<f64>| {
+            let last = count.and_then(|count| count.checked_sub(1)).map(|position| points[position]);
             last.into_iter().chain(minimum).reduce(f64::max).map(Number)
         };
         Zones {
+            promote_points: line(zones.promote_rank, self.promote_min.filter(|_| self.promote > 0)),
+            stay_points: line(zones.demote_rank.map(|first| first - 1), self.stay_min),
+            ..zones
+        }
+    }
+
+    /// Without the points of the two lines, which no outcome depends on.
+    pub fn zones_by_rank(self, players: usize) -> Zones {
+        let promoted = (self.promote * players as u64).div_ceil(self.group_size) as usize;
+        let demoted = (self.demote * players as u64 / self.group_size) as usize;
+        Zones {
             promote_rank: (promoted > 0).then_some(promoted),
             demote_rank: (demoted > 0).then(|| players - demoted + 1),
-            promote_points: line(promoted, true, self.promote_min.filter(|_| self.promote > 0)),
-            stay_points: line(players - demoted, demoted > 0, self.stay_min),
             quota: self,
+            ..Zones::default()
         }
     }
 }
 
-/// The SQL function `_step` says the same.
+/// The SQL function `_step` says the same, and the view `group_stats` of the two lines.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Zones {
     promote_rank: Option<usize>,

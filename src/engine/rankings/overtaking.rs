@@ -4,10 +4,10 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{RankingRequest, RankingResult, Rankings, Subject, TIME_LIMIT, request::Scores};
+use super::{RankingRequest, Rankings, Subject, TIME_LIMIT, request::Scores};
 use crate::{
     error::{Error, Result, within},
-    rules::{Number, order::Score, ranking::Paging, table::passing},
+    rules::{Number, league::Outcome, order::Score, ranking::Paging, table::passing},
     store::events::batch::NewScore,
 };
 
@@ -53,6 +53,15 @@ pub struct Overtaking {
     rank: Option<usize>,
     /// The rivals who are behind now and were not before; at most the 100 nearest.
     passed: Vec<Rival>,
+    /// The league's name. It and the two outcomes are only in a period with leagues.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    league: Option<String>,
+    /// Null for a first score.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Outcome>)]
+    outcome_before: Option<Option<Outcome>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outcome: Option<Outcome>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -103,12 +112,21 @@ impl Rankings {
     async fn overtaking(&self, one: &Move, together: &[passing::Move]) -> Result<Overtaking> {
         let (board, period, user_id) = (one.board.clone(), one.label.clone(), one.score.key.user_id.clone());
         let request = RankingRequest { board, period, subject: Subject::User(user_id.clone()), paging: Paging::WHOLE };
-        let RankingResult { scores: Scores::Whole(table), opted_out, .. } = self.get_and_watch(&request, None).await?
-        else {
-            unreachable!("only a page is cut elsewhere")
+        let result = self.get_and_watch(&request, None).await?;
+        let Scores::Whole(table) = &result.scores else { unreachable!("only a page is cut elsewhere") };
+        let passing = table.passing(&one.scores(), together, MAX_PASSED).filter(|_| !result.opted_out);
+        let (outcome_before, outcome) = match &passing {
+            Some(passing) => (passing.outcome_before, passing.outcome),
+            // Points change nothing for one who has no rank.
+            None => {
+                let outcome = result.ranking().me.and_then(|me| me.outcome);
+                (one.score.previous.and(outcome), outcome)
+            }
         };
-        let passing = table.passing(&one.scores(), together, MAX_PASSED).filter(|_| !opted_out);
         Ok(Overtaking {
+            league: result.league.map(|league| league.name),
+            outcome_before: outcome.map(|_| outcome_before),
+            outcome,
             board: request.board,
             period: request.period,
             user_id,

@@ -1,6 +1,7 @@
 //! Whom a user has passed.
 
 use super::{Score, Table};
+use crate::rules::league::Outcome;
 
 /// A user's score before a request, unless it is their first, and after it.
 pub struct Move {
@@ -11,6 +12,9 @@ pub struct Move {
 pub struct Passing {
     pub rank_before: Option<usize>,
     pub rank: usize,
+    /// These are `None` without leagues.
+    pub outcome_before: Option<Outcome>,
+    pub outcome: Option<Outcome>,
     /// The nearest rivals who rank behind now and did not before, each with their rank now.
     pub passed: Vec<(usize, Score)>,
 }
@@ -40,9 +44,20 @@ impl Table {
             }));
             self.order.sort(&mut passed);
         }
+        let rank_before = own.before.as_ref().map(|before| rank(before, |one| one.before.as_ref()));
+        let rank_now = rank(&own.now, |one| Some(&one.now));
+        let players = self.ranked.len() + moved.iter().filter(|(at, _)| at.is_none()).count();
+        let players_before = players - moved.iter().filter(|(_, one)| one.before.is_none()).count();
+        let outcome = |players, rank, score: &Score| {
+            self.league.as_ref().map(|league| league.0.zones_by_rank(players).outcome(rank, score.points))
+        };
         self.hidden_score(&own.now.user_id).is_none().then(|| Passing {
-            rank_before: own.before.as_ref().map(|before| rank(before, |one| one.before.as_ref())),
-            rank: rank(&own.now, |one| Some(&one.now)),
+            rank_before,
+            rank: rank_now,
+            outcome_before: rank_before
+                .zip(own.before.as_ref())
+                .and_then(|(rank, was)| outcome(players_before, rank, was)),
+            outcome: outcome(players, rank_now, &own.now),
             passed: Vec::from_iter(
                 passed.into_iter().take(limit).map(|rival| (rank(&rival, |one| Some(&one.now)), rival)),
             ),
