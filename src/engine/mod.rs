@@ -45,7 +45,7 @@ pub use self::{
     history::History,
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
-    standings::{Standings, StandingsFilter},
+    standings::{Standings, StandingsRequest},
     supervisor::Supervisor,
     users::EventPage,
     webhooks::Receiver,
@@ -62,7 +62,7 @@ pub use crate::store::{
     },
     events::ledger::StoredEvent,
     results::{
-        standings::{Columns, Standing},
+        standings::{Columns, Standing, StandingsFilter},
         webhooks::Delivery,
     },
     users::{User, audit::AuditEntry, merges::Merged},

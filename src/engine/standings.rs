@@ -1,19 +1,22 @@
 //! All groups of a period.
 
-use std::num::NonZeroU32;
-
 use futures_util::{StreamExt, stream::BoxStream};
 
 use super::Engine;
 use crate::{
     error::{Error, Result},
-    store::results::standings::{self, Columns, Selection, Standing},
+    rules::text::{check_kind, excerpt},
+    store::{
+        Board,
+        results::standings::{self, Columns, Selection, Standing, StandingsFilter},
+    },
 };
 
-/// Which of a period's rows are wanted, and on what condition.
-pub struct StandingsFilter {
-    pub max_rank: Option<NonZeroU32>,
-    pub min_points: Option<f64>,
+/// Which of a period's rows and columns are wanted, and on what condition.
+#[derive(Default)]
+pub struct StandingsRequest {
+    pub filter: StandingsFilter,
+    pub has_lines: bool,
     pub must_be_final: bool,
 }
 
@@ -27,11 +30,8 @@ impl Engine {
     pub const EXPORTS_AT_ONCE: usize = 3;
 
     /// Rows in order of group, rank and user id, from one snapshot.
-    pub async fn standings(&self, board: String, period: &str, filter: StandingsFilter) -> Result<Standings> {
-        let StandingsFilter { max_rank, min_points, must_be_final } = filter;
-        if min_points.is_some_and(|points| !points.is_finite()) {
-            return Err(Error::parameter("min_points", "must be a number"));
-        }
+    pub async fn standings(&self, board: String, period: &str, request: StandingsRequest) -> Result<Standings> {
+        let StandingsRequest { filter, has_lines, must_be_final } = request;
         // Not from the cache: a webhook's receiver may ask any instance, at once.
         let board = self.board(&board).await?;
         let period = board.status(board.period(period, self.clock.now())?);
@@ -47,9 +47,32 @@ impl Engine {
                 .reads
                 .run(async |conn| standings::has_segments(conn, &board.name, &period.label).await)
                 .await?;
-        let columns = Columns { has_leagues: board.settings.leagues.is_some(), has_segments };
-        let max_rank = max_rank.map(NonZeroU32::get);
-        let selection = Selection { board: board.name, label: period.label, max_rank, min_points, columns };
+        let columns = Columns { has_leagues: board.settings.leagues.is_some(), has_segments, has_lines };
+        check_filter(&filter, &board, columns)?;
+        let selection = Selection { board: board.name, label: period.label, filter, columns };
         Ok(Standings { columns, rows: standings::stream(self.pools.bulk.clone(), selection).boxed() })
+    }
+}
+
+/// A filter that can match nothing is a mistake, and an empty list would hide it.
+fn check_filter(filter: &StandingsFilter, board: &Board, columns: Columns) -> Result<()> {
+    let lacks = |name, what| Err(Error::parameter(name, format!("{} has no {what}", board.name)));
+    let leagues = Vec::from_iter(board.settings.leagues.iter().flatten().map(|league| league.name.as_str()));
+    match filter {
+        StandingsFilter { min_points: Some(points), .. } if !points.is_finite() => {
+            Err(Error::parameter("min_points", "must be a number"))
+        }
+        StandingsFilter { outcome: Some(_), .. } if !columns.has_leagues => lacks("outcome", "leagues"),
+        StandingsFilter { league: Some(_), .. } if !columns.has_leagues => lacks("league", "leagues"),
+        StandingsFilter { league: Some(name), .. } if !leagues.contains(&name.as_str()) => {
+            Err(Error::parameter("league", format!("{:?} is not one of {}", excerpt(name), leagues.join(", "))))
+        }
+        StandingsFilter { segment: Some(_), .. } if !columns.has_segments => {
+            lacks("segment", "segments in this period")
+        }
+        StandingsFilter { segment: Some(name), .. } => {
+            check_kind(name).map_err(|cause| Error::parameter("segment", cause))
+        }
+        _ => Ok(()),
     }
 }

@@ -22,10 +22,11 @@ pub enum Format {
     Csv,
 }
 
-pub fn header(Columns { has_leagues, has_segments }: Columns) -> Vec<&'static str> {
+pub fn header(Columns { has_leagues, has_segments, has_lines }: Columns) -> Vec<&'static str> {
     let mut names = vec!["board", "period", "group_id", "rank", "user_id", "points"];
     names.extend(["league", "outcome"].into_iter().filter(|_| has_leagues));
     names.extend(has_segments.then_some("segment"));
+    names.extend(["promote_points", "stay_points"].into_iter().filter(|_| has_lines));
     names
 }
 
@@ -61,7 +62,19 @@ pub fn encode(Standings { columns, rows }: Standings, format: Format) -> impl St
 
 /// A row's values in the order of [`header`], with users' text passed through `text`.
 pub fn cells(row: &Standing, text: fn(&str) -> Cow<'_, str>) -> Vec<String> {
-    let Standing { board, period, group_id, rank, user_id, points, league, outcome, segment } = row;
+    let Standing {
+        board,
+        period,
+        group_id,
+        rank,
+        user_id,
+        points,
+        league,
+        outcome,
+        segment,
+        promote_points,
+        stay_points,
+    } = row;
     let mut cells = vec![
         text(board).into(),
         period.clone(),
@@ -73,6 +86,8 @@ pub fn cells(row: &Standing, text: fn(&str) -> Cow<'_, str>) -> Vec<String> {
     cells.extend(
         [league, outcome, segment].into_iter().flatten().map(|cell| text(cell.as_deref().unwrap_or_default()).into()),
     );
+    let lines = [promote_points, stay_points].into_iter().flatten();
+    cells.extend(lines.map(|line| line.map(|points| points.to_string()).unwrap_or_default()));
     cells
 }
 

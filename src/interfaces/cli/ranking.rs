@@ -13,10 +13,10 @@ use futures_util::{StreamExt, TryStreamExt};
 use super::{
     database::DatabaseSettings,
     output::{count, table},
-    values::{positive, segment, user_id},
+    values::{outcome, positive, segment, user_id},
 };
 use crate::{
-    engine::{self, RankingRequest, StandingsFilter, Subject},
+    engine::{self, RankingRequest, StandingsFilter, StandingsRequest, Subject},
     interfaces::export::{self, spreadsheet_text, write_csv},
     rules::{
         league::Outcome,
@@ -156,6 +156,18 @@ pub struct Export {
     /// Only users with at least these points
     #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
     min_points: Option<f64>,
+    /// Only this league
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    league: Option<String>,
+    /// Only users with this outcome: promoted, stays or demoted
+    #[arg(long, value_parser = outcome)]
+    outcome: Option<Outcome>,
+    /// Only this segment
+    #[arg(long, value_name = "NAME", value_parser = segment, allow_hyphen_values = true)]
+    segment: Option<String>,
+    /// Add each group's promote_points and stay_points
+    #[arg(long)]
+    lines: bool,
     /// Fail unless the period is final
     #[arg(long = "final")]
     must_be_final: bool,
@@ -163,11 +175,11 @@ pub struct Export {
 
 impl Export {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
-        let Which { board, period, format } = self.which;
+        let Self { which: Which { board, period, format }, max_rank, min_points, league, outcome, segment, .. } = self;
         let connection = database.open_for_reading().await?;
-        let filter =
-            StandingsFilter { max_rank: self.max_rank, min_points: self.min_points, must_be_final: self.must_be_final };
-        let standings = connection.engine().standings(board, &period, filter).await?;
+        let filter = StandingsFilter { max_rank, min_points, league, outcome, segment };
+        let request = StandingsRequest { filter, has_lines: self.lines, must_be_final: self.must_be_final };
+        let standings = connection.engine().standings(board, &period, request).await?;
         let format = match format {
             Format::Json => export::Format::Ndjson,
             Format::Csv => export::Format::Csv,
@@ -177,7 +189,8 @@ impl Export {
                 );
                 while let Some(page) = pages.next().await {
                     let rows: Vec<_> = page.into_iter().collect::<Result<_, _>>()?;
-                    table(&export::header(standings.columns), &["group_id", "rank", "points"], &rows)?;
+                    let numeric = ["group_id", "rank", "points", "promote_points", "stay_points"];
+                    table(&export::header(standings.columns), &numeric, &rows)?;
                 }
                 return Ok(());
             }

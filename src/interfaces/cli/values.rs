@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use chrono::{DateTime, Utc};
 
 use crate::rules::{
+    league::Outcome,
     text::{check_id, check_kind},
     zone::Zone,
 };
@@ -27,4 +28,10 @@ pub fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
 
 pub fn segment(text: &str) -> Result<String, String> {
     check_kind(text).map(|()| text.to_owned())
+}
+
+pub fn outcome(text: &str) -> Result<Outcome, &'static str> {
+    let named =
+        [Outcome::Promoted, Outcome::Stays, Outcome::Demoted].into_iter().find(|outcome| outcome.name() == text);
+    named.ok_or("must be promoted, stays or demoted")
 }

@@ -21,7 +21,7 @@ use super::{
     serve::{self, shell_word},
 };
 use crate::{
-    engine::{Actor, CHUNK, Engine, Standing, StandingsFilter},
+    engine::{Actor, CHUNK, Engine, Standing, StandingsRequest},
     interfaces::{
         console,
         server::listen,
@@ -173,8 +173,12 @@ async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
 /// One who went up last week, and is now in a full group and just short of going up again.
 async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     let standings = async |period| -> anyhow::Result<Vec<Standing>> {
-        let all = StandingsFilter { max_rank: None, min_points: None, must_be_final: false };
-        Ok(engine.standings(LEAGUE_BOARD.to_owned(), period, all).await?.rows.try_collect().await?)
+        Ok(engine
+            .standings(LEAGUE_BOARD.to_owned(), period, StandingsRequest::default())
+            .await?
+            .rows
+            .try_collect()
+            .await?)
     };
     let has_risen = |row: &Standing| row.outcome.as_ref().is_some_and(|outcome| outcome.as_deref() == Some("promoted"));
     let risen: HashSet<String> =

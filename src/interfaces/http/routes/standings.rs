@@ -10,7 +10,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::{
-    engine::{Standing, StandingsFilter},
+    engine::{Standing, StandingsFilter, StandingsRequest},
     error::{Error, Result},
     interfaces::{
         export::{self, Format},
@@ -22,6 +22,7 @@ use crate::{
             gzip,
         },
     },
+    rules::league::Outcome,
 };
 
 #[derive(Deserialize, IntoParams)]
@@ -36,6 +37,16 @@ pub struct StandingsQuery {
     max_rank: Option<NonZeroU32>,
     /// Only users with at least these points.
     min_points: Option<f64>,
+    /// Only the league with this name.
+    #[param(min_length = 1)]
+    league: Option<String>,
+    /// Only users with this outcome, as things stand.
+    outcome: Option<Outcome>,
+    /// Only this segment.
+    #[param(min_length = 1)]
+    segment: Option<String>,
+    /// Adds each group's `promote_points` and `stay_points` to its rows.
+    lines: Option<bool>,
     /// Answers 409 unless the period is final.
     #[serde(rename = "final")]
     must_be_final: Option<bool>,
@@ -60,10 +71,12 @@ pub async fn get_standings(
     version: Version,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let must_be_final = query.must_be_final.unwrap_or(false);
-    let filter = StandingsFilter { max_rank: query.max_rank, min_points: query.min_points, must_be_final };
-    let rows = app.engine.standings(board, query.period.as_deref().unwrap_or("current"), filter).await?;
-    let format = query.format.unwrap_or(if accept::prefers_csv(&headers) { Format::Csv } else { Format::Ndjson });
+    let StandingsQuery { period, max_rank, min_points, league, outcome, segment, lines, must_be_final, format } = query;
+    let filter = StandingsFilter { max_rank, min_points, league, outcome, segment };
+    let request =
+        StandingsRequest { filter, has_lines: lines == Some(true), must_be_final: must_be_final == Some(true) };
+    let rows = app.engine.standings(board, period.as_deref().unwrap_or("current"), request).await?;
+    let format = format.unwrap_or(if accept::prefers_csv(&headers) { Format::Csv } else { Format::Ndjson });
     let permit = app.capacity.exports.clone().try_acquire_owned();
     let permit = permit.map_err(|_| Error::Overloaded("too many exports are under way"))?;
 
