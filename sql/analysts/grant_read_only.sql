@@ -11,6 +11,7 @@ GRANT SELECT ON weekboard.webhook_deliveries TO :"role";
 GRANT SELECT ON weekboard.user_profiles TO :"role";
 GRANT SELECT ON weekboard.erased_users TO :"role";
 GRANT SELECT ON weekboard.audit_log TO :"role";
+GRANT SELECT ON weekboard.notifications TO :"role";
 GRANT SELECT ON weekboard._places TO :"role";
 GRANT SELECT ON weekboard._ranks TO :"role";
 -- Citus reads the shards behind `activity` with the reader's own rights, not with those of the view's owner.

@@ -500,6 +500,7 @@ CREATE TABLE weekboard.board_periods (
     filter jsonb NOT NULL,
     ties text DEFAULT 'shared'::text NOT NULL,
     day_starts jsonb DEFAULT '[]'::jsonb NOT NULL,
+    generation integer DEFAULT 0 NOT NULL,
     CONSTRAINT carry_fades CHECK (((carry_over >= (0)::numeric) AND (carry_over < (1)::numeric))),
     CONSTRAINT period_has_a_group CHECK ((total_groups > 0))
 );
@@ -944,6 +945,14 @@ CREATE TABLE weekboard.carry_transfers (
     points numeric NOT NULL
 );
 
+CREATE TABLE weekboard.changed_groups (
+    board_id integer NOT NULL,
+    group_id integer NOT NULL,
+    changed_at timestamp with time zone NOT NULL,
+    due_at timestamp with time zone NOT NULL
+)
+WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='10000');
+
 CREATE TABLE weekboard.changes (
     xid xid8 DEFAULT pg_current_xact_id() NOT NULL,
     logged_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
@@ -965,6 +974,28 @@ CREATE TABLE weekboard.close_delays (
     label text NOT NULL COLLATE pg_catalog."C",
     seconds bigint NOT NULL,
     CONSTRAINT close_came_late CHECK ((seconds > 0))
+);
+
+CREATE TABLE weekboard.compared_groups (
+    board_id integer NOT NULL,
+    generation integer NOT NULL,
+    group_id integer NOT NULL,
+    label text NOT NULL COLLATE pg_catalog."C",
+    compared_at timestamp with time zone NOT NULL,
+    user_ids text[] NOT NULL COLLATE pg_catalog."C",
+    ranks smallint[] NOT NULL,
+    steps smallint[] NOT NULL
+)
+WITH (fillfactor='50');
+
+CREATE TABLE weekboard.comparisons (
+    last_item bigint NOT NULL,
+    at timestamp with time zone NOT NULL,
+    board_id integer NOT NULL,
+    generation integer NOT NULL,
+    group_id integer NOT NULL,
+    label text NOT NULL COLLATE pg_catalog."C",
+    items json NOT NULL
 );
 
 CREATE TABLE weekboard.rejected_records (
@@ -1015,6 +1046,27 @@ CREATE TABLE weekboard.exclusions (
     period_id integer NOT NULL
 );
 
+CREATE TABLE weekboard.feed_position (
+    only_row boolean DEFAULT true NOT NULL,
+    snapshot text NOT NULL,
+    taken_at timestamp with time zone NOT NULL,
+    CONSTRAINT feeds_have_one_position CHECK (only_row)
+);
+
+CREATE TABLE weekboard.feeds (
+    board_id integer NOT NULL,
+    label text COLLATE pg_catalog."C",
+    generation integer,
+    notify_every integer,
+    next_group integer,
+    last_item bigint DEFAULT 0 NOT NULL,
+    pruned_through bigint DEFAULT 0 NOT NULL,
+    timeline text DEFAULT ''::text NOT NULL,
+    CONSTRAINT feed_watches_one_period CHECK ((num_nulls(label, generation, notify_every) = ANY (ARRAY[0, 3]))),
+    CONSTRAINT only_given_items_are_pruned CHECK ((pruned_through <= last_item))
+)
+WITH (fillfactor='50');
+
 CREATE VIEW weekboard.group_stats AS
  SELECT b.name AS board,
     p.label AS period,
@@ -1027,14 +1079,22 @@ CREATE VIEW weekboard.group_stats AS
            FROM weekboard.group_ranges
           WHERE ((group_ranges.period_id = p.id) AND (group_ranges.first_group <= groups.group_id))
           ORDER BY group_ranges.first_group DESC
-         LIMIT 1) AS segment
-   FROM ((weekboard.boards b
+         LIMIT 1) AS segment,
+    GREATEST(groups.all_points[((((league_rules.promote * groups.players) + d.group_size) - 1) / d.group_size)],
+        CASE
+            WHEN (league_rules.promote > 0) THEN league_rules.promote_min
+            ELSE NULL::double precision
+        END) AS promote_points,
+    GREATEST(groups.all_points[(groups.players - NULLIF(((league_rules.demote * groups.players) / d.group_size), 0))], league_rules.stay_min) AS stay_points
+   FROM ((((weekboard.boards b
      JOIN weekboard.board_periods p ON (((p.board_id = b.id) AND (p.label >= b.kept_from))))
+     LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
      CROSS JOIN LATERAL ( SELECT places.group_id,
             count(*) AS players,
             (COALESCE(sum(places.shown), (0)::numeric))::double precision AS total_points,
             ((min(places.sort_points) FILTER (WHERE (NOT places.is_gap)) * min(places.sign)) + (0)::double precision) AS top_points,
-            (((percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY places.shown) + percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY places.shown DESC)) * 0.5))::double precision AS median_points
+            (((percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY places.shown) + percentile_disc((0.5)::double precision) WITHIN GROUP (ORDER BY places.shown DESC)) * 0.5))::double precision AS median_points,
+            array_agg(places.points ORDER BY places.sort_points) FILTER (WHERE (d.leagues IS NOT NULL)) AS all_points
            FROM ( SELECT _places.period_id,
                     _places.group_id,
                     _places.user_id,
@@ -1057,9 +1117,22 @@ CREATE VIEW weekboard.group_stats AS
                    FROM weekboard._places) places
           WHERE (places.period_id = p.id)
           GROUP BY places.group_id) groups)
+     CROSS JOIN LATERAL ( SELECT ((own.quota ->> 'promote'::text))::bigint AS promote,
+            ((own.quota ->> 'demote'::text))::bigint AS demote,
+            ((own.quota ->> 'promote_min'::text))::double precision AS promote_min,
+            ((own.quota ->> 'stay_min'::text))::double precision AS stay_min
+           FROM ( SELECT (d.leagues -> (( SELECT group_ranges.league
+                           FROM weekboard.group_ranges
+                          WHERE ((group_ranges.period_id = p.id) AND (group_ranges.first_group <= groups.group_id))
+                          ORDER BY group_ranges.first_group DESC
+                         LIMIT 1))::integer) AS quota) own) league_rules)
   WHERE (b.name IS NOT NULL);
 
 COMMENT ON VIEW weekboard.group_stats IS 'One row for each group that has a player.';
+
+COMMENT ON COLUMN weekboard.group_stats.promote_points IS 'The points of the line for promotion; null without one.';
+
+COMMENT ON COLUMN weekboard.group_stats.stay_points IS 'The points of the line against demotion; null without one.';
 
 CREATE TABLE weekboard.guests (
     user_id text NOT NULL COLLATE pg_catalog."C",
@@ -1091,6 +1164,46 @@ ALTER TABLE weekboard.jobs ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     NO MAXVALUE
     CACHE 1
 );
+
+CREATE VIEW weekboard.notifications AS
+ SELECT b.name AS board,
+    ((c.board_id || '-'::text) || ((c.last_item - json_array_length(c.items)) + items.number)) AS id,
+    date_trunc('second'::text, c.at) AS at,
+    c.label AS period,
+    told.user_id,
+    ((items.item ->> 1))::double precision AS points,
+    ((items.item ->> 2))::integer AS rank_before,
+    ((items.item ->> 3))::integer AS rank,
+    (ARRAY['demoted'::text, 'stays'::text, 'promoted'::text])[(((items.item ->> 4))::integer + 2)] AS outcome_before,
+    (ARRAY['demoted'::text, 'stays'::text, 'promoted'::text])[(((items.item ->> 5))::integer + 2)] AS outcome,
+    COALESCE(rivals.passed_by, '[]'::jsonb) AS passed_by
+   FROM (((((weekboard.boards b
+     JOIN weekboard.comparisons c ON ((c.board_id = b.id)))
+     CROSS JOIN LATERAL ( SELECT array_agg(
+                CASE
+                    WHEN ((( SELECT u.hidden
+                       FROM weekboard.users u
+                      WHERE (u.user_id = members_1.member)) IS NOT TRUE) AND (( SELECT true
+                       FROM weekboard.opt_outs o
+                      WHERE ((o.user_id = members_1.member) AND (o.board_id = b.id) AND (o.back_at IS NULL))) IS NULL)) THEN members_1.member
+                    ELSE NULL::text
+                END ORDER BY members_1.slot) AS shown
+           FROM weekboard.compared_groups g,
+            LATERAL unnest(g.user_ids) WITH ORDINALITY members_1(member, slot)
+          WHERE ((g.board_id = c.board_id) AND (g.label = c.label) AND (g.generation = c.generation) AND (g.group_id = c.group_id))) members)
+     CROSS JOIN LATERAL json_array_elements(c.items) WITH ORDINALITY items(item, number))
+     CROSS JOIN LATERAL ( SELECT members.shown[(((items.item ->> 0))::integer + 1)] AS user_id) told)
+     CROSS JOIN LATERAL ( SELECT jsonb_agg((jsonb_build_object('user_id', named.rival_id, 'points', (rivals_1.rival -> 1)) || COALESCE(( SELECT jsonb_build_object('profile', u.profile) AS jsonb_build_object
+                   FROM weekboard.users u
+                  WHERE ((u.user_id = named.rival_id) AND (u.profile IS NOT NULL))), '{}'::jsonb)) ORDER BY rivals_1.nearness) AS passed_by
+           FROM json_array_elements((items.item -> 6)) WITH ORDINALITY rivals_1(rival, nearness),
+            LATERAL ( SELECT members.shown[(((rivals_1.rival ->> 0))::integer + 1)] AS rival_id) named
+          WHERE (named.rival_id IS NOT NULL)) rivals)
+  WHERE ((b.name IS NOT NULL) AND (told.user_id IS NOT NULL) AND ((rivals.passed_by IS NOT NULL) OR ((items.item ->> 4) <> (items.item ->> 5))));
+
+COMMENT ON VIEW weekboard.notifications IS 'The items of every feed. Within a board, ids sort as the items do.';
+
+COMMENT ON COLUMN weekboard.notifications.passed_by IS 'Up to three rivals who have got ahead, nearest first.';
 
 ALTER TABLE weekboard.opt_outs ALTER COLUMN id ADD GENERATED ALWAYS AS IDENTITY (
     SEQUENCE NAME weekboard.opt_outs_id_seq
@@ -1177,6 +1290,12 @@ CREATE TABLE weekboard.previews (
 CREATE TABLE weekboard.recorded_rules (
     period_id integer NOT NULL,
     rules jsonb NOT NULL
+);
+
+CREATE TABLE weekboard.reminders (
+    board_id integer NOT NULL,
+    seconds_before integer NOT NULL,
+    ends_at timestamp with time zone NOT NULL
 );
 
 CREATE TABLE weekboard.retained_leagues (
@@ -1270,7 +1389,8 @@ CREATE TABLE weekboard.webhook_messages (
     last_attempt_at timestamp with time zone,
     next_attempt_at timestamp with time zone,
     last_status integer,
-    last_error text
+    last_error text,
+    expires_at timestamp with time zone
 );
 
 CREATE VIEW weekboard.webhook_deliveries AS
@@ -1330,8 +1450,17 @@ ALTER TABLE weekboard.jobs
 ALTER TABLE ONLY weekboard.carry_transfers
     ADD CONSTRAINT carry_transfers_pkey PRIMARY KEY (user_id, period_id);
 
+ALTER TABLE ONLY weekboard.changed_groups
+    ADD CONSTRAINT changed_groups_pkey PRIMARY KEY (board_id, group_id);
+
 ALTER TABLE ONLY weekboard.close_delays
     ADD CONSTRAINT close_delays_pkey PRIMARY KEY (board_id, label);
+
+ALTER TABLE ONLY weekboard.compared_groups
+    ADD CONSTRAINT compared_groups_pkey PRIMARY KEY (board_id, label, generation, group_id);
+
+ALTER TABLE ONLY weekboard.comparisons
+    ADD CONSTRAINT comparisons_pkey PRIMARY KEY (board_id, last_item);
 
 ALTER TABLE ONLY weekboard.compatible_migrations
     ADD CONSTRAINT compatible_migrations_pkey PRIMARY KEY (version);
@@ -1354,6 +1483,12 @@ ALTER TABLE ONLY weekboard.events
 
 ALTER TABLE ONLY weekboard.exclusions
     ADD CONSTRAINT exclusions_pkey PRIMARY KEY (user_id, period_id);
+
+ALTER TABLE ONLY weekboard.feed_position
+    ADD CONSTRAINT feed_position_pkey PRIMARY KEY (only_row);
+
+ALTER TABLE ONLY weekboard.feeds
+    ADD CONSTRAINT feeds_pkey PRIMARY KEY (board_id);
 
 ALTER TABLE ONLY weekboard.group_ranges
     ADD CONSTRAINT group_ranges_pkey PRIMARY KEY (period_id, first_group);
@@ -1424,6 +1559,9 @@ ALTER TABLE ONLY weekboard.rejected_records
 ALTER TABLE ONLY weekboard.recorded_rules
     ADD CONSTRAINT recorded_rules_pkey PRIMARY KEY (period_id);
 
+ALTER TABLE ONLY weekboard.reminders
+    ADD CONSTRAINT reminders_pkey PRIMARY KEY (board_id, seconds_before);
+
 ALTER TABLE weekboard.retained_leagues
     ADD CONSTRAINT retained_league_exists CHECK ((league >= 0)) NOT VALID;
 
@@ -1467,7 +1605,11 @@ CREATE INDEX carry_queue_by_period ON weekboard.carry_queue USING btree (period_
 
 CREATE INDEX carry_transfers_by_period ON weekboard.carry_transfers USING btree (period_id);
 
+CREATE INDEX changed_groups_by_time ON weekboard.changed_groups USING btree (board_id, due_at);
+
 CREATE INDEX changes_by_transaction ON weekboard.changes USING btree (xid);
+
+CREATE INDEX compared_groups_by_user ON weekboard.compared_groups USING gin (user_ids);
 
 CREATE INDEX events_by_time ON weekboard.events USING brin (occurred_at timestamptz_minmax_multi_ops) WITH (autosummarize='on');
 

@@ -43,4 +43,5 @@
 \ir views/user_attributes.sql
 \ir views/erased_users.sql
 \ir views/audit_log.sql
+\ir views/notifications.sql
 \ir functions/ranking_of.sql

@@ -35,6 +35,10 @@ audited AS (
 logged AS (
     UPDATE weekboard.changes SET user_ids = array_replace(user_ids, :user_id, :alias) WHERE :user_id = ANY (user_ids)
 ),
+compared AS (
+    UPDATE weekboard.compared_groups SET user_ids = array_replace(user_ids, :user_id, NULL)
+    WHERE user_ids @> ARRAY[:user_id]
+),
 removed AS (
     DELETE FROM weekboard.scores WHERE user_id = :user_id
     RETURNING period_id, coalesce({{seat_group}}, group_id) AS group_id, points, reached_at,
