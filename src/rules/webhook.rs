@@ -36,3 +36,16 @@ pub struct PeriodInReview {
 impl Payload for PeriodInReview {
     const TYPE: &'static str = "period.in_review";
 }
+
+/// A period is about to end. It is never delivered after the end.
+#[derive(Serialize, ToSchema)]
+pub struct PeriodEnding {
+    pub board: String,
+    pub period: PeriodStatus,
+    /// Which of the board's `remind_before` this is. After an outage, less time than that is left.
+    pub seconds_before: i32,
+}
+
+impl Payload for PeriodEnding {
+    const TYPE: &'static str = "period.ending";
+}

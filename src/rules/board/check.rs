@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use chrono::TimeDelta;
+
 use super::BoardSettings;
 use crate::rules::{
     Fault, Number,
@@ -11,6 +13,7 @@ use crate::rules::{
     group,
     idleness::MAX_IDLE_PERIODS,
     league,
+    notification::MAX_NOTIFY_EVERY,
     period::Window,
     scoring::Scoring,
     text::{check_kind, excerpt},
@@ -18,6 +21,8 @@ use crate::rules::{
 
 const MAX_EXPECTED_PLAYERS: u64 = 2_000_000_000;
 const MAX_KEPT_PERIODS: u32 = 100_000;
+const MAX_REMINDERS: usize = 5;
+const LONGEST_REMINDER: TimeDelta = TimeDelta::days(366);
 
 impl BoardSettings {
     pub fn check(&self) -> Result<(), Fault> {
@@ -36,6 +41,7 @@ impl BoardSettings {
         self.check_segments()?;
         self.check_idleness()?;
         self.check_closing()?;
+        self.check_notifications()?;
         self.policy.to_sql().map_err(|fault| fault.within("policy"))?;
         check_carry_over(self.carry_over)?;
         Scoring { policy: &self.policy, order: self.order() }.check(&self.filter(), self.carry_over, self.window)
@@ -130,6 +136,29 @@ impl BoardSettings {
             }
             _ => Ok(()),
         }
+    }
+
+    fn check_notifications(&self) -> Result<(), Fault> {
+        if self.notify_every.is_some_and(|seconds| seconds.get() > MAX_NOTIFY_EVERY) {
+            return Err(Fault::new("notify_every", format!("must be 1 to {MAX_NOTIFY_EVERY} seconds, or null")));
+        }
+        let reminders = self.remind_before.as_deref().unwrap_or_default();
+        if reminders.len() > MAX_REMINDERS {
+            return Err(Fault::new("remind_before", format!("must hold at most {MAX_REMINDERS} numbers of seconds")));
+        } else if !reminders.is_empty() && self.window == Window::All && self.ends_at.is_none() {
+            let cause = "cannot be combined with the window all, which has no end without ends_at";
+            return Err(Fault::new("remind_before", cause));
+        }
+        let longest = self.window.shortest().unwrap_or(LONGEST_REMINDER).num_seconds();
+        for (index, seconds) in reminders.iter().enumerate() {
+            let refuse = |cause: String| Err(Fault::new(format!("remind_before[{index}]"), cause));
+            if !(1..=longest).contains(&i64::from(*seconds)) {
+                return refuse(format!("must be 1 to {longest} seconds with the window {}", self.window.name()));
+            } else if reminders[..index].contains(seconds) {
+                return refuse(format!("{seconds} is in the list twice"));
+            }
+        }
+        Ok(())
     }
 }
 

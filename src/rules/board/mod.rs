@@ -86,6 +86,11 @@ pub struct BoardSettings {
     pub demote_idle: Option<NonZeroU32>,
     /// The league below which idleness takes nobody; null for the lowest.
     pub idle_floor: Option<String>,
+    /// Keeps a feed of overtakings, for which a group is compared at most once in so many seconds; null for no feed.
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 86400)]
+    pub notify_every: Option<NonZeroU32>,
+    /// Up to five numbers of seconds. The webhook `period.ending` is sent that long before each period ends.
+    pub remind_before: Option<Vec<u32>>,
 }
 
 impl Default for BoardSettings {
@@ -117,6 +122,8 @@ impl Default for BoardSettings {
             segment_by: None,
             demote_idle: None,
             idle_floor: None,
+            notify_every: None,
+            remind_before: None,
         }
     }
 }
@@ -147,6 +154,12 @@ impl BoardSettings {
     /// Whether an event of this moment can count.
     pub fn runs_at(&self, instant: DateTime<Utc>) -> bool {
         self.starts_at.is_none_or(|start| start <= instant) && self.ends_at.is_none_or(|end| instant < end)
+    }
+
+    /// Whether any of the period lies within the season.
+    pub fn runs_in(&self, period: &Period) -> bool {
+        let start = period.starts_at.max(self.starts_at).unwrap_or_default();
+        period.contains(start) && self.runs_at(start)
     }
 
     /// The group size to aim for, if the number of groups follows the number of players.

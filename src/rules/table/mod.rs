@@ -128,6 +128,12 @@ impl Table {
         Page { players: listed + self.gaps.len(), zones: zones.copied(), me, reason, entries }
     }
 
+    /// All of them, best first.
+    pub fn entries(&self) -> Entries<'_> {
+        let zones = self.league.as_ref().map(|league| &league.1);
+        Entries { scores: &self.ranked, ranks: &self.ranks, zones, ..Entries::default() }
+    }
+
     pub fn lists(&self, user_id: &str) -> bool {
         self.position_of(user_id).is_some()
     }
