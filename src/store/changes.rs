@@ -152,7 +152,7 @@ impl fmt::Display for Snapshot {
 #[derive(Debug, Clone)]
 pub struct Position {
     pub snapshot: Snapshot,
-    taken_at: DateTime<Utc>,
+    pub(super) taken_at: DateTime<Utc>,
 }
 
 pub struct News {

@@ -35,6 +35,11 @@ id!(
     RulesVersion(i32)
 );
 
+impl BoardId {
+    /// For work that is no one board's.
+    pub const NONE: Self = Self(-1);
+}
+
 impl PeriodId {
     /// For a period that has not opened: no score has it.
     pub const UNOPENED: Self = Self(0);

@@ -7,6 +7,7 @@ mod connection;
 pub mod console;
 mod difference;
 pub mod events;
+pub mod feed;
 pub mod grouping;
 mod ids;
 pub mod results;

@@ -79,8 +79,7 @@ impl Board {
 
     /// Whether the period's close gets a webhook. One that lies outside the season gets none.
     pub fn announces(&self, period: &Period) -> bool {
-        let start = period.starts_at.max(self.settings.starts_at).unwrap_or_default();
-        self.schedule.announces(period) && period.contains(start) && self.settings.runs_at(start)
+        self.schedule.announces(period) && self.settings.runs_in(period)
     }
 
     /// How many seconds late it would be to close these periods now, where that matters to `keep_periods`.
@@ -194,7 +193,8 @@ pub async fn start_anew(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
 /// Frees the name at once. The scores are swept away in the background, and the ledger stays.
 pub async fn retire(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
     let retire = "WITH forgotten AS (DELETE FROM weekboard.close_delays WHERE board_id = :board_id), \
-                  unqueued AS (DELETE FROM weekboard.segment_changes WHERE board_id = :board_id) \
+                  unqueued AS (DELETE FROM weekboard.segment_changes WHERE board_id = :board_id), \
+                  reminded AS (DELETE FROM weekboard.reminders WHERE board_id = :board_id) \
                   UPDATE weekboard.boards SET name = NULL WHERE id = :board_id";
     Sql::new(retire).board(board).execute(tx).await?;
     announce(tx).await.map(drop)

@@ -39,6 +39,8 @@ pub struct BoardPeriod {
     /// The board's, or before all once the period has been rebuilt from the whole ledger.
     pub first_version: RulesVersion,
     pub revision: i32,
+    /// The feed compares ranks only within one.
+    pub generation: i32,
     pub feeds_next: bool,
     pub backlog_queued: bool,
     /// `None` without waves, leagues and segments. With them, `total_groups` means nothing: each range has its own.
@@ -83,6 +85,7 @@ impl BoardPeriod {
             order: settings.order(),
             first_version: board.first_version,
             revision: 0,
+            generation: 0,
             feeds_next: false,
             backlog_queued: false,
             results: None,
@@ -197,6 +200,7 @@ struct Row {
     carry_over: f64,
     first_version: RulesVersion,
     revision: i32,
+    generation: i32,
     feeds_next: bool,
     backlog_queued: bool,
     closed_version: Option<RulesVersion>,
@@ -229,6 +233,7 @@ async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<BoardPeriod>> 
             carry_over: Number(row.carry_over),
             first_version: row.first_version,
             revision: row.revision,
+            generation: row.generation,
             feeds_next: row.feeds_next,
             backlog_queued: row.backlog_queued,
             results: closed.map(|(closed_version, version)| Results { closed_version, version }),
@@ -323,6 +328,12 @@ pub async fn insert(tx: &mut PgConnection, board: &Board, period: &BoardPeriod) 
 fn with_rules(statement: Sql, period: &BoardPeriod) -> Sql {
     let statement = statement.period(period).bind("stored_days", Json(&period.day_starts));
     statement.bind("policy", Json(&period.policy)).bind("filter", Json(&period.filter))
+}
+
+/// Keeps the feed from comparing the period's ranks from now on with any from before.
+pub async fn begin_generation(tx: &mut PgConnection, period_id: PeriodId) -> Result<()> {
+    let update = Sql::new("UPDATE weekboard.board_periods SET generation = generation + 1 WHERE id = :period_id");
+    update.bind("period_id", period_id).run(tx).await
 }
 
 /// Stores a period's changed rules, and tells writers and caches.

@@ -7,7 +7,8 @@
 //! | work on a period | a correction that has waited for it | a step that reads or writes its scores |
 //! | period | batches of events | rebuild, regroup, close, moving users, the start of a carry |
 //! | corrections | batches of events, whoever takes the intake | a void, merge, erasure or opt-out, a second look by verify |
-//! | user | | the same |
+//! | feeds | | a step of the feeds, an erasure |
+//! | user | | a void, merge, erasure or opt-out |
 //! | hiding | hiding a user or putting them back, a merge | a close, as it leaves out who is hidden |
 //! | intake | batches of events, opening a period, setting attributes | a change to any board, a close |
 //!
@@ -40,6 +41,7 @@ const MIGRATIONS: i32 = 2;
 const INDEXES: i32 = 3;
 const CORRECTIONS: i32 = 4;
 const HIDING: i32 = 5;
+const FEEDS: i32 = 6;
 
 /// A lock per period would exhaust PostgreSQL's lock table on a large import.
 const PERIOD_SLOTS: i32 = 1024;
@@ -133,6 +135,16 @@ pub async fn await_batches(tx: &mut PgConnection) -> Result<()> {
 
 fn holders(query: &'static str, class: i32) -> Sql {
     Sql::new(query).include("holders", sql_text!("connection/lock_holders")).bind("class", class)
+}
+
+/// Waits for the step under way, which may be about to store the ids that it has read.
+pub async fn feeds(tx: &mut PgConnection) -> Result<()> {
+    take(tx, &alone(GLOBAL, FEEDS)).await
+}
+
+/// Returns whether it got the lock.
+pub async fn try_feeds(tx: &mut PgConnection) -> Result<bool> {
+    wait(tx, &alone(GLOBAL, FEEDS), BRIEFLY).await
 }
 
 pub async fn hiding(tx: &mut PgConnection) -> Result<()> {

@@ -44,6 +44,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("newcomers", sql_text!("grouping/newcomers")),
     ("period_of_group", sql_text!("scores/period_of_group")),
     ("group_rows", sql_text!("scores/group_rows")),
+    ("oldest_needed", sql_text!("feed/oldest_needed")),
     (
         "of_board",
         "(:kinds IS NULL OR kind = ANY (:kinds)) AND {{conditions}} \

@@ -3,5 +3,6 @@
 pub mod closing;
 pub mod marks;
 pub mod previews;
+pub mod reminders;
 pub mod standings;
 pub mod webhooks;

@@ -9,7 +9,7 @@ use crate::{
     rules::{
         closing::PeriodStatus,
         period::Period,
-        webhook::{Payload, PeriodClosed, PeriodInReview},
+        webhook::{Payload, PeriodClosed, PeriodEnding, PeriodInReview},
     },
     store::{Board, Sql, sql_file},
 };
@@ -22,6 +22,7 @@ pub struct Message {
     /// This one included.
     pub attempts: i32,
     pub retry_until: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
 }
 
 #[derive(FromRow)]
@@ -46,19 +47,35 @@ pub async fn announce_close(
     now: DateTime<Utc>,
 ) -> Result<()> {
     let (period, closed_at) = (PeriodStatus::new(period.clone(), &board.schedule, true), now.trunc_subsecs(6));
-    announce(tx, PeriodClosed { board: board.name.clone(), period, results_version, closed_at }, now).await
+    announce(tx, PeriodClosed { board: board.name.clone(), period, results_version, closed_at }, now, None).await
 }
 
 pub async fn announce_review(tx: &mut PgConnection, board: &Board, period: &Period, now: DateTime<Utc>) -> Result<()> {
-    announce(tx, PeriodInReview { board: board.name.clone(), period: board.status(period.clone()) }, now).await
+    announce(tx, PeriodInReview { board: board.name.clone(), period: board.status(period.clone()) }, now, None).await
+}
+
+pub async fn announce_ending(
+    tx: &mut PgConnection,
+    board: &Board,
+    period: &Period,
+    seconds_before: i32,
+    now: DateTime<Utc>,
+) -> Result<()> {
+    let data = PeriodEnding { board: board.name.clone(), period: board.status(period.clone()), seconds_before };
+    announce(tx, data, now, period.ends_at).await
 }
 
 /// Its id is random, so a close that a failover took back gets another when it happens again.
-async fn announce<P: Payload>(tx: &mut PgConnection, data: P, now: DateTime<Utc>) -> Result<()> {
+async fn announce<P: Payload>(
+    tx: &mut PgConnection,
+    data: P,
+    now: DateTime<Utc>,
+    expires_at: Option<DateTime<Utc>>,
+) -> Result<()> {
     let payload = json!({"type": P::TYPE, "timestamp": now.trunc_subsecs(0), "data": data});
-    let insert = "INSERT INTO weekboard.webhook_messages (id, payload, created_at, next_attempt_at) \
-                  VALUES ('msg_' || replace(gen_random_uuid()::text, '-', ''), :payload::json, :now, :now)";
-    Sql::new(insert).bind("payload", payload.to_string()).bind("now", now).run(tx).await
+    let insert = "INSERT INTO weekboard.webhook_messages (id, payload, created_at, next_attempt_at, expires_at) \
+                  VALUES ('msg_' || replace(gen_random_uuid()::text, '-', ''), :payload::json, :now, :now, :expires_at)";
+    Sql::new(insert).bind("payload", payload.to_string()).bind("now", now).bind("expires_at", expires_at).run(tx).await
 }
 
 /// The first of the board's kept periods that has a message which was attempted and is not done with.
@@ -91,11 +108,12 @@ pub async fn record_attempt(
     update.bind("next_attempt_at", next_attempt_at).run(tx).await
 }
 
-/// Makes a message due at once, with three new days of retries. Returns whether there is one with this id.
-pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Result<bool> {
-    let update =
-        "UPDATE weekboard.webhook_messages SET next_attempt_at = :now, retry_until = NULL WHERE id = :webhook_id";
-    Ok(Sql::new(update).bind("webhook_id", id).bind("now", now).execute(tx).await? > 0)
+/// Makes a message due at once, with three new days of retries. Returns whether it has expired, if there is one
+/// with this id.
+pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Result<Option<bool>> {
+    let update = "UPDATE weekboard.webhook_messages SET next_attempt_at = :now, retry_until = NULL \
+                  WHERE id = :webhook_id RETURNING (expires_at <= :now) IS TRUE";
+    Ok(Sql::new(update).bind("webhook_id", id).bind("now", now).column(tx).await?.pop())
 }
 
 pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<Delivery>> {
@@ -104,6 +122,8 @@ pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<Delivery>
     Sql::new(query).bind("limit", i64::from(limit)).rows(conn).await
 }
 
-pub async fn pending(conn: &mut PgConnection) -> Result<i64> {
-    Sql::new("SELECT count(*) FROM weekboard.webhook_messages WHERE next_attempt_at IS NOT NULL").value(conn).await
+pub async fn pending(conn: &mut PgConnection, now: DateTime<Utc>) -> Result<i64> {
+    let query = "SELECT count(*) FROM weekboard.webhook_messages \
+                 WHERE next_attempt_at IS NOT NULL AND (expires_at <= :now) IS NOT TRUE";
+    Sql::new(query).bind("now", now).value(conn).await
 }

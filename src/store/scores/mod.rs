@@ -58,6 +58,16 @@ pub async fn seat_groups(
     Ok(rows.into_iter().map(|(user_id, group_id)| (user_id, group_id.map(|id| id as u32))).collect())
 }
 
+/// The groups in which these users have a score.
+pub async fn groups_of(conn: &mut PgConnection, id: PeriodId, user_ids: &[&str]) -> Result<Vec<u32>> {
+    let query = Sql::new(
+        "SELECT coalesce({{seat_group}}, group_id) FROM weekboard.scores \
+         WHERE period_id = :period_id AND user_id = ANY (:user_ids)",
+    );
+    let group_ids: Vec<Option<i32>> = query.bind("period_id", id).bind("user_ids", user_ids).column(conn).await?;
+    Ok(group_ids.into_iter().flatten().map(|id| id as u32).collect())
+}
+
 /// Each score of these users.
 pub async fn of_users_everywhere(conn: &mut PgConnection, user_ids: &[String]) -> Result<Vec<ScoreKey>> {
     let query = Sql::new(

@@ -11,7 +11,7 @@ use crate::{
     store::{
         BoardPeriod, Change, Db, PeriodId, Sql, Transaction,
         changes::{self, Position},
-        locks, sql_file,
+        locks, periods, sql_file,
     },
 };
 
@@ -31,7 +31,7 @@ pub async fn scores(
     let Some(db) = draft_by else {
         locks::periods(tx, &[period.id]).await?;
         statement(None)?.bind("target_id", period.id).execute(tx).await?;
-        return Ok(period);
+        return periods::begin_generation(tx, period.id).await.map(|()| period);
     };
     let next_id = "SELECT nextval(pg_get_serial_sequence('weekboard.board_periods', 'id'))::integer";
     let draft_id: PeriodId = Sql::new(next_id).value(tx).await?;
@@ -54,6 +54,7 @@ pub async fn scores(
     scorers.read().await?;
     statement(Some(&scorers.take()))?.bind("target_id", draft_id).execute(tx).await?;
     sql_file!("scores/replace_period").period(&period).bind("target_id", draft_id).execute(tx).await?;
+    periods::begin_generation(tx, draft_id).await?;
     tx.log(Change::Periods(vec![period.id])).await?;
     Ok(BoardPeriod { id: draft_id, ..period })
 }

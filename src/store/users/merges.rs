@@ -1,5 +1,7 @@
 //! Giving all that a guest has to another user.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use sqlx::{FromRow, PgConnection, types::Json};
@@ -20,10 +22,19 @@ pub struct Merged {
 
 /// The user, and every guest who has been merged into them or into one of their guests.
 pub async fn with_guests(conn: &mut PgConnection, user_id: &str) -> Result<Vec<String>> {
-    sql_file!("users/with_guests").bind("user_id", user_id).column(conn).await
+    let guests = guests_of(conn, vec![user_id]).await?.into_values().flatten();
+    Ok([user_id.to_owned()].into_iter().chain(guests).collect())
 }
 
-/// The same the other way: the user, and every account that their events may have been copied to.
+/// Those guests, for each of these users who has any.
+pub async fn guests_of(conn: &mut PgConnection, user_ids: Vec<&str>) -> Result<HashMap<String, Vec<String>>> {
+    if user_ids.is_empty() {
+        return Ok(HashMap::new());
+    }
+    Ok(sql_file!("users/guests_of").bind("user_ids", user_ids).rows(conn).await?.into_iter().collect())
+}
+
+/// The user, and every account that their events may have been copied to.
 pub async fn with_accounts(conn: &mut PgConnection, user_id: &str) -> Result<Vec<String>> {
     sql_file!("users/with_accounts").bind("user_id", user_id).column(conn).await
 }
