@@ -35,6 +35,11 @@ pub enum Error {
     Conflict(String),
     #[error("the scores of {0} were dropped by the board's keep_periods")]
     Dropped(String),
+    #[error(
+        "some items after this cursor are over three days old, and have been deleted; \
+         leave out `after` to go on at the oldest item that is kept"
+    )]
+    CursorExpired,
     #[error("{0}")]
     TooLarge(String),
     #[error("{0}")]

@@ -200,5 +200,11 @@ async fn change(tx: &mut Transaction<'_>, old: &Board, settings: BoardSettings, 
         season.bounds.ends_at = settings.ends_at;
         periods::revise(tx, &season).await?;
     }
+    if old.settings.notify_every.is_none()
+        && settings.notify_every.is_some()
+        && let Some(current) = periods::at(tx, old, now).await?
+    {
+        periods::begin_generation(tx, current.id).await?;
+    }
     boards::update(tx, &Board { settings, ..old.clone() }).await
 }

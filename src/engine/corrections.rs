@@ -115,6 +115,7 @@ impl Engine {
         self.rankings.before_erasing(&expected).await;
         self.correct(async |tx, busy| {
             let user_ids = merges::with_guests(tx, user_id).await?;
+            locks::feeds(tx).await?;
             locks::users(tx, &user_ids).await?;
             busy.check_users(tx, &user_ids).await?;
             for user_id in &user_ids {

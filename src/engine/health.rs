@@ -9,7 +9,7 @@ use sqlx::PgConnection;
 use super::Engine;
 use crate::{
     error::{Error, Result, within},
-    store::{boards, grouping::sizing, periods, results::webhooks, schema, scores::carry},
+    store::{boards, feed, grouping::sizing, periods, results::webhooks, schema, scores::carry},
 };
 
 /// Probes and scrapes must be answered before their own deadlines.
@@ -110,7 +110,8 @@ impl Engine {
         }
         self.metrics.carry_backlog.set(backlog as i64);
         self.metrics.carry_queue.set(carry::queued_users(conn).await?);
-        self.metrics.webhooks_pending.set(webhooks::pending(conn).await?);
+        self.metrics.webhooks_pending.set(webhooks::pending(conn, now).await?);
+        self.metrics.feed_lag.set(feed::lag(conn, now).await?);
         self.metrics.close_lag.set(close_lag.as_seconds_f64());
         Ok(sizes)
     }

@@ -14,6 +14,7 @@ mod health;
 mod history;
 mod jobs;
 mod leagues;
+mod notifications;
 mod opt_outs;
 mod periods;
 mod pools;
@@ -43,6 +44,7 @@ pub use self::{
     effects::Effects,
     events::{CHUNK, Receipt, WRITERS},
     history::History,
+    notifications::NotificationPage,
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
     standings::{Standings, StandingsRequest},
@@ -85,6 +87,7 @@ enum Role {
 pub struct Engine {
     pub clock: Arc<Timekeeper>,
     pub metrics: Arc<Metrics>,
+    role: Role,
     pools: Pools,
     queue: Queue,
     rankings: Arc<Rankings>,
@@ -137,7 +140,7 @@ impl Engine {
         let (metrics, clock) = (Arc::new(Metrics::default()), clock.clone());
         let rankings = Rankings::new(connector, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
         let (rankings, health, queuing) = (Arc::new(rankings), Arc::default(), Default::default());
-        Arc::new(Self { clock, metrics, pools, queue: Queue::new(), rankings, health, queuing })
+        Arc::new(Self { clock, metrics, role, pools, queue: Queue::new(), rankings, health, queuing })
     }
 
     fn audit(&self, actor: Actor) -> Audit {

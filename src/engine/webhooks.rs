@@ -96,8 +96,12 @@ impl Engine {
     /// Sends a message again, under the same id.
     pub async fn resend_webhook(&self, id: &str) -> Result<()> {
         check_id(id).map_err(|cause| Error::parameter("id", cause))?;
-        let found = self.write(&self.pools.admin, async |tx| webhooks::resend(tx, id, self.clock.now()).await).await?;
-        found.then_some(()).ok_or_else(|| Error::NotFound(format!("there is no webhook message {id:?}")))
+        self.write(&self.pools.admin, async |tx| match webhooks::resend(tx, id, self.clock.now()).await? {
+            None => Err(Error::NotFound(format!("there is no webhook message {id:?}"))),
+            Some(true) => Err(Error::Conflict(format!("{id} is a reminder for a period that has ended"))),
+            Some(false) => Ok(()),
+        })
+        .await
     }
 
     async fn deliver_all(self: Arc<Self>, receiver: Arc<Receiver>) {
@@ -133,6 +137,7 @@ impl Engine {
         let (now, status) = (self.clock.now(), response.as_ref().map(Response::status));
         let retries = error.is_some() && now < message.retry_until && status != Some(StatusCode::GONE);
         let retry_at = retries.then(|| now + retry_delay(message.attempts, response.as_ref().and_then(retry_after)));
+        let retry_at = retry_at.filter(|retry_at| message.expires_at.is_none_or(|expiry| *retry_at < expiry));
         let status = status.map(|status| status.as_u16());
         let outcome = if error.is_some() { "failed" } else { "delivered" };
         self.metrics.webhook_attempts.get_or_create(&[("outcome", outcome)]).inc();

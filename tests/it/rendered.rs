@@ -120,6 +120,12 @@ async fn every_form_of_the_composed_statements_is_committed() {
     app.top("global", "current").await;
     snapshots.check("", &["scores/load_groups", "scores/load_whole_group"]);
 
+    app.put_board("global", json!({"kinds": ["crowd"], "group_size": null, "notify_every": 1})).await;
+    app.settle().await;
+    app.call("DELETE", "/v1/boards/global", "").await.ok();
+    app.settle().await;
+    snapshots.check("", &["feed/find_work", "feed/load_to_compare", "feed/prune_groups"]);
+
     let committed = BTreeSet::from_iter(files_in("sql/rendered".as_ref()).into_iter().map(|(file, _)| file));
     assert_eq!(committed, snapshots.files);
     let source = String::from_iter(files_in("src/store".as_ref()).into_iter().map(|(_, text)| text));

@@ -1,4 +1,5 @@
-//! Background work: jobs, splits, segments, carry-over, closing, retention, mending and housekeeping, each a task of its own.
+//! Background work: jobs, splits, segments, carry-over, closing, retention, mending, notifications and housekeeping, each
+//! a task of its own.
 //!
 //! Work on a board is done in steps. A step is one transaction that holds the board's lock and finds in
 //! the database what is to be done. So any number of instances can take steps, none is done twice, and a
@@ -7,9 +8,11 @@
 mod backoff;
 mod carry;
 mod close;
+mod feed;
 mod housekeeping;
 mod jobs;
 mod mend;
+mod reminders;
 mod retention;
 mod review;
 mod segments;
@@ -21,7 +24,7 @@ use sqlx::PgConnection;
 use tokio::time::sleep;
 
 use self::backoff::Backoff;
-use super::{Engine, Supervisor};
+use super::{Engine, Role, Supervisor};
 use crate::{
     error::{Error, Result},
     store::{Board, BoardId, Transaction, boards, locks},
@@ -42,11 +45,20 @@ enum Task {
     Close,
     Retention,
     Mend,
+    Notifications,
 }
 
 impl Task {
-    const ALL: [Self; 7] =
-        [Self::Mend, Self::Jobs, Self::Split, Self::Segments, Self::Carry, Self::Close, Self::Retention];
+    const ALL: [Self; 8] = [
+        Self::Mend,
+        Self::Jobs,
+        Self::Split,
+        Self::Segments,
+        Self::Carry,
+        Self::Close,
+        Self::Retention,
+        Self::Notifications,
+    ];
 
     fn name(self) -> &'static str {
         match self {
@@ -57,6 +69,7 @@ impl Task {
             Self::Close => "close",
             Self::Retention => "retention",
             Self::Mend => "mend",
+            Self::Notifications => "notifications",
         }
     }
 }
@@ -66,7 +79,7 @@ impl Task {
 enum Progress {
     #[default]
     Idle,
-    /// There is work, but its board is locked or it is backing off.
+    /// There is work, but its board is locked, or it is backing off or in no hurry.
     Waiting,
     Worked,
 }
@@ -164,7 +177,18 @@ impl Engine {
             Task::Close => self.close_periods(round).await,
             Task::Retention => self.apply_retention(round).await,
             Task::Mend => self.mend_periods(round).await,
+            Task::Notifications if self.role == Role::Server => self.notify(round).await,
+            // A command would use up the comparison that is to sum up all changes until an instance starts.
+            Task::Notifications => Ok(()),
         }
+    }
+
+    async fn notify(&self, round: &mut Round) -> Result<()> {
+        let boards = self.look(boards::all).await?;
+        for board in boards.iter().filter(|board| board.settings.remind_before.is_some()) {
+            self.step(round, Task::Notifications, board.id, self.remind(board, self.clock.now())).await;
+        }
+        self.keep_feeds(round, &boards).await
     }
 
     /// Runs a query that looks for work.

@@ -8,6 +8,7 @@ mod demo;
 mod import;
 mod jobs;
 mod list_file;
+mod notifications;
 mod output;
 mod place;
 mod preview;
@@ -67,6 +68,8 @@ enum Command {
     Ranking(ranking::Ranking),
     /// Write the standings of all groups of a period
     Export(ranking::Export),
+    /// Show a page of the feed of overtakings
+    Notifications(notifications::Notifications),
     /// Compute a user's group, without a database
     Group(tools::Group),
     /// Print a player token, for trying things
@@ -141,6 +144,7 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Import(import) => import.run(&database).await,
             Command::Ranking(ranking) => ranking.run(&database).await,
             Command::Export(export) => export.run(&database).await,
+            Command::Notifications(notifications) => notifications.run(&database).await,
             Command::Group(group) => group.run(),
             Command::Token(token) => token.run(&database),
             Command::Psql(psql) => return psql.run(&database).await,

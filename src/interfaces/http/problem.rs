@@ -42,6 +42,7 @@ pub fn status_of(error: &Error) -> (StatusCode, &'static str) {
         Error::SlowBody(_) => (StatusCode::REQUEST_TIMEOUT, "slow_body"),
         Error::Conflict(_) => (StatusCode::CONFLICT, "conflict"),
         Error::Dropped(_) => (StatusCode::GONE, "period_dropped"),
+        Error::CursorExpired => (StatusCode::GONE, "cursor_expired"),
         Error::TooLarge(_) => (StatusCode::PAYLOAD_TOO_LARGE, "too_large"),
         Error::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "invalid_body"),
         Error::RateLimited(_) => (StatusCode::TOO_MANY_REQUESTS, "rate_limited"),

@@ -29,6 +29,7 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("PUT", "/v1/users/{id}/attributes", "{}", Role::Server),
     ("GET", "/v1/boards/{board}/standings", "", Role::Server),
     ("GET", "/v1/boards/{board}/standings.json", "", Role::Server),
+    ("GET", "/v1/boards/{board}/notifications", "", Role::Server),
     ("PUT", "/v1/users/{id}/profile", "{}", Role::Server),
     ("POST", "/v1/profiles", "[]", Role::Server),
     ("GET", "/v1/users/{id}", "", Role::Server),

@@ -57,6 +57,7 @@ fn add_errors(path: &str, operation: &mut Value) {
             "`conflict`: the state of the board, period, user or job forbids it.",
         ),
         ("410", is_among(operation, NAME_A_PERIOD), "`period_dropped` by the board's `keep_periods`."),
+        ("410", is_among(operation, &["get_notifications"]), "`cursor_expired`: ask again without `after`."),
         ("413", has_body, "`too_large`."),
         ("422", has_body, "`invalid_body`: `errors` names each bad field."),
         ("429", is_guarded, "`rate_limited`: one player is asking too much."),

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::rules::webhook::{Payload, PeriodClosed, PeriodInReview};
+use crate::rules::webhook::{Payload, PeriodClosed, PeriodEnding, PeriodInReview};
 
 pub fn describe(document: &mut Value) {
     add::<PeriodClosed>(document, "A period has become final");
     add::<PeriodInReview>(document, "A period takes no more events, and has yet to close");
+    add::<PeriodEnding>(document, "A period is about to end");
 }
 
 fn add<P: Payload>(document: &mut Value, summary: &str) {

@@ -7,6 +7,7 @@ mod health;
 mod history;
 mod jobs;
 mod leagues;
+mod notifications;
 mod opt_outs;
 mod rankings;
 mod standings;
@@ -30,6 +31,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(history::get_history))
         .routes(routes!(standings::get_standings))
         .routes(routes!(standings::list_standings))
+        .routes(routes!(notifications::get_notifications))
         .routes(routes!(users::put_profile))
         .routes(routes!(users::put_attributes))
         .routes(routes!(opt_outs::opt_out, opt_outs::opt_in))
