@@ -164,6 +164,54 @@ async fn a_second_rebuild_of_many_waves_costs_as_much_as_it_has_users() {
     assert_grows_at_most(6.5, small, large, "rebuilding five times the waves");
 }
 
+const FEED_TABLES: &str = "relname IN ('comparisons', 'compared_groups')";
+
+/// Copies of one comparison and its group, with other users.
+const PAST_COMPARISONS: &str = "
+    INSERT INTO weekboard.compared_groups
+    SELECT board_id, generation, n, label, compared_at, ARRAY[n || 'a', n || 'b'], ranks, steps
+    FROM weekboard.compared_groups, generate_series(1, :count) AS n;
+    INSERT INTO weekboard.comparisons
+    SELECT last_item + n, at, board_id, generation, n, label, items FROM weekboard.comparisons, generate_series(1, :count) AS n;
+    UPDATE weekboard.feeds SET last_item = last_item + :count;
+    VACUUM ANALYZE";
+
+async fn costs_of_a_feed(comparisons: usize) -> Vec<u64> {
+    let (world, mut costs) = (quiet_world().await, Vec::new());
+    let overtake = async |app: &Instance, user: &str, points: i64| {
+        app.send([xp(user, points)]).await;
+        world.set_time(&(time(NOW) + TimeDelta::minutes(points)).to_rfc3339());
+        app.settle().await;
+    };
+    let app = world.instance(&[]).await;
+    app.put_board("weekly", json!({"notify_every": 1})).await;
+    overtake(&app, "a", 1).await;
+    overtake(&app, "b", 2).await;
+    drop(app);
+    world.psql(&PAST_COMPARISONS.replace(":count", &comparisons.to_string()));
+    for work in 0..3 {
+        let before = buffers_so_far(&world, FEED_TABLES).await;
+        let app = world.instance(&[]).await;
+        match work {
+            0 => drop(app.get("/v1/boards/weekly/notifications?limit=10").await.ok()),
+            1 => overtake(&app, "a", 3).await,
+            _ => drop(app.call("DELETE", "/v1/users/a", "").await.ok()),
+        }
+        drop(app);
+        costs.push(buffers_so_far(&world, FEED_TABLES).await - before);
+    }
+    costs
+}
+
+/// The bound leaves room for idle rounds, which read a few buffers each as often as time allows.
+#[tokio::test]
+async fn a_feed_is_read_added_to_and_erased_from_by_its_indexes() {
+    // Each table has over 2,500 pages.
+    for (cost, what) in costs_of_a_feed(200_000).await.into_iter().zip(["a page", "a comparison", "an erasure"]) {
+        assert!((1..1_500).contains(&cost), "{what} took {cost} buffers");
+    }
+}
+
 /// Copies of one final period, for the `:hours` before it. Playing so many would take minutes.
 const PAST_PERIODS: &str = r#"
     WITH past AS (

@@ -96,6 +96,19 @@ async fn records_count_once_beside_http_and_bad_ones_become_dead_letters() {
 }
 
 #[tokio::test]
+async fn records_reach_the_feed() {
+    let (world, (_cluster, topic)) = (World::new().await, Topic::mocked());
+    let app = world.instance(&topic.flags()).await;
+    app.put_board("weekly", json!({"notify_every": 1})).await;
+    app.send([xp("a", 2), xp("b", 1)]).await;
+    app.settle().await;
+    world.set_time("2026-12-25T12:00:01Z");
+    topic.produce([xp_at("b", 2, NOW)]);
+    let told = "SELECT user_id, passed_by -> 0 ->> 'user_id' FROM weekboard.notifications";
+    eventually("a is told of b", async || world.sql(told).await == "a b").await;
+}
+
+#[tokio::test]
 async fn an_existing_topic_is_read_through_a_mapping_and_through_the_brokers_faults() {
     let (world, (cluster, topic)) = (World::new().await, Topic::mocked());
     let order = |id: i32| json!({"id": id, "buyer": {"id": u64::MAX}, "cents": 10, "note": "not ours"});

@@ -20,6 +20,7 @@ mod layers;
 mod league_screen;
 mod leagues;
 mod migrations;
+mod notifications;
 mod outages;
 mod pooler;
 mod redis;

@@ -1,0 +1,7 @@
+mod comparisons;
+mod cursors;
+mod reminders;
+mod standings;
+mod users;
+
+use super::*;
