@@ -6,6 +6,12 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use super::reference::calendar::{DAY, timestamp};
 use crate::support::*;
 
+/// Keeps the groups that are due in their queue. Being in the database, it outlasts restarts and failovers.
+const HOLD_COMPARISONS: &str = "
+    CREATE FUNCTION weekboard.skip_row() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+    CREATE TRIGGER held BEFORE DELETE ON weekboard.changed_groups FOR EACH ROW
+    WHEN (current_query() LIKE '-- feed/take_due_groups%') EXECUTE FUNCTION weekboard.skip_row()";
+
 pub struct Cluster {
     pub apps: Vec<Instance>,
     pub redis: RedisServer,
@@ -38,6 +44,7 @@ impl Cluster {
         for index in 0..2 {
             cluster.apps.push(cluster.instance(index).await);
         }
+        cluster.run(HOLD_COMPARISONS).await;
         cluster
     }
 
@@ -106,6 +113,16 @@ impl Cluster {
         for app in &self.apps {
             app.settle().await;
         }
+    }
+
+    pub async fn compare_groups(&mut self) {
+        self.run("ALTER TABLE weekboard.changed_groups DISABLE TRIGGER held").await;
+        self.apps[0].settle().await;
+        self.run("ALTER TABLE weekboard.changed_groups ENABLE TRIGGER held").await;
+    }
+
+    async fn run(&mut self, statements: &'static str) {
+        sqlx::raw_sql(statements).execute(&mut self.analyst).await.unwrap();
     }
 
     pub async fn verify(&self) {

@@ -6,6 +6,7 @@
 mod chance;
 mod cluster;
 mod explain;
+mod feeds;
 mod operation;
 mod previews;
 mod reference;
@@ -24,6 +25,7 @@ use serde_json::Value;
 use self::{
     chance::Chance,
     cluster::Cluster,
+    feeds::Notified,
     operation::Operation,
     reference::{Reference, calendar::Calendar},
     settings::{any, one_in},
@@ -33,20 +35,24 @@ use crate::support::{NOW, time};
 const USUAL_SEEDS: u64 = 8;
 const PERIODS: usize = 6;
 /// The usual seeds must reach all of these.
-const RARE_THINGS: [&str; 14] = [
+const RARE_THINGS: [&str; 18] = [
     "a late close delays a drop",
     "a league is inherited",
     "a league outlives its dropped period",
     "a period is reopened",
     "a period is reviewed",
     "a reopening moves a player",
+    "a reminder is sent",
     "a seat is inherited",
     "a seat is too low",
     "a user changes segment",
     "a user comes back to a new seat",
     "a user gets no seat",
+    "a user is overtaken",
+    "a user is told of another outcome",
     "an early player is moved",
     "an erasure leaves a gap",
+    "an item is left out",
     "idleness costs a league",
 ];
 
@@ -59,6 +65,9 @@ struct Simulation {
     pace: Value,
     now: i64,
     boards: Boards,
+    notified: BTreeMap<String, Notified>,
+    /// A reader's, for each board. No failover takes them back.
+    cursors: BTreeMap<String, String>,
     log: Log,
 }
 
@@ -174,7 +183,8 @@ async fn simulate(seed: u64) -> BTreeSet<&'static str> {
     let (standby_from, loses_commits) = (rng.usize(1..PERIODS - 1), !one_in(&mut rng, 3));
     let cluster = Cluster::start(now, fails_over, any(&mut rng, &["0", "16"])).await;
     let pace = settings::calendar(&mut rng, window);
-    let mut run = Simulation { cluster, rng, pace, now, boards: Boards::new(), log };
+    let (boards, notified, cursors) = Default::default();
+    let mut run = Simulation { cluster, rng, pace, now, boards, notified, cursors, log };
 
     run.cluster.apps[0].call("DELETE", "/v1/boards/weekly", "").await.ok();
     for name in &["first", "second"][..run.rng.usize(1..=2)] {
@@ -198,18 +208,19 @@ async fn simulate(seed: u64) -> BTreeSet<&'static str> {
         }
         run.log.note(format!("a standby starts, and {}", if loses_commits { "falls behind" } else { "keeps up" }));
         run.cluster.add_standby(loses_commits).await;
-        let replicated = run.boards.clone();
+        let replicated = (run.boards.clone(), run.notified.clone());
         run.play_a_period().await;
         run.log.note("the standby is promoted");
         // Lost closes are made again at once, and how late they come decides when their periods are dropped.
         run.cluster.set_time(run.now);
         run.cluster.fail_over(loses_commits).await;
         if loses_commits {
-            run.boards = replicated;
+            (run.boards, run.notified) = replicated;
         }
         run.step(Vec::new()).await;
     }
-    run.boards.values().flat_map(|states| states[0].happened.clone()).collect()
+    let in_feeds = run.notified.into_values().flat_map(|notified| notified.feed.happened);
+    run.boards.values().flat_map(|states| states[0].happened.clone()).chain(in_feeds).collect()
 }
 
 /// `WEEKBOARD_SIMULATION_SEEDS` is a number of seeds, or a range such as `17..18`.

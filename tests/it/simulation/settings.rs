@@ -45,6 +45,7 @@ pub fn board(rng: &mut Rng, calendar: Value, pace: &Calendar<'_>, now: i64) -> V
     let fixed = json!({
         "starts_at": (has_season && rng.bool()).then(|| bound(rng, 1)),
         "ends_at": has_season.then(|| bound(rng, 4)),
+        "remind_before": ((has_season || calendar["window"] != "all") && rng.bool()).then_some([300, 3_550]),
         "order": if one_in(rng, 6) { "asc" } else { "desc" },
     });
     let settings = with(calendar, fixed);
@@ -78,7 +79,7 @@ pub fn may_carry(settings: &Value) -> bool {
     settings["order"] != "asc" && settings["window"] != "all"
 }
 
-/// Ties, grouping, carry-over, closing and retention. Leagues that the board has stay.
+/// Ties, grouping, carry-over, closing, retention and the feed. Leagues that the board has stay.
 pub fn contest(rng: &mut Rng, settings: &Value) -> Value {
     let (is_all, had_leagues) = (settings["window"] == "all", settings["leagues"].as_array().map_or(0, Vec::len));
     let has_leagues = had_leagues > 0 || !is_all && rng.bool();
@@ -120,6 +121,7 @@ pub fn contest(rng: &mut Rng, settings: &Value) -> Value {
         "carry_over": if is_plain && may_carry(settings) { any(rng, &[0.0, 0.333, 0.5]) } else { 0.0 },
         "close_after": close_after,
         "late_after": close_after.filter(|_| rng.bool()).map(|grace| any(rng, &[0, 60, 300]).min(grace)),
+        "notify_every": (!one_in(rng, 6)).then(|| any(rng, &[1, 1, 1, 3, 60, DAY])),
         "keep_periods": rng.bool().then(|| rng.u8(1 + u8::from(closes)..5)),
     })
 }

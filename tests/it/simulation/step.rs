@@ -58,6 +58,7 @@ impl Simulation {
         });
         let late: u64 = clients.iter().flatten().filter_map(|(_, answer)| answer["late"].as_u64()).sum();
         assert!(missed.iter().any(|keys| keys.len() as u64 == late), "{late} were late, and not one of {missed:?}");
+        self.check_feeds(clients).await;
         self.cluster.verify().await;
         self.now += 1;
     }
@@ -134,6 +135,9 @@ impl Simulation {
         for (view, order) in Question::VIEWS {
             let query = match view {
                 "activity" => "SELECT *, voided_at IS NOT NULL AS is_void FROM weekboard.activity".to_owned(),
+                "webhook_deliveries" => {
+                    format!("SELECT * FROM weekboard.{view} WHERE board = '{name}' AND type <> 'period.ending'")
+                }
                 _ => format!("SELECT * FROM weekboard.{view} WHERE board = '{name}'"),
             };
             served.push((Question::View(view), self.cluster.rows(&query, order).await));
@@ -142,7 +146,7 @@ impl Simulation {
     }
 
     /// No view has the groups of a league that nobody is in, so this reads the tables.
-    async fn opened(&mut self, name: &str) -> Vec<Opened> {
+    pub async fn opened(&mut self, name: &str) -> Vec<Opened> {
         let query = format!(
             "SELECT label, league, coalesce(first_group, 0) AS first_group, coalesce(g.total_groups, p.total_groups) AS groups \
              FROM weekboard.boards b JOIN weekboard.board_periods p ON p.board_id = b.id \

@@ -220,9 +220,11 @@ impl Reference {
             let stats = |group: u32| {
                 let shown =
                     Vec::from_iter(players(&standings, group).filter(|own| own.is_shown).map(|own| own.score.points()));
+                let range = players(&standings, group).next().unwrap().range.unwrap();
+                let league = &self.page(period, &standings, range.level, Some((group, range)))["league"];
                 json!({
                     "period": label, "group_id": group, "players": players(&standings, group).count(),
-                    "segment": players(&standings, group).next().unwrap().range.unwrap().segment,
+                    "segment": range.segment, "promote_points": league["promote_points"], "stay_points": league["stay_points"],
                     "top_points": shown.first().map(number),
                     "total_points": number(&shown.iter().fold(BigDecimal::zero(), |sum, points| sum + points)),
                 })

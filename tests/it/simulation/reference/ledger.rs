@@ -42,7 +42,7 @@ pub struct Ledger {
     pub attributes: BTreeMap<String, Attributes>,
     /// Pairs of a user and a guest.
     merges: BTreeSet<(String, String)>,
-    erased_at: BTreeMap<String, i64>,
+    pub erased_at: BTreeMap<String, i64>,
     erased_ahead: BTreeSet<Key>,
 }
 

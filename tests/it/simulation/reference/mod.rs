@@ -5,6 +5,7 @@ mod answers;
 mod background;
 pub mod calendar;
 mod changes;
+pub mod feed;
 mod leagues;
 pub mod ledger;
 mod opt_outs;
