@@ -47,7 +47,8 @@ CREATE TABLE weekboard.changed_groups (
     due_at timestamptz NOT NULL,
     PRIMARY KEY (board_id, group_id)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
-CREATE INDEX changed_groups_by_time ON weekboard.changed_groups (board_id, due_at);
+-- Partial, though it has every row, so that the planner cannot use it to find one group.
+CREATE INDEX changed_groups_by_time ON weekboard.changed_groups (board_id, due_at) WHERE isfinite(due_at);
 
 -- Each group as it was last compared. Items name users by their index in user_ids, so that list only grows, and an
 -- erasure has only to put a null in it. Pages are half empty, so that a comparison seldom writes to an index.

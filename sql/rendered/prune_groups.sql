@@ -1,7 +1,8 @@
 -- feed/prune_groups(board_id, kept_since, limit)
 DELETE FROM weekboard.compared_groups WHERE ctid = ANY (ARRAY(
     SELECT unneeded.ctid FROM weekboard.feeds f, LATERAL (
-SELECT oldest.at, coalesce(oldest.label, f.label, '~') AS label, coalesce(oldest.generation, f.generation, 0) AS generation
+SELECT oldest.at, coalesce(oldest.label, f.label, '~') AS label,
+       coalesce(oldest.generation, f.generation, 0) AS generation
 FROM (SELECT f.board_id) feed
 LEFT JOIN LATERAL (
     SELECT at, label, generation FROM weekboard.comparisons c

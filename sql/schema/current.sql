@@ -1605,7 +1605,7 @@ CREATE INDEX carry_queue_by_period ON weekboard.carry_queue USING btree (period_
 
 CREATE INDEX carry_transfers_by_period ON weekboard.carry_transfers USING btree (period_id);
 
-CREATE INDEX changed_groups_by_time ON weekboard.changed_groups USING btree (board_id, due_at);
+CREATE INDEX changed_groups_by_time ON weekboard.changed_groups USING btree (board_id, due_at) WHERE isfinite(due_at);
 
 CREATE INDEX changes_by_transaction ON weekboard.changes USING btree (xid);
 

@@ -11,7 +11,10 @@ use crate::{
         notification::{Cursors, Notification, Overtaker},
         text::check_board_name,
     },
-    store::{BoardId, Transaction, feed::items},
+    store::{
+        BoardId, Transaction,
+        feed::{self, items},
+    },
 };
 
 /// Items that are left out do not fill a page, and a feed may hold millions of them.
@@ -32,6 +35,7 @@ impl Engine {
         check_board_name(board).map_err(|_| Error::no_board(board))?;
         let read = async |conn: &mut PgConnection| {
             let mut tx = Transaction::read_only(conn).await?;
+            feed::prefer_indexes(&mut tx).await?;
             let feed = items::extent(&mut tx, board).await?.ok_or_else(|| Error::no_board(board))?;
             let cursors = Cursors { installation: &feed.installation, board };
             let last_read = match after.map(|cursor| cursors.read(cursor)) {
@@ -64,17 +68,11 @@ async fn read_page(
         if batches.is_empty() {
             break;
         }
-        let users = items::named_users(conn, board_id, &batches).await?;
+        let users = items::users(conn, board_id, &batches).await?;
         for batch in &batches {
             let shown = |(slot, points)| {
-                let user_id = batch.user_id(slot)?;
-                let user = users.get(user_id);
-                let profile = user.and_then(|user| user.profile.clone());
-                user.is_none_or(|user| user.is_shown).then(|| Overtaker {
-                    user_id: user_id.to_owned(),
-                    points,
-                    profile,
-                })
+                let user_id = batch.user_id(slot).filter(|user_id| !users.unshown.contains(*user_id))?;
+                Some(Overtaker { user_id: user_id.to_owned(), points, profile: users.profiles.get(user_id).cloned() })
             };
             let read_before = last_read;
             for (number, item) in batch.items().filter(|(number, _)| *number > read_before) {

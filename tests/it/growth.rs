@@ -212,6 +212,24 @@ async fn a_feed_is_read_added_to_and_erased_from_by_its_indexes() {
     }
 }
 
+/// The queue is empty when it is analyzed, and when its statements are planned.
+#[tokio::test]
+async fn queuing_a_group_does_not_read_the_whole_queue() {
+    const GROUPS: u64 = 2_000;
+    let world = quiet_world().await;
+    let app = world.instance(&[]).await;
+    app.put_board("weekly", json!({"notify_every": 60, "total_groups": 1_000_000_000})).await;
+    world.sql("VACUUM ANALYZE").await;
+    for round in 0..3 {
+        app.send((0..GROUPS).map(|user| xp(user, round))).await;
+        app.settle().await;
+    }
+    drop(app);
+    let fetched = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'changed_groups'";
+    let rows = world.statistic(fetched).await;
+    assert!(rows < GROUPS * GROUPS / 10, "{rows} rows were read");
+}
+
 /// Copies of one final period, for the `:hours` before it. Playing so many would take minutes.
 const PAST_PERIODS: &str = r#"
     WITH past AS (

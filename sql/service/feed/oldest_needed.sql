@@ -1,5 +1,6 @@
 -- For the feed `f`: when its oldest item was made, and the first period and generation whose groups it still needs.
-SELECT oldest.at, coalesce(oldest.label, f.label, '~') AS label, coalesce(oldest.generation, f.generation, 0) AS generation
+SELECT oldest.at, coalesce(oldest.label, f.label, '~') AS label,
+       coalesce(oldest.generation, f.generation, 0) AS generation
 FROM (SELECT f.board_id) feed
 LEFT JOIN LATERAL (
     SELECT at, label, generation FROM weekboard.comparisons c

@@ -1,4 +1,4 @@
--- Only from the start, so that one number tells what is gone. Instances' clocks differ, so times are not quite in order.
+-- Only from the start, so that one number tells what is gone. Clocks differ, so times are not quite in order.
 WITH
 oldest AS MATERIALIZED (
     SELECT last_item, at >= :kept_since AND EXISTS (SELECT FROM weekboard._boards WHERE id = :board_id) AS is_kept
@@ -16,4 +16,5 @@ marked AS (
 )
 
 DELETE FROM weekboard.comparisons
-WHERE board_id = :board_id AND last_item BETWEEN (SELECT first_number FROM expired) AND (SELECT last_number FROM expired)
+WHERE board_id = :board_id
+  AND last_item BETWEEN (SELECT first_number FROM expired) AND (SELECT last_number FROM expired)

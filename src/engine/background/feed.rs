@@ -31,13 +31,14 @@ impl Engine {
     pub(super) async fn keep_feeds(&self, round: &mut Round, boards: &[Board]) -> Result<()> {
         let kept_since = self.clock.agreed() - KEPT_FOR;
         let find_work = async |conn: &mut PgConnection| feed::work(conn, self.clock.now(), kept_since).await;
-        if boards.iter().any(|board| board.settings.notify_every.is_some())
-            || self.look(find_work).await?.iter().any(|work| work.is_watching)
+        let mut found = self.look(find_work).await?;
+        if boards.iter().any(|board| board.settings.notify_every.is_some()) || found.iter().any(|work| work.is_watching)
         {
             let step = self.with_feeds(async |tx| queue_changes(tx, self.clock.now()).await);
             self.step(round, Task::Notifications, BoardId::NONE, step).await;
+            found = self.look(find_work).await?;
         }
-        for work in self.look(find_work).await? {
+        for work in found {
             if let Some(board) = boards.iter().find(|board| board.id == work.board_id && work.has_due_groups) {
                 let step = self.with_feeds(async |tx| compare(tx, board, self.clock.now()).await);
                 self.step(round, Task::Notifications, board.id, step).await;
@@ -54,9 +55,12 @@ impl Engine {
     }
 
     async fn with_feeds(&self, work: impl AsyncFnOnce(&mut Transaction<'_>) -> Result<Progress>) -> Result<Progress> {
-        let step = self.write(&self.pools.background, async |tx| match locks::try_feeds(tx).await? {
-            true => work(tx).await,
-            false => Ok(Progress::Waiting),
+        let step = self.write(&self.pools.background, async |tx| {
+            if !locks::try_feeds(tx).await? {
+                return Ok(Progress::Waiting);
+            }
+            feed::prefer_indexes(tx).await?;
+            work(tx).await
         });
         match step.await {
             Err(Error::Revised) => Ok(Progress::Worked),

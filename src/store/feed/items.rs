@@ -1,10 +1,13 @@
 //! Reading a feed's items, and deleting the old ones.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 use serde_json::value::RawValue;
-use sqlx::{FromRow, PgConnection};
+use sqlx::{FromRow, PgConnection, types::Json};
 
 use crate::{
     error::Result,
@@ -48,11 +51,6 @@ impl Batch {
     pub fn user_id(&self, slot: usize) -> Option<&str> {
         self.user_ids.get(slot)?.as_deref()
     }
-
-    fn named_users(&self) -> impl Iterator<Item = &str> {
-        let scorers = self.items.iter().flat_map(|item| item.passed_by.iter().chain([&item.user]));
-        scorers.filter_map(|(slot, _)| self.user_id(*slot))
-    }
 }
 
 /// The first comparison with an item after this number, and those after it that have up to `limit` items together.
@@ -61,25 +59,30 @@ pub async fn after(conn: &mut PgConnection, board_id: BoardId, number: i64, limi
     query.bind("limit", limit as i64).rows(conn).await
 }
 
-#[derive(FromRow)]
-pub struct Named {
-    player: String,
-    pub is_shown: bool,
-    #[sqlx(json(nullable))]
-    pub profile: Option<Arc<RawValue>>,
+/// What is true now of the users whom some items name.
+pub struct Users {
+    /// Those who are hidden, or have opted out.
+    pub unshown: HashSet<String>,
+    /// Only those of rivals.
+    pub profiles: HashMap<String, Arc<RawValue>>,
 }
 
-/// Those who are named in these items and have a profile, are hidden or have opted out.
-pub async fn named_users(
-    conn: &mut PgConnection,
-    board_id: BoardId,
-    batches: &[Batch],
-) -> Result<HashMap<String, Named>> {
-    let mut user_ids = Vec::from_iter(batches.iter().flat_map(Batch::named_users));
-    user_ids.sort_unstable();
-    user_ids.dedup();
-    let query = sql_file!("feed/named_users").bind("board_id", board_id).bind("user_ids", user_ids);
-    Ok(query.rows::<Named>(conn).await?.into_iter().map(|user| (user.player.clone(), user)).collect())
+pub async fn users(conn: &mut PgConnection, board_id: BoardId, batches: &[Batch]) -> Result<Users> {
+    let (mut told, mut rivals) = (Vec::new(), Vec::new());
+    for batch in batches {
+        for item in &batch.items {
+            told.extend(batch.user_id(item.user.0));
+            rivals.extend(item.passed_by.iter().filter_map(|(slot, _)| batch.user_id(*slot)));
+        }
+    }
+    rivals.sort_unstable();
+    rivals.dedup();
+    let unshown =
+        sql_file!("feed/unshown_users").bind("board_id", board_id).bind("user_ids", [&told[..], &rivals].concat());
+    let unshown = unshown.column(conn).await?.into_iter().collect();
+    let query = "SELECT user_id, profile FROM weekboard.users WHERE user_id = ANY ((SELECT :user_ids)::text[]) AND profile IS NOT NULL";
+    let profiles: Vec<(String, Json<Arc<RawValue>>)> = Sql::new(query).bind("user_ids", rivals).rows(conn).await?;
+    Ok(Users { unshown, profiles: profiles.into_iter().map(|(user_id, Json(profile))| (user_id, profile)).collect() })
 }
 
 /// Deletes some of the items from before `kept_since` and of the groups that no item needs; of a deleted board, all.

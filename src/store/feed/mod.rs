@@ -42,6 +42,12 @@ impl Sql {
     }
 }
 
+/// The queue swings between empty and full within seconds, and a plan from when it was empty would read all of it for
+/// each group. The other tables grow as fast when a feed is turned on.
+pub async fn prefer_indexes(tx: &mut PgConnection) -> Result<()> {
+    Sql::new("SET LOCAL enable_seqscan = off").run(tx).await
+}
+
 pub async fn watching(conn: &mut PgConnection) -> Result<Vec<Feed>> {
     let query =
         "SELECT board_id, label, generation, notify_every, next_group FROM weekboard.feeds WHERE label IS NOT NULL";

@@ -11,6 +11,7 @@ async fn a_new_database_has_the_default_board() {
         "close_after": null, "groups_per_wave": null, "leagues": null, "week_starts": "monday", "day_starts": "00:00",
         "starts_at": null, "ends_at": null, "where": null, "order": "desc", "ties": "shared", "late_after": null,
         "protected": false, "segment_by": null, "demote_idle": null, "idle_floor": null,
+        "notify_every": null, "remind_before": null,
     });
     assert_eq!(app.get("/v1/boards").await.ok(), json!({"boards": [weekly]}));
     assert_eq!(app.call("PUT", "/v1/boards/other", "{}").await.status, 201);
