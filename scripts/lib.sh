@@ -125,3 +125,45 @@ build_revision() {
     mv "$sources/built" "$old"
   )
 }
+
+# prepare_pages puts the tests' build of Weekboard on the PATH, and sets TMPDIR to a folder that goes at the exit.
+prepare_pages() {
+  want_compiler
+  want_postgres
+  want_kafka_headers
+  has curl || want curl ""
+  has openssl || want openssl openssl@3
+  has sqlite3 || want sqlite3 ""
+  python3 -c 'import ensurepip' 2>/dev/null || want python3-venv python
+  install_wanted
+
+  cd "$project" || exit
+  # With the tests' features and dependencies, so that it shares their build.
+  cargo build --locked --all-features --all-targets
+  PATH="$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/debug:$PATH"
+  unset DATABASE_URL REDIS_URL "${!WEEKBOARD_@}"
+  TMPDIR=$(mktemp -d)
+  chmod 755 "$TMPDIR"
+  export TMPDIR no_proxy="127.0.0.1,${no_proxy:-}"
+  trap 'while compgen -G "$TMPDIR/*/postgres/cluster/postmaster.pid" >/dev/null; do sleep 0.2; done; rm -rf "$TMPDIR"' EXIT
+}
+
+free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+
+# run_page PAGE PATTERN... runs a page's commands as they are written, but for the ports. Each pattern must match a line
+# that they print.
+run_page() {
+  local page=$1 server receiver fence='```' commands guard expected
+  shift
+  server=$(free_port)
+  receiver=$(free_port)
+  commands=$(sed -n "/^${fence}sh$/,/^${fence}$/{/^${fence}/d;p;}" "$page" | sed "s/:8080/:$server/; s/:9000/:$receiver/")
+  # The servers must end even if a command fails or hangs.
+  guard="trap 'kill \$(jobs -p) 2>/dev/null || true; wait' EXIT; sleep() { [ \$SECONDS -lt 300 ] && command sleep \$1; }"
+  PORT=$receiver WEEKBOARD_LISTEN="127.0.0.1:$server" bash -eo pipefail -c "$guard
+$commands" >"$TMPDIR/printed" 2>&1 || { cat "$TMPDIR/printed"; exit 1; }
+  for expected in "$@"; do
+    grep -Eq "$expected" "$TMPDIR/printed" || { cat "$TMPDIR/printed"; echo "expected a line like: $expected" >&2; exit 1; }
+  done
+  echo "$page works as written."
+}

@@ -7,10 +7,10 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from weekboard_client import AuthenticatedClient, models
-from weekboard_client.api.boards import get_board, put_board
+from weekboard_client.api.boards import get_board, post_placements, put_board
 from weekboard_client.api.events import post_events
 from weekboard_client.api.jobs import get_job, post_rebuild
-from weekboard_client.api.rankings import get_ranking, list_standings
+from weekboard_client.api.rankings import get_notifications, get_ranking, list_standings
 from weekboard_client.api.users import put_profile
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ def ok(answer: T | models.Problem | None) -> T:
 
 client = AuthenticatedClient(os.environ["WEEKBOARD_URL"], token=os.environ["WEEKBOARD_ADMIN_KEY"])
 leagues = [models.League("bronze", promote=10), models.League("silver")]
-settings = models.BoardSettings(kinds=[KIND], groups_per_wave=1, close_after=0, leagues=leagues)
+settings = models.BoardSettings(kinds=[KIND], groups_per_wave=1, close_after=0, leagues=leagues, notify_every=1)
 assert ok(put_board.sync(BOARD, client=client, body=settings)).window == models.Window.WEEK
 ok(put_profile.sync_detailed("bat", client=client, body=models.PutProfileBody.from_dict({"name": "Bat"})))
 
@@ -52,6 +52,19 @@ assert answer.parsed.league.name == "silver"
 assert answer.parsed.entries[0].to_dict()["profile"] == {"name": "Bat"}
 again = get_ranking.sync_detailed(BOARD, client=client, user_id="bat", if_none_match=answer.headers["ETag"])
 assert again.status_code == HTTPStatus.NOT_MODIFIED
+
+# The two pass each other in turn, until the feed tells of it.
+ok(post_placements.sync(BOARD, client=client, body=[models.Placement(user_id="elk", league="silver")]))
+feed = ok(get_notifications.sync(BOARD, client=client))
+for number, user_id in enumerate(["elk", "bat"] * 10, 3):
+    lesson = models.Event(event_id=str(number), user_id=user_id, kind=KIND, amount=2**number)
+    ok(post_events.sync(client=client, body=[lesson]))
+    time.sleep(1)
+    feed = ok(get_notifications.sync(BOARD, client=client, after=feed.next_))
+    if feed.notifications:
+        break
+item = feed.notifications[0]
+assert {item.user_id, item.passed_by[0].user_id} == {"bat", "elk"}
 
 missing = get_board.sync("nowhere", client=client)
 assert isinstance(missing, models.Problem)

@@ -10,7 +10,7 @@ const path = { board: "typescript" };
 const kind = "typescript";
 
 const leagues = [{ name: "bronze", promote: 10 }, { name: "silver" }];
-const settings = { kinds: [kind], groups_per_wave: 1, close_after: 0, leagues };
+const settings = { kinds: [kind], groups_per_wave: 1, close_after: 0, leagues, notify_every: 1 };
 const board = await api.PUT("/v1/boards/{board}", { params: { path }, body: settings });
 assert.equal(board.data?.group_size, 30);
 const patched = await api.PATCH("/v1/boards/{board}", { params: { path }, body: { keep_periods: 8 } });
@@ -48,6 +48,18 @@ assert.equal(ranking.data?.league?.name, "silver");
 assert.equal(ranking.data.me?.profile?.name, "Owl");
 const header = { "If-None-Match": ranking.response.headers.get("ETag") ?? "" };
 assert.equal((await api.GET("/v1/boards/{board}/ranking", { params: { ...params, header } })).response.status, 304);
+
+// The two pass each other in turn, until the feed tells of it.
+await api.POST("/v1/boards/{board}/placements", { params: { path }, body: [{ user_id: "fox", league: "silver" }] });
+let feed = (await api.GET("/v1/boards/{board}/notifications", { params: { path } })).data;
+for (let number = 4; number < 24 && !feed?.notifications.length; number++) {
+  const user_id = number % 2 ? "owl" : "fox";
+  await api.POST("/v1/events", { body: [{ event_id: `${number}`, user_id, kind, amount: 2 ** number }] });
+  await sleep(1000);
+  feed = (await api.GET("/v1/boards/{board}/notifications", { params: { path, query: { after: feed?.next } } })).data;
+}
+const item = feed?.notifications[0];
+assert.deepEqual([item?.user_id, item?.passed_by[0]?.user_id].sort(), ["fox", "owl"]);
 
 const missing = await api.GET("/v1/boards/{board}", { params: { path: { board: "nowhere" } } });
 assert.equal(missing.error?.code, "not_found");
