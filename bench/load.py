@@ -37,6 +37,7 @@ class Work:
     pause_ms: int = 0
     # A file of users who each write once, in place of random ones. The run ends early if they run out.
     writers: Path | None = None
+    amount: int = 1
 
 
 MIXED = Work(writes_in_ten=1)
@@ -47,12 +48,12 @@ def wrk(stack: Stack, server: Server, work: Work, seconds: int) -> Result:
     options = ["-t1", f"-c{work.connections}", f"-d{seconds + time_to_answer}", "--timeout=30s"]
     arguments = [seconds, stack.users, stack.tokens, work.path, work.writes_in_ten, work.batch]
     arguments += [random.getrandbits(30), work.may_be_refused, work.kind, work.pause_ms, work.writers or ""]
-    arguments += [work.write_path]
+    arguments += [work.write_path, work.amount]
     report = output_of("wrk", *options, "-s", HERE / "requests.lua", server.url, "--", *arguments)
     run = json.loads(report.splitlines()[-1])
     require(run["broken"] == 0 and (run["refused"] == 0 or work.may_be_refused), f"errors in {work}: {run}")
     require(run["failed"] == 0, f"{run['failed']} answers were neither 200 nor 503 in {work}")
-    stack.acknowledged += (run["writes"] - run["refused"]) * work.batch
-    stack.in_doubt += run["timed_out"] * work.batch
+    stack.acknowledged += (run["writes"] - run["refused"]) * work.batch * work.amount
+    stack.in_doubt += run["timed_out"] * work.batch * work.amount
     rate = (run["requests"] - run["refused"]) * work.batch / run["seconds"]
     return Result(rate, run["p50"], run["p99"], run["slowest"], run["refused"], run["requests"])

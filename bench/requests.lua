@@ -1,7 +1,7 @@
 -- wrk's requests. Arguments: seconds, users, file of tokens, path to read, writes in every ten
 -- requests, events per write, a number that makes this run's event ids unique, whether refusals are expected,
 -- the kind of event, milliseconds to pause before a request, a file of users who each write once or nothing,
--- and the path to write to.
+-- the path to write to, and each event's amount.
 -- luacheck: globals setup init delay request response done writes timed_out failed elapsed
 local ffi = require("ffi")
 ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
@@ -15,9 +15,9 @@ end
 
 local POST = "POST %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\nContent-Length: %d\r\n\r\n%s"
 local GET = "GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n"
-local EVENT = '{"event_id":"%d-%d","user_id":"%d","kind":"%s","amount":1}'
+local EVENT = '{"event_id":"%d-%d","user_id":"%d","kind":"%s","amount":%d}'
 
-local seconds, users, writes_in_ten, batch, run, kind, write_path, writers, started, thread
+local seconds, users, writes_in_ten, batch, run, kind, write_path, amount, writers, started, thread
 local reads, sent = {}, -1
 writes, timed_out, failed, elapsed = 0, 0, 0, 0
 
@@ -28,7 +28,7 @@ end
 function init(args)
   seconds, users = tonumber(args[1]), tonumber(args[2])
   writes_in_ten, batch, run = tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
-  kind, write_path = args[9], args[12]
+  kind, write_path, amount = args[9], args[12], tonumber(args[13])
   math.randomseed(run)
   local pause = tonumber(args[10])
   if pause > 0 then
@@ -78,7 +78,7 @@ function request()
   local events = {}
   for index = 1, batch do
     local number = writes * batch + index
-    events[index] = EVENT:format(run, number, writers and writers[number] or math.random(users), kind)
+    events[index] = EVENT:format(run, number, writers and writers[number] or math.random(users), kind, amount)
   end
   writes = writes + 1
   local body = table.concat(events, "\n")

@@ -66,9 +66,12 @@ class Server:
     def call(self, path: str, body: object = None, method: str | None = None) -> Any:
         return json.loads(self.fetch(path, body, method))
 
+    def metric(self, name: str) -> float:
+        found = re.search(rf"^weekboard_{re.escape(name)} (\S+)", self.fetch("/metrics"), re.MULTILINE)
+        return float(found[1]) if found else 0
+
     def reads_from(self, source: str) -> int:
-        found = re.search(rf'group_reads_total{{source="{source}"}} (\d+)', self.fetch("/metrics"))
-        return int(found[1]) if found else 0
+        return int(self.metric(f'group_reads_total{{source="{source}"}}'))
 
 
 class Stack(ExitStack):
