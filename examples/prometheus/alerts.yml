@@ -118,6 +118,12 @@ groups:
         labels: { severity: critical }
         annotations: { summary: A period is over a minute late to close }
 
+      - alert: WeekboardFeedBehind
+        expr: max by (job) (weekboard_feed_lag_seconds) > 5
+        for: 5m
+        labels: { severity: warning }
+        annotations: { summary: Overtakings are reaching the feed late }
+
       - alert: WeekboardWebhookPending
         expr: max by (job) (weekboard_webhooks_pending) > 0
         for: 1h
