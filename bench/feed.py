@@ -18,7 +18,7 @@ from .load import Work, wrk
 from .stack import Server, Stack, peak_megabytes, require, wait_until
 
 NOTIFY_EVERY = 60
-ROUNDS = 5
+ROUNDS = 3
 SECONDS_WITHOUT = 20
 READ_SECONDS = 5
 # The players have up to 1,000 points each, so about every other lesson passes somebody.

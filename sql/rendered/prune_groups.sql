@@ -1,6 +1,6 @@
 -- feed/prune_groups(board_id, kept_since, limit)
-DELETE FROM weekboard.compared_groups WHERE ctid = ANY (ARRAY(
-    SELECT unneeded.ctid FROM weekboard.feeds f, LATERAL (
+WITH unneeded AS (
+    SELECT old.ctid AS address FROM weekboard.feeds f, LATERAL (
 SELECT oldest.at, coalesce(oldest.label, f.label, '~') AS label,
        coalesce(oldest.generation, f.generation, 0) AS generation
 FROM (SELECT f.board_id) feed
@@ -12,5 +12,7 @@ LEFT JOIN LATERAL (
         SELECT ctid FROM weekboard.compared_groups g
         WHERE g.board_id = f.board_id AND (g.label, g.generation) < (needed.label, needed.generation)
         ORDER BY g.label, g.generation LIMIT $3
-    ) unneeded
-    WHERE f.board_id = $1))
+    ) old
+    WHERE f.board_id = $1
+)
+DELETE FROM weekboard.compared_groups WHERE ctid = ANY (ARRAY(SELECT address FROM unneeded))

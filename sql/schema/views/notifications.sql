@@ -18,13 +18,13 @@ CROSS JOIN LATERAL (
     WHERE (g.board_id, g.label, g.generation, g.group_id) = (c.board_id, c.label, c.generation, c.group_id)
 ) members
 CROSS JOIN json_array_elements(c.items) WITH ORDINALITY AS items (item, number)
-CROSS JOIN LATERAL (SELECT shown[(item ->> 0)::integer + 1] AS user_id) told
+CROSS JOIN LATERAL (SELECT shown[(items.item ->> 0)::integer + 1] AS user_id) told
 CROSS JOIN LATERAL (
     SELECT jsonb_agg(jsonb_build_object('user_id', rival_id, 'points', rival -> 1) || coalesce(
         (SELECT jsonb_build_object('profile', profile) FROM weekboard.users u
-         WHERE u.user_id = rival_id AND profile IS NOT NULL), '{}') ORDER BY nearness) AS passed_by
+         WHERE u.user_id = rival_id AND profile IS NOT NULL), '{}') ORDER BY rivals.nearness) AS passed_by
     FROM json_array_elements(item -> 6) WITH ORDINALITY AS rivals (rival, nearness),
-         LATERAL (SELECT shown[(rival ->> 0)::integer + 1] AS rival_id) named
+         LATERAL (SELECT shown[(rivals.rival ->> 0)::integer + 1] AS rival_id) named
     WHERE rival_id IS NOT NULL
 ) rivals
 WHERE b.name IS NOT NULL AND told.user_id IS NOT NULL AND (passed_by IS NOT NULL OR item ->> 4 <> item ->> 5);

@@ -8,7 +8,7 @@ oldest AS MATERIALIZED (
 ),
 expired AS MATERIALIZED (
     SELECT min(last_item) AS first_number, max(last_item) AS last_number FROM oldest
-    WHERE (last_item >= (SELECT min(last_item) FROM oldest WHERE is_kept)) IS NOT TRUE
+    WHERE (last_item >= (SELECT min(kept.last_item) FROM oldest kept WHERE kept.is_kept)) IS NOT TRUE
 ),
 marked AS (
     UPDATE weekboard.feeds SET pruned_through = last_number FROM expired

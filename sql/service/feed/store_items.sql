@@ -3,7 +3,7 @@
 WITH counted AS (
     UPDATE weekboard.feeds
     SET timeline = weekboard._timeline(), last_item = :count + CASE WHEN timeline = weekboard._timeline() THEN last_item
-        ELSE greatest(last_item, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint) END
+        ELSE greatest(last_item, (extract(EPOCH FROM clock_timestamp()) * 1000000)::bigint) END
     WHERE board_id = :board_id
     RETURNING last_item - :count AS last_before
 )
