@@ -5,6 +5,6 @@ SELECT * FROM (
     FROM weekboard.audit_entries
 ) read_only;
 
-COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, a job, the test clock or a user, profiles aside.';
-COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board, a user or (clock); null for a user who has been erased.';
+COMMENT ON VIEW weekboard.audit_log IS 'Every change to a board, job or user, keep_days and the clock, profiles aside.';
+COMMENT ON COLUMN weekboard.audit_log.subject IS 'A board, a user, (ledger) or (clock); null for an erased user.';
 COMMENT ON COLUMN weekboard.audit_log.id IS 'Rises from entry to entry.';

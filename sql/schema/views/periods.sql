@@ -5,7 +5,11 @@ SELECT b.name AS board, p.label AS period, p.previous_label AS previous_period,
             ELSE (SELECT coalesce(sum(total_groups), 0)::integer FROM weekboard.group_ranges WHERE period_id = p.id)
        END AS total_groups,
        p.policy, p.carry_over::double precision AS carry_over,
-       deadlines.closes_at, r.closed_at, r.results_version, deadlines.late_at, d.segment_by, p.ties
+       deadlines.closes_at, r.closed_at, r.results_version, deadlines.late_at, d.segment_by, p.ties,
+       -- As Board::with_seals in src/store/boards/mod.rs.
+       (p.label <= b.sealed_through
+        OR r.period_id IS NOT NULL AND coalesce(p.starts_at, '-infinity') < b.pruned_before
+        OR b.settings ->> 'close_after' IS NULL AND p.ends_at <= b.pruned_before) IS TRUE AS sealed
 FROM weekboard._boards b
 JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label >= b.kept_from
 LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
@@ -36,3 +40,4 @@ COMMENT ON COLUMN weekboard.periods.closed_at IS 'When it last became final; nul
 COMMENT ON COLUMN weekboard.periods.results_version IS '1 once it is final, and one more after each reopening.';
 COMMENT ON COLUMN weekboard.periods.late_at IS 'Events that arrive from then on do not count in it.';
 COMMENT ON COLUMN weekboard.periods.segment_by IS 'The attribute that divides its users; null without segments.';
+COMMENT ON COLUMN weekboard.periods.sealed IS 'Whether it has lost events to keep_days, and can no longer be rebuilt.';

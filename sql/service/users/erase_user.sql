@@ -1,6 +1,7 @@
 -- Removes all of a user, and returns the scores that they had.
 WITH
 ledger AS (DELETE FROM weekboard.events WHERE user_id = :user_id RETURNING event_id, kind, occurred_at),
+bases AS (DELETE FROM weekboard.base_tallies WHERE user_id = :user_id),
 profile AS (DELETE FROM weekboard.users WHERE user_id = :user_id RETURNING hidden),
 carries AS (DELETE FROM weekboard.carry_queue WHERE user_id = :user_id),
 rejects AS (DELETE FROM weekboard.rejected_records WHERE user_id = :user_id),
