@@ -129,11 +129,11 @@ async fn save(
     let opened = periods::since(tx, &board, &current.label).await?;
     let effective_from = calendar.onward(current).find(|period| opened.iter().all(|open| open.label() != period.label));
     let effective_from = effective_from.map(|period| board.status(period));
-    let (previous, mut effects) = (old.map(|old| old.settings), Effects::default());
-    if previous.as_ref().is_some_and(|previous| *previous != board.settings) {
-        effects = effects::of_saving(tx, &board, now).await?;
-    }
-    Ok(SavedBoard { board, previous, effective_from, effects })
+    let effects = match &old {
+        Some(old) if old.settings != board.settings => effects::of_saving(tx, old, &board, now).await?,
+        _ => Effects::default(),
+    };
+    Ok(SavedBoard { board, previous: old.map(|old| old.settings), effective_from, effects })
 }
 
 async fn reschedule(tx: &mut Transaction<'_>, board: &mut Board, now: DateTime<Utc>) -> Result<()> {

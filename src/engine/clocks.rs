@@ -98,8 +98,8 @@ impl Engine {
             locks::intake(tx).await?;
             if clock::lock_offset(tx).await?.is_some() {
                 return Ok(());
-            } else if !ledger::is_empty(tx).await? {
-                let cause = "this database has events, so it may be in production; enable the test clock on a new one";
+            } else if !ledger::is_unused(tx).await? {
+                let cause = "this database has events or scores, so it may be in production; enable the test clock on a new one";
                 return Err(Error::Conflict(cause.to_owned()));
             }
             clock::set_offset(tx, TimeDelta::zero()).await?;

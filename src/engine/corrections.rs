@@ -7,12 +7,13 @@ use serde_json::json;
 use super::{Engine, opt_outs::opt_out};
 use crate::{
     error::{Error, Result},
-    rules::Fault,
+    rules::{Fault, pruning::gone},
     store::{
         Actor, Board, BoardPeriod, Transaction, boards,
         events::{ledger::StoredEvent, voids},
         grouping::seats,
         locks, periods,
+        pruning::{self, bases},
         scores::carry,
         users::{
             self, Subject,
@@ -24,6 +25,7 @@ use crate::{
 };
 
 const VOIDS_AT_ONCE: usize = 50;
+const AWAITS_CARRY: &str = "carry-over is still on its way through sealed periods";
 const PAUSE: Duration = Duration::from_millis(200);
 
 impl Engine {
@@ -53,13 +55,15 @@ impl Engine {
                 let voided = voids::mark(tx, name, user_ids, self.clock.now()).await?;
                 if voided.is_empty() {
                     let of_kind = kind.map(|kind| format!(" of the kind {kind:?}")).unwrap_or_default();
-                    return Err(Error::NotFound(format!("the user {user_id:?} has no event {event_id:?}{of_kind}")));
+                    let mut causes = vec![format!("the user {user_id:?} has no event {event_id:?}{of_kind}")];
+                    causes.extend(pruning::read(tx).await?.pruned_before.map(gone));
+                    return Err(Error::NotFound(causes.join("; ")));
                 }
                 for board in &boards {
                     for event in &voided {
                         let period = periods::at(tx, board, event.occurred_at).await?;
                         let Some(period) = period.filter(|period| busy.may_count(period, event)) else { continue };
-                        if period.results.is_none() {
+                        if period.results.is_none() && !board.is_sealed(period.label()) {
                             busy.check(&period)?;
                             voids::rescore(tx, board, &period, &event.user_id).await?;
                             carry_forward(tx, busy, board, period, &event.user_id).await?;
@@ -140,7 +144,7 @@ impl Engine {
                 work(tx, &mut busy).await
             });
             match attempt.await {
-                Err(Error::Overloaded(BUSY)) if started.elapsed() < db.time_limit => {
+                Err(Error::Overloaded(BUSY | AWAITS_CARRY)) if started.elapsed() < db.time_limit => {
                     // One who queues has just waited in PostgreSQL, and would miss a turn by pausing.
                     tokio::time::sleep(if queuing.is_some() { Duration::ZERO } else { PAUSE }).await
                 }
@@ -161,13 +165,20 @@ async fn merge_scores(
     merge: Merge<'_>,
 ) -> Result<()> {
     let (mut changed, mut has_last_seat) = (Vec::new(), false);
-    if let Some(last_final) = periods::find(tx, board.id, &board.final_through).await?
-        && merge.transfer_carry(tx, &last_final).await?
+    // Unlike a final period, a sealed one may have yet to get its carry, and with it what the guest hands on.
+    if board.sealed_through > board.final_through
+        && carry::sources(tx, board, "", merge.now, Some(1)).await?.iter().any(|source| *source < board.sealed_through)
     {
-        changed.push(last_final);
+        return Err(Error::Overloaded(AWAITS_CARRY));
     }
-    for period in open.iter().filter(|period| period.board_id == board.id) {
+    if let Some(last_fixed) = periods::find(tx, board.id, (&board.final_through).max(&board.sealed_through)).await?
+        && merge.transfer_carry(tx, &last_fixed).await?
+    {
+        changed.push(last_fixed);
+    }
+    for period in open.iter().filter(|period| period.board_id == board.id && !board.is_sealed(period.label())) {
         has_last_seat = merge.move_score(tx, period, has_last_seat).await?;
+        bases::hand_over(tx, board, period, merge.user_id, merge.guest_id).await?;
         voids::rescore(tx, board, period, merge.user_id).await?;
         changed.push(period.clone());
     }

@@ -9,7 +9,8 @@ use sqlx::PgConnection;
 use super::Engine;
 use crate::{
     error::{Error, Result, within},
-    store::{boards, feed, grouping::sizing, periods, results::webhooks, schema, scores::carry},
+    rules::pruning::by_the_clock,
+    store::{boards, feed, grouping::sizing, periods, pruning, results::webhooks, schema, scores::carry},
 };
 
 /// Probes and scrapes must be answered before their own deadlines.
@@ -112,6 +113,9 @@ impl Engine {
         self.metrics.carry_queue.set(carry::queued_users(conn).await?);
         self.metrics.webhooks_pending.set(webhooks::pending(conn, now).await?);
         self.metrics.feed_lag.set(feed::lag(conn, now).await?);
+        let pruning = pruning::read(conn).await?;
+        let due = pruning.pruned_before.max(pruning.keep_days().map(|days| by_the_clock(days, now)));
+        self.metrics.prune_lag.set(due.map_or(0.0, |due| (due - pruning.deleted_before).as_seconds_f64()));
         self.metrics.close_lag.set(close_lag.as_seconds_f64());
         Ok(sizes)
     }

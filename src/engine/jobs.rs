@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::PgConnection;
 
-use super::{Engine, closing::check_order, previews};
+use super::{Engine, closing::check_order, previews, sealing};
 use crate::{
     error::{Error, Result},
     rules::{
@@ -45,10 +45,12 @@ impl Engine {
     async fn order(&self, tx: &mut Transaction<'_>, actor: Actor, board: &str, task: &Task) -> Result<JobId> {
         let (board, now) = (boards::named(tx, board).await?, self.clock.now());
         let range = plan(tx, &board, task, now).await?;
+        let mut note = None;
         if let Task::Rebuild(order) = task {
             previews::check_named(tx, &board, order, &range).await?;
+            note = sealing::note(&board, &range[0]);
         }
-        let id = jobs::insert(tx, &board, task, &range, now).await?;
+        let id = jobs::insert(tx, &board, task, &range, note, now).await?;
         let detail = json!({"job": id, "task": task});
         self.audit(actor).record(tx, "job.ordered", Subject::Board(&board.name), detail).await.map(|()| id)
     }
@@ -58,11 +60,13 @@ impl Engine {
         Ok(self.pools.reads.run(async |conn| nonces::spent_on(conn, nonce).await).await?.flatten())
     }
 
-    /// Where a rebuild of everything starts: the kept period of the first event of the board's kinds.
+    /// Where a rebuild of everything starts: the period of the first event of the board's kinds, or the first after it
+    /// that is kept and not sealed.
     pub async fn first_label(&self, board: &str) -> Result<String> {
         let (board, now) = (self.board(board).await?, self.clock.now());
         let earliest = self.pools.bulk.run(async |conn| ledger::earliest(conn, &board).await).await?;
-        Ok(board.settings.calendar().at(earliest.unwrap_or(now).min(now)).label.max(board.kept_from))
+        let first = board.settings.calendar().at(earliest.unwrap_or(now).min(now));
+        Ok(first.label.max(board.first_unsealed().map(|oldest| oldest.label).unwrap_or_default()))
     }
 
     /// Whoever is told of progress finds it in this instance's next ranking.
@@ -104,12 +108,13 @@ pub(super) async fn plan(
     if let Some(dropped) = periods.iter().find(|period| !board.keeps(&period.label)) {
         return Err(Error::Dropped(dropped.label.clone()));
     }
-    let opened = periods::since(conn, board, &periods[0].label).await?;
+    let (opened, last_due) = (periods::since(conn, board, &periods[0].label).await?, board.last_due(now));
     for bounds in &periods {
         let period = match opened.binary_search_by_key(&bounds.label.as_str(), BoardPeriod::label) {
             Ok(index) => opened[index].clone(),
             Err(_) => BoardPeriod::unopened(board, bounds.clone(), &[]),
         };
+        sealing::check(board, &period, task, last_due.as_ref().is_some_and(|last| bounds.label <= last.label))?;
         check_divided(&period, task)?;
         if let Task::Rebuild(order) = task
             && order.names_rules()

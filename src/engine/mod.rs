@@ -14,6 +14,7 @@ mod health;
 mod history;
 mod jobs;
 mod leagues;
+mod ledger;
 mod notifications;
 mod opt_outs;
 mod periods;
@@ -22,6 +23,7 @@ mod previews;
 mod rankings;
 mod repair;
 mod retention;
+mod sealing;
 mod standings;
 mod supervisor;
 mod timekeeper;
@@ -33,6 +35,9 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
+use self::{
+    background::Standstill, events::Queue, health::Health, pools::Pools, rankings::Rankings, timekeeper::Timekeeper,
+};
 pub use self::{
     boards::SavedBoard,
     clocks::{Advance, ClockStatus},
@@ -44,6 +49,7 @@ pub use self::{
     effects::Effects,
     events::{CHUNK, Receipt, WRITERS},
     history::History,
+    ledger::{Ledger, LedgerChange},
     notifications::NotificationPage,
     periods::Opening,
     rankings::{Group, LiveRanking, Ranking, RankingRequest, Subject},
@@ -52,7 +58,6 @@ pub use self::{
     users::EventPage,
     webhooks::Receiver,
 };
-use self::{events::Queue, health::Health, pools::Pools, rankings::Rankings, timekeeper::Timekeeper};
 #[cfg(feature = "kafka")]
 pub use crate::store::events::dead_letters::DeadLetter;
 pub use crate::store::{
@@ -94,6 +99,7 @@ pub struct Engine {
     health: Arc<Health>,
     /// Held by the one correction that waits in PostgreSQL for a busy period.
     queuing: tokio::sync::Mutex<()>,
+    standstill: Standstill,
 }
 
 impl Engine {
@@ -139,8 +145,9 @@ impl Engine {
     ) -> Arc<Self> {
         let (metrics, clock) = (Arc::new(Metrics::default()), clock.clone());
         let rankings = Rankings::new(connector, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
-        let (rankings, health, queuing) = (Arc::new(rankings), Arc::default(), Default::default());
-        Arc::new(Self { clock, metrics, role, pools, queue: Queue::new(), rankings, health, queuing })
+        let (rankings, health, queuing, standstill) =
+            (Arc::new(rankings), Arc::default(), Default::default(), Default::default());
+        Arc::new(Self { clock, metrics, role, pools, queue: Queue::new(), rankings, health, queuing, standstill })
     }
 
     fn audit(&self, actor: Actor) -> Audit {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use super::{Engine, jobs::plan, repair};
+use super::{Engine, jobs::plan, repair, sealing};
 use crate::{
     error::{Error, Result},
     rules::{
@@ -12,7 +12,7 @@ use crate::{
         preview::Preview,
     },
     store::{
-        Board, PeriodId, Transaction, boards, periods,
+        Board, PeriodId, Transaction, boards, locks, periods,
         results::previews::{self, Digests},
         scores::preview::{self, Previewer},
     },
@@ -23,6 +23,7 @@ impl Engine {
     pub async fn preview_rebuild(&self, board: &str, order: &Rebuild, limit: u16) -> Result<Preview> {
         let now = self.clock.now();
         let previewing = self.write_or_try(&self.pools.bulk, true, async |tx| {
+            locks::share_ledger(tx).await?;
             let board = boards::named(tx, board).await?;
             let range = plan(tx, &board, &Task::Rebuild(order.clone()), now).await?;
             let order = as_previewed(order, &range);
@@ -76,7 +77,11 @@ async fn preview_range(
     misplaced.truncate(limit.into());
     let changes_the_last = changed.last().is_some_and(|last| last.period == order.to && last.rescored > 0);
     let carry_runs_on = changes_the_last && next_takes_carry(tx, board, &range[range.len() - 1]).await?;
-    Ok((Preview { preview_id: String::new(), periods: changed, carry_runs_on, misplaced_total, misplaced }, digests))
+    let note = sealing::note(board, &range[0]);
+    Ok((
+        Preview { preview_id: String::new(), note, periods: changed, carry_runs_on, misplaced_total, misplaced },
+        digests,
+    ))
 }
 
 async fn next_takes_carry(conn: &mut PgConnection, board: &Board, last: &Period) -> Result<bool> {

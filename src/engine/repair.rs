@@ -4,6 +4,7 @@ use sqlx::PgConnection;
 
 use crate::{
     error::{Error, Result},
+    rules::pruning::gone,
     store::{
         Board, BoardPeriod, Transaction,
         boards::recorded,
@@ -72,7 +73,11 @@ async fn check_scores(
     if is_lost {
         return Err(refusal(period, "the ledger lacks events that its tallies count"));
     } else if has_other_carry && let Some(before) = damaged_before(conn, board, period).await? {
-        let cause = format!("{} takes its carry from {before}, which is damaged; rebuild that first", period.label());
+        let remedy = match board.pruned_before.filter(|_| board.is_sealed(&before)) {
+            Some(time) => format!("restore that from a backup first, since {}", gone(time)),
+            None => "rebuild that first".to_owned(),
+        };
+        let cause = format!("{} takes its carry from {before}, which is damaged; {remedy}", period.label());
         return Err(Error::Conflict(cause));
     }
     Ok(missing)

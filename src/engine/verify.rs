@@ -20,14 +20,14 @@ const SUSPECTS_AT_ONCE: usize = 200;
 
 impl Engine {
     /// Reports each difference in one period of a board, or in all. `progress` is told how many periods are
-    /// done, of how many. Returns the number of periods.
+    /// done, of how many. Returns the number of periods, and how many of them are sealed.
     pub async fn verify(
         &self,
         board: &Board,
         period: Option<&str>,
         mut report: impl FnMut(Difference),
         progress: impl Fn(usize, usize),
-    ) -> Result<usize> {
+    ) -> Result<(usize, usize)> {
         let only = period.map(|period| board.period(period, self.clock.now())).transpose()?;
         let checking = async |conn: &mut PgConnection| {
             let labels = match &only {
@@ -46,7 +46,7 @@ impl Engine {
                 self.verify_period(conn, board.id, label, trusts_past, &mut report).await?;
             }
             verify::missing_periods(conn, board, only.as_ref(), &mut report).await?;
-            Ok(labels.len())
+            Ok((labels.len(), labels.iter().filter(|label| board.is_sealed(label)).count()))
         };
         self.pools.bulk.run(checking).await
     }

@@ -26,6 +26,7 @@ pub mod placement;
 pub mod policy;
 pub mod preview;
 pub mod profile;
+pub mod pruning;
 pub mod ranking;
 pub mod scoring;
 pub mod span;

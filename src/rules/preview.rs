@@ -9,6 +9,9 @@ use super::Number;
 pub struct Preview {
     /// A rebuild that names it stops at a final period that no longer comes out as previewed. It lasts a week.
     pub preview_id: String,
+    /// What else the result depends on, such as events that have been deleted.
+    #[schema(required)]
+    pub note: Option<String>,
     /// Those in which somebody's points, rank or outcome would change.
     pub periods: Vec<PeriodPreview>,
     /// Whether the changed points would be carried into periods after the range.

@@ -21,6 +21,11 @@ impl Scoring<'_> {
         if self.order.ties == Ties::Earliest { Layout::Timed } else { self.policy.layout() }
     }
 
+    /// Whether its tallies have only a count and a sum.
+    pub fn keeps_only_sums(self) -> bool {
+        self.layout() == Layout::Sums && !self.policy.has_daily_cap()
+    }
+
     /// The SQL for one kind's part of a tally, as an aggregate over events that each have their `day`.
     pub fn aggregate_sql(self, days: Days) -> String {
         self.layout().aggregate_sql(self.policy.has_daily_cap().then_some(days))

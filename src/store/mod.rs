@@ -10,6 +10,7 @@ pub mod events;
 pub mod feed;
 pub mod grouping;
 mod ids;
+pub mod pruning;
 pub mod results;
 pub mod schema;
 pub mod scores;

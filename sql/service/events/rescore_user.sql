@@ -1,15 +1,10 @@
 -- Makes one user's tally and points in a period what the ledger says. With no event and no carry, they leave its
 -- ranking, and keep only their row in a divided period.
 WITH
+tallied AS MATERIALIZED ({{tallies}}),
 own AS MATERIALIZED (
     SELECT tally, {{points}} AS own_points, coalesce({{reached_at}}, :period_start) AS reached_at
-    FROM (
-        SELECT coalesce(jsonb_object_agg(kind, measures), '{}') AS tally
-        FROM (
-            SELECT kind, {{measures}} AS measures FROM ({{events_with_days}}) events
-            WHERE user_id = :user_id GROUP BY kind
-        ) kinds
-    ) tallied
+    FROM (SELECT coalesce((SELECT tally FROM tallied), '{}') AS tally) found
 ),
 removed AS (
     DELETE FROM weekboard.scores

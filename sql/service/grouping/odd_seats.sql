@@ -39,6 +39,11 @@ SELECT odd.user_id, first_group, total_groups, odd.league::integer AS level, pla
        :top_level IS NOT NULL AND (
            EXISTS (SELECT FROM weekboard.audit_entries a WHERE a.user_id = odd.user_id AND action = 'user.placed')
            OR EXISTS (SELECT FROM weekboard.guests g WHERE g.user_id = odd.user_id OR guest_id = odd.user_id)
+           -- The entry of a placement may have been deleted, unless a seat since then would have used it up.
+           OR EXISTS (SELECT FROM weekboard.pruning WHERE pruned_before IS NOT NULL AND NOT EXISTS (
+               SELECT FROM weekboard.scores s JOIN weekboard.board_periods p ON p.id = s.period_id
+               WHERE s.user_id = odd.user_id AND s.board_id = :board_id AND s.label < :label AND s.league IS NOT NULL
+                 AND p.starts_at >= pruned_before))
        ) AS was_ever_placed
 -- Both sides have the same users. The join is full so that it is no nested loop either.
 FROM odd FULL JOIN weekboard._due_leagues(:board_id, :label, :idleness, ARRAY(SELECT o.user_id FROM odd o)) d

@@ -1,16 +1,7 @@
 -- What a period's scores should be, for a rebuild, its preview and verify.
 WITH
 -- Being materialized, this is planned by itself, which on Citus leaves all of it to the workers.
-tallied AS MATERIALIZED (
-    SELECT user_id, jsonb_object_agg(kind, measures) AS tally
-    FROM (
-        SELECT user_id, kind, {{measures}} AS measures
-        FROM ({{events_with_days}}) events
-        WHERE {{chosen_users}}
-        GROUP BY user_id, kind
-    ) kinds
-    GROUP BY user_id
-),
+tallied AS MATERIALIZED ({{tallies}}),
 -- A carry whose source is gone cannot be computed again, so it is kept.
 carried AS (
     SELECT user_id, trunc(:carry_over::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)

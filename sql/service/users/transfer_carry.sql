@@ -1,4 +1,4 @@
--- Makes what a guest hands on from a final period the user's.
+-- Makes what a guest hands on from a final or sealed period the user's.
 WITH
 handed_on AS MATERIALIZED (
     SELECT sum(points) AS points FROM (

@@ -34,8 +34,18 @@ impl Engine {
         }
     }
 
+    /// Builds the indexes that a migration has left out, and later those for deleting old events.
+    pub(super) async fn keep_indexes(&self) {
+        loop {
+            self.build_indexes().await;
+            while !self.look(indexes::are_due_for_pruning).await.unwrap_or(false) {
+                sleep(EVERY).await;
+            }
+        }
+    }
+
     /// Ends once every index is there, whichever instance has built it.
-    pub(super) async fn build_indexes(&self) {
+    async fn build_indexes(&self) {
         for tries in 1.. {
             let may_write = self.clock.check().is_ok();
             match if may_write { indexes::build_missing(&self.pools.background).await } else { Ok(false) } {

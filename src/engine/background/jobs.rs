@@ -8,16 +8,16 @@ use tracing::Instrument;
 use super::{Progress, Round, backoff};
 use crate::{
     engine::{
-        Engine, closing::check_change, jobs::check_divided, periods::open_one, previews, repair,
+        Engine, closing::check_change, jobs::check_divided, periods::open_one, previews, repair, sealing,
         supervisor::catch_panic,
     },
     error::{Error, Result},
     rules::job::{Rebuild, Task},
     store::{
-        Board, Db, Job, JobState, PeriodId, RulesVersion, Transaction,
+        Board, BoardPeriod, Db, Job, JobState, PeriodId, RulesVersion, Transaction,
         boards::{self, jobs, retention},
         grouping::{leagues, sizing},
-        periods,
+        locks, periods,
         results::{closing, marks, webhooks},
         scores::rebuild,
     },
@@ -62,6 +62,7 @@ impl Engine {
         }
         // In a transaction of its own, so that writers can find the period and wait for it.
         let opening = async |conn: &mut sqlx::PgConnection| match &job.task {
+            _ if board.is_sealed(&bounds.label) => Ok(false),
             Task::Rebuild(order) if !rebuild::needs_rebuild(conn, &board, &bounds, order, now).await? => Ok(false),
             _ => open_one(conn, &board, &bounds).await.map(|_| true),
         };
@@ -149,8 +150,15 @@ async fn work_on_period(
 ) -> Result<()> {
     let (label, as_it_is) = (&job.next_label, Rebuild::default());
     let order = if let Task::Rebuild(order) = &job.task { order } else { &as_it_is };
-    let period = match periods::find(tx, board.id, label).await? {
-        _ if !board.keeps(label) => return Ok(()),
+    locks::share_ledger(tx).await?;
+    let board = &boards::named(tx, &board.name).await?;
+    if !board.keeps(label) {
+        return Ok(());
+    }
+    let period = periods::find(tx, board.id, label).await?;
+    let unopened = BoardPeriod::unopened(board, board.period(label, now)?, &[]);
+    sealing::check(board, period.as_ref().unwrap_or(&unopened), &job.task, false)?;
+    let period = match period {
         None if board.is_final(label) => return previews::check_kept(tx, order, label, PeriodId::UNOPENED).await,
         None => return Ok(()),
         Some(period) => period,

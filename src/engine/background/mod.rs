@@ -1,5 +1,5 @@
-//! Background work: jobs, splits, segments, carry-over, closing, retention, mending, notifications and housekeeping, each
-//! a task of its own.
+//! Background work: jobs, splits, segments, carry-over, closing, retention, pruning, mending, notifications and
+//! housekeeping, each a task of its own.
 //!
 //! Work on a board is done in steps. A step is one transaction that holds the board's lock and finds in
 //! the database what is to be done. So any number of instances can take steps, none is done twice, and a
@@ -12,6 +12,7 @@ mod feed;
 mod housekeeping;
 mod jobs;
 mod mend;
+mod prune;
 mod reminders;
 mod retention;
 mod review;
@@ -24,6 +25,7 @@ use sqlx::PgConnection;
 use tokio::time::sleep;
 
 use self::backoff::Backoff;
+pub use self::prune::Standstill;
 use super::{Engine, Role, Supervisor};
 use crate::{
     error::{Error, Result},
@@ -44,12 +46,13 @@ enum Task {
     Carry,
     Close,
     Retention,
+    Prune,
     Mend,
     Notifications,
 }
 
 impl Task {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Mend,
         Self::Jobs,
         Self::Split,
@@ -57,6 +60,7 @@ impl Task {
         Self::Carry,
         Self::Close,
         Self::Retention,
+        Self::Prune,
         Self::Notifications,
     ];
 
@@ -68,6 +72,7 @@ impl Task {
             Self::Carry => "carry",
             Self::Close => "close",
             Self::Retention => "retention",
+            Self::Prune => "prune",
             Self::Mend => "mend",
             Self::Notifications => "notifications",
         }
@@ -99,7 +104,7 @@ impl Engine {
             supervisor.keep_running(task.name(), self.clone(), move |engine| async move { engine.work_on(task).await });
         }
         supervisor.keep_running("housekeeping", self.clone(), |engine| async move { engine.keep_house().await });
-        supervisor.keep_running("indexes", self.clone(), |engine| async move { engine.build_indexes().await });
+        supervisor.keep_running("indexes", self.clone(), |engine| async move { engine.keep_indexes().await });
     }
 
     /// Works until nothing is left to do, and then shows every commit so far.
@@ -180,6 +185,9 @@ impl Engine {
             Task::Notifications if self.role == Role::Server => self.notify(round).await,
             // A command would use up the comparison that is to sum up all changes until an instance starts.
             Task::Notifications => Ok(()),
+            Task::Prune if self.role == Role::Server => self.prune(round).await,
+            // An import or a rebuild would not end before a backlog of years had been deleted.
+            Task::Prune => Ok(()),
         }
     }
 

@@ -13,6 +13,7 @@ use crate::{
         Board, BoardPeriod,
         console::support::{self, Part, UserEvent},
         grouping::sizing,
+        pruning,
         users::{self, User},
     },
 };
@@ -31,6 +32,8 @@ pub struct UserReport {
     pub parts: Vec<Part>,
     pub carried_points: f64,
     pub events: Vec<UserEvent>,
+    /// If the period starts before it.
+    pub pruned_before: Option<DateTime<Utc>>,
 }
 
 impl Engine {
@@ -54,7 +57,9 @@ impl Engine {
             let period = sizing::existing_or_sized(conn, board, &board.period(label, self.clock.now())?).await?;
             let (parts, carried_points) = support::parts(conn, &period, user_id).await?;
             let events = support::events(conn, board, &period, user_id, rows).await?;
-            Ok(UserReport { period, parts, carried_points, events })
+            // The board may be a cached one.
+            let board = Board { pruned_before: pruning::read(conn).await?.pruned_before, ..board.clone() };
+            Ok(UserReport { pruned_before: board.pruned_in(&period.bounds), period, parts, carried_points, events })
         };
         self.pools.history.run(load).await
     }

@@ -47,7 +47,9 @@ struct BoardPeriods {
 impl BoardPeriods {
     fn is_late(&self, event: &Event) -> bool {
         let is_due = Some(event.occurred_at) < self.late_before
-            || self.period_of(event).is_some_and(|period| period.results.is_some());
+            || self
+                .period_of(event)
+                .is_some_and(|period| period.results.is_some() || self.board.is_sealed(period.label()));
         is_due && self.takes(event)
     }
 
@@ -137,14 +139,14 @@ impl Planner {
         if at_most <= little && events.len() <= CHUNK {
             return Ok(at_most);
         }
-        let mut rows = 0;
+        let (events, mut rows) = (events.iter().filter(|event| !self.basis.ignores(event)), 0);
         for entry in &self.boards {
-            let (Board { name, .. }, periods) = (&entry.board, entry.periods_touched(events.iter()).len());
+            let (Board { name, .. }, periods) = (&entry.board, entry.periods_touched(events.clone()).len());
             if periods > CHUNK {
                 let cause = format!("one request may touch at most {CHUNK} periods of the board {name}");
                 return Err(Fault::new("occurred_at", cause));
             }
-            rows += events.iter().filter(|event| entry.counts(event)).count() + periods * ROWS_PER_PERIOD;
+            rows += events.clone().filter(|event| entry.counts(event)).count() + periods * ROWS_PER_PERIOD;
             if rows > MAX_ROWS {
                 let cause = format!(
                     "one request may score at most {MAX_ROWS} times, counting each event once a board \

@@ -8,7 +8,10 @@ use crate::{
     engine::rankings::Overtaking,
     error::Result,
     rules::event::Event,
-    store::events::{batch::Batch, ledger},
+    store::events::{
+        batch::{Basis, Batch},
+        ledger,
+    },
 };
 
 /// What became of a request's events.
@@ -18,7 +21,7 @@ pub struct Receipt {
     pub accepted: usize,
     /// Events that had been counted before.
     pub duplicates: usize,
-    /// Events from before their user's erasure.
+    /// Events from before their user's erasure, or before the ledger's `pruned_before`.
     pub ignored: usize,
     /// How many of the accepted events missed a period, because that had closed.
     pub late: usize,
@@ -64,7 +67,7 @@ pub async fn fates(
     if !duplicates.is_empty() {
         let repeated: Vec<&Event> = duplicates.iter().map(|index| batch.events[*index]).collect();
         for (index, amount) in duplicates.iter().zip(ledger::stored_amounts(conn, &repeated).await?) {
-            // No amount means that the user was erased in between.
+            // No amount means that the user was erased, or the event pruned, in between.
             fates[*index] = amount.map_or(Fate::Ignored, |stored_amount| Fate::Duplicate { stored_amount });
         }
     }
@@ -72,9 +75,13 @@ pub async fn fates(
 }
 
 /// Counts a submission's events. Once an event is counted as accepted, its repeats are duplicates.
-pub fn receipt(submitted: &[Event], batch: &[&Event], fates: &mut [Fate]) -> Receipt {
+pub fn receipt(submitted: &[Event], basis: &Basis, batch: &[&Event], fates: &mut [Fate]) -> Receipt {
     let mut receipt = Receipt::default();
     for (index, event) in submitted.iter().enumerate() {
+        if basis.ignores(event) {
+            receipt.ignored += 1;
+            continue;
+        }
         let fate = &mut fates[batch.partition_point(|other| other.key() < event.key())];
         match *fate {
             Fate::Accepted { is_late } => {

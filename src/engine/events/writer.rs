@@ -146,6 +146,7 @@ impl Writer {
             return Ok(false);
         }
         let mut events: Vec<&Event> = waiting.iter().flat_map(|submission| submission.events.iter()).collect();
+        events.retain(|event| !planner.basis.ignores(event));
         // The sort is stable, so of two versions of an event the first is kept.
         events.sort_by_key(|event| event.key());
         events.dedup_by_key(|event| event.key());
@@ -179,8 +180,10 @@ impl Writer {
                 }
                 let mut fates = fates(conn, &batch, &ignored, &duplicates).await?;
                 unscored(&batch, &fates).for_each(|event| metrics.count_unscored(&event.kind));
-                let receipts: Vec<Receipt> =
-                    waiting.iter().map(|submission| receipt(&submission.events, &events, &mut fates)).collect();
+                let receipts: Vec<Receipt> = waiting
+                    .iter()
+                    .map(|submission| receipt(&submission.events, &planner.basis, &events, &mut fates))
+                    .collect();
                 let moves: Vec<_> =
                     waiting.iter().map(|submission| moves(submission, &planner, &batch, &scores)).collect();
                 for (submission, (receipt, moves)) in waiting.drain(..).zip(receipts.into_iter().zip(moves)) {

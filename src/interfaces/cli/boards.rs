@@ -13,14 +13,12 @@ use serde_json::{Value, json};
 
 use super::{
     database::DatabaseSettings,
-    output::{count, table},
+    output::{NOTHING_STORED, span, table},
 };
 use crate::{
     engine::{Actor, Effects, Engine, SavedBoard, Span},
     rules::{board::BoardSettings, json::decode},
 };
-
-const NOTHING_STORED: &str = "Nothing was stored.\n";
 
 #[derive(Args)]
 pub struct Boards {
@@ -149,20 +147,14 @@ async fn apply(engine: &Engine, wanted: Vec<(String, BoardSettings)>, dry_run: b
 }
 
 /// A line for each thing that cannot be undone.
-fn describe(Effects { reviews, closes, drops }: &Effects, dry_run: bool) -> String {
-    let line = |span: &Span, [would, does]: [&str; 2], outcome: &str| {
-        let Span { first, last, periods, scores } = span;
-        let labels = if first == last { first.clone() } else { format!("{first} to {last}") };
-        let at_least = if *scores == Span::MOST_SCORES { "at least " } else { "" };
-        let (periods, scores) = (count(*periods, "period"), count(*scores, "score"));
-        format!(
-            "  {} at once: {labels} ({periods}, {at_least}{scores}). {outcome}\n",
-            if dry_run { would } else { does }
-        )
+fn describe(Effects { reviews, closes, drops, seals }: &Effects, dry_run: bool) -> String {
+    let line = |periods: &Span, [would, does]: [&str; 2], outcome: &str| {
+        format!("  {} at once: {}. {outcome}\n", if dry_run { would } else { does }, span(periods))
     };
     let lines = [
         reviews.as_ref().map(|span| line(span, ["Would go into review", "In review"], "Later events are late.")),
         closes.as_ref().map(|span| line(span, ["Would close", "Closed"], "Only a reopening changes a final period.")),
+        seals.as_ref().map(|span| line(span, ["Would be sealed", "Sealed"], "They can never be rebuilt or reopened.")),
         drops.as_ref().map(|span| line(span, ["Would be dropped", "Dropped"], "Their rankings and results are lost.")),
     ];
     lines.into_iter().flatten().collect()

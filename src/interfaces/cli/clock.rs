@@ -5,7 +5,7 @@ use std::io::{Write, stdout};
 use chrono::{DateTime, TimeDelta, Utc};
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{database::DatabaseSettings, values};
+use super::{database::DatabaseSettings, ledger, values};
 use crate::{
     engine::{Actor, Advance, ClockStatus},
     rules::span,
@@ -48,7 +48,8 @@ impl Clock {
                 let advance = to.map_or(Advance::By(length.unwrap_or_default()), Advance::To);
                 let status = engine.advance_test_clock(Actor::Cli, advance).await?;
                 // With no server running, nobody else would.
-                engine.settle().await.map(|()| status)?
+                engine.settle().await?;
+                ledger::prune(&engine).await.map(|()| status)?
             }
         };
         let offset = span::words(TimeDelta::seconds(offset_seconds));

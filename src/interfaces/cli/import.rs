@@ -20,6 +20,7 @@ use crate::{
     rules::{
         event::{EARLIEST, Field},
         event_json::{Mapping, Rename},
+        pruning::gone,
         time_format::TimeFormat,
         zone::Zone,
     },
@@ -103,7 +104,8 @@ impl Import {
 
         let fixed = self.set.into_iter().map(|pair| (pair.field, pair.source)).collect();
         let Self { scale, records, timezone: zone, totals: is_totals, .. } = self;
-        let reading = Reading { mapping, fixed, scale, records, zone, undated, is_totals, now };
+        let pruned_before = engine.ledger().await?.pruned_before;
+        let reading = Reading { mapping, fixed, scale, records, zone, undated, is_totals, now, pruned_before };
         let survey = import::check(self.files, reading, boards, caps, progress("Checking", 0)).await?;
         for (file, columns) in survey.unused_columns.iter().filter(|(_, columns)| !columns.is_empty()) {
             eprintln!("note: {file}: passing over the columns {columns:?}");
@@ -116,6 +118,9 @@ impl Import {
                 _ => ("time", "the start of --period"),
             };
             eprintln!("note: the {name} is missing in {}, and counts as {default} there", count(*lacking, "row"));
+        }
+        if let Some(time) = pruned_before.filter(|_| survey.too_old > 0) {
+            eprintln!("note: ignoring {} as too old: {}", count(survey.too_old, "row"), gone(time));
         }
         for Cap { board, kind, most, users_over, .. } in &survey.exceeded_caps {
             eprintln!(

@@ -15,7 +15,7 @@ use super::{
     values::positive,
 };
 use crate::{
-    engine::{Actor, Engine, JobId, JobState},
+    engine::{Actor, Engine, Job, JobId, JobState},
     rules::{
         Number,
         job::{self, Task},
@@ -29,7 +29,7 @@ pub struct Rebuild {
     /// The board
     #[arg(long, default_value = "weekly")]
     board: String,
-    /// The first period [default: that of the first event of the board's kinds]
+    /// The first period [default: that of the first event of the board's kinds, or the first that is not sealed]
     #[arg(long, value_name = "LABEL")]
     from: Option<String>,
     /// The last period
@@ -85,8 +85,9 @@ impl Rebuild {
         if self.dry_run {
             return preview::print(&engine.preview_rebuild(&self.board, &order, self.limit).await?, move_players);
         }
-        let periods = run_to_end(&engine, &self.board, Task::Rebuild(order), "Rebuilding").await?;
-        Ok(writeln!(stdout(), "Rebuilt {} of {}.", count(periods, "period"), self.board)?)
+        let job = run_to_end(&engine, &self.board, Task::Rebuild(order), "Rebuilding").await?;
+        let note = job.note.map(|note| format!(" Note: {note}.")).unwrap_or_default();
+        Ok(writeln!(stdout(), "Rebuilt {} of {}.{note}", count(job.periods_total, "period"), self.board)?)
     }
 }
 
@@ -119,8 +120,8 @@ impl Regroup {
     }
 }
 
-/// Orders a job and works on it, taking turns with any server. Returns its number of periods.
-async fn run_to_end(engine: &Engine, board: &str, task: Task, doing: &'static str) -> anyhow::Result<i32> {
+/// Orders a job and works on it, taking turns with any server.
+async fn run_to_end(engine: &Engine, board: &str, task: Task, doing: &'static str) -> anyhow::Result<Job> {
     let (id, bar) = (engine.order_job(Actor::Cli, board, &task).await?, progress(doing, 1));
     let interrupted = || format!("job {id} is not finished; a server, or the next import or rebuild, will resume it");
     loop {
@@ -131,7 +132,7 @@ async fn run_to_end(engine: &Engine, board: &str, task: Task, doing: &'static st
             JobState::Queued | JobState::Running => drop(engine.work_a_little().await.with_context(interrupted)?),
             JobState::Failed if job.cancelled => bail!("job {id} was cancelled"),
             JobState::Failed => bail!("job {id} failed {}", job.error.unwrap_or_default()),
-            JobState::Done => return Ok(engine.settle().await.map(|()| job.periods_total)?),
+            JobState::Done => return Ok(engine.settle().await.map(|()| job)?),
         }
     }
 }

@@ -7,6 +7,7 @@ mod database;
 mod demo;
 mod import;
 mod jobs;
+mod ledger;
 mod list_file;
 mod notifications;
 mod output;
@@ -89,6 +90,8 @@ enum Command {
     Jobs(jobs::Jobs),
     /// Check every score against the ledger
     Verify(verify::Verify),
+    /// Show or set how long events are kept
+    Ledger(ledger::Ledger),
     /// Set the league of users' next places, from a file
     Place(place::Place),
     /// Read, export, merge, hide, opt out or erase a user, or set profiles and attributes
@@ -154,6 +157,7 @@ fn execute(Cli { command, database, log, log_format }: Cli) -> anyhow::Result<Ex
             Command::Regroup(regroup) => regroup.run(&database).await,
             Command::Jobs(jobs) => jobs.run(&database).await,
             Command::Verify(verify) => verify.run(&database).await,
+            Command::Ledger(ledger) => ledger.run(&database).await,
             Command::Place(place) => place.run(&database).await,
             Command::Users(users) => users.run(&database).await,
             Command::Audit(audit) => audit.run(&database).await,

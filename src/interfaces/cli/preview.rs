@@ -6,7 +6,7 @@ use super::output::{count, table};
 use crate::rules::preview::{Mover, PeriodPreview, Preview, heading};
 
 pub fn print(preview: &Preview, moves_players: bool) -> anyhow::Result<()> {
-    let Preview { preview_id, periods, carry_runs_on, misplaced_total, misplaced } = preview;
+    let Preview { preview_id, note, periods, carry_runs_on, misplaced_total, misplaced } = preview;
     periods.iter().try_for_each(print_period)?;
     if *misplaced_total > 0 {
         let remedy = if moves_players { "They would be moved" } else { "--move-players moves them" };
@@ -19,6 +19,9 @@ pub fn print(preview: &Preview, moves_players: bool) -> anyhow::Result<()> {
     }
     if *carry_runs_on {
         writeln!(stdout(), "The changed carry runs on into later periods, which are not shown.")?;
+    }
+    if let Some(note) = note {
+        writeln!(stdout(), "Note: {note}.")?;
     }
     let what = if periods.iter().all(|period| period.rescored > 0) { "Points" } else { "Results" };
     writeln!(stdout(), "{what} would change in {}. Nothing was stored.", count(periods.len(), "period"))?;

@@ -9,7 +9,10 @@ use super::{
     database::DatabaseSettings,
     output::{count, progress},
 };
-use crate::engine::{Board, Difference};
+use crate::{
+    engine::{Board, Difference},
+    rules::pruning::gone,
+};
 
 #[derive(Args)]
 pub struct Verify {
@@ -30,11 +33,12 @@ impl Verify {
             None => engine.boards().await?,
         };
 
-        let (mut checked, mut differences, mut are_lost) = (0, 0_u64, false);
+        let (mut checked, mut sealed, mut differences, mut are_lost) = (0, 0, 0_u64, false);
         for board in &boards {
             let bar = progress("Verifying", 1);
             let report = |difference: Difference| {
-                (differences, are_lost) = (differences + 1, are_lost || difference.is_lost);
+                differences += 1;
+                are_lost |= difference.is_lost || board.is_sealed(&difference.period);
                 let remedy = remedy(board, &difference.period, difference.is_lost);
                 // The exit code tells of a difference even if nobody reads the list.
                 let _ = bar.suspend(|| writeln!(stdout(), "{} {difference}; {remedy}", board.name));
@@ -43,7 +47,8 @@ impl Verify {
                 bar.set_length(total as u64);
                 bar.set_position(done as u64);
             };
-            checked += engine.verify(board, self.period.as_deref(), report, advance).await?;
+            let (periods, sealed_periods) = engine.verify(board, self.period.as_deref(), report, advance).await?;
+            (checked, sealed) = (checked + periods, sealed + sealed_periods);
         }
         if let Some(board) = boards.first().filter(|_| self.period.is_none()) {
             let report = |difference| {
@@ -51,6 +56,10 @@ impl Verify {
                 let _ = writeln!(stdout(), "(no board) {difference}; {}", remedy(board, "current", false));
             };
             engine.verify_strays(report).await?;
+        }
+        if let Some(time) = boards.first().and_then(|board| board.pruned_before).filter(|_| sealed > 0) {
+            let periods = count(sealed, "sealed period");
+            writeln!(stdout(), "The tallies of {periods} were taken as they are: {}.", gone(time))?;
         }
         let scope = format!("{} of {}", count(checked, "period"), count(boards.len(), "board"));
         let advice = if are_lost { "some need a backup" } else { "`weekboard rebuild` mends them" };
@@ -64,6 +73,9 @@ impl Verify {
 }
 
 fn remedy(board: &Board, label: &str, is_lost: bool) -> String {
+    if let Some(time) = board.pruned_before.filter(|_| board.is_sealed(label)) {
+        return format!("only a backup can mend it, since it is sealed: {}", gone(time));
+    }
     let rebuild = format!("weekboard rebuild --board {} --from {label} --to", board.name);
     // Carry makes every later final period follow from it.
     let last = if board.settings.carry_over.0 > 0.0 { label.max(&board.final_through) } else { label };

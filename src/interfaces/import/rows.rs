@@ -32,6 +32,7 @@ pub struct Reading {
     /// Whether each row is its user's total.
     pub is_totals: bool,
     pub now: DateTime<Utc>,
+    pub pruned_before: Option<DateTime<Utc>>,
 }
 
 pub struct Row {

@@ -7,7 +7,7 @@ use std::{
     os::unix::fs::FileExt,
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use indicatif::ProgressBar;
 
 use super::{
@@ -22,6 +22,7 @@ use crate::{
         event::{Event, Field},
         filter::Filter,
         period::Period,
+        pruning::gone,
     },
 };
 
@@ -32,6 +33,8 @@ const OWN_ID: u64 = 1 << 63;
 
 pub struct Survey {
     pub rows: u64,
+    /// How many of them are from before `pruned_before`.
+    pub too_old: u64,
     /// For each field that has a default, how many rows lack it where that may be an oversight. Where no row has
     /// a place for it and no column is left over, that is the files' design.
     pub gaps: Vec<(Field, u64)>,
@@ -58,7 +61,7 @@ impl Survey {
     ) -> anyhow::Result<Self> {
         progress.set_length(sources.iter().map(|source| source.bytes).sum());
         let (mut identities, mut arrivals) = (Repeats::new()?, Arrivals::new(boards)?);
-        let (mut rows, mut unused_columns) = (0, Vec::new());
+        let (mut rows, mut too_old, mut unused_columns) = (0, 0, Vec::new());
         let mut gaps = [Field::Amount, Field::Kind, Field::OccurredAt].map(|field| (field, 0, false));
         for (file_number, source) in sources.iter().enumerate() {
             let file_number = file_number.to_string();
@@ -75,6 +78,12 @@ impl Survey {
                 for (field, lacking, is_expected) in &mut gaps {
                     *lacking += u64::from(!row.has(*field));
                     *is_expected |= row.expects(*field);
+                }
+                if let Some(time) = reading.pruned_before.filter(|time| row.event.occurred_at < *time) {
+                    let dated_at = row.event.occurred_at;
+                    ensure!(row.has(Field::OccurredAt), "--period would date it {dated_at:?}, and {}", gone(time));
+                    too_old += 1;
+                    return Ok(());
                 }
                 if !row.has(Field::OccurredAt) {
                     caps.add(&row.event)?;
@@ -106,7 +115,18 @@ impl Survey {
         let gaps = gaps.into_iter().filter(|(_, lacking, is_expected)| *lacking > 0 && *is_expected);
         let gaps = gaps.map(|(field, lacking, _)| (field, lacking)).collect();
         let (openings, exceeded_caps) = (arrivals.count()?, caps.exceeded()?);
-        Ok(Self { rows, gaps, unused_columns, openings, exceeded_caps, repeats_an_id, sources, reading, twins })
+        Ok(Self {
+            rows,
+            too_old,
+            gaps,
+            unused_columns,
+            openings,
+            exceeded_caps,
+            repeats_an_id,
+            sources,
+            reading,
+            twins,
+        })
     }
 
     /// Reads the files again. A row without an id gets one from its content and its number among

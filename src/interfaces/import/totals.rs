@@ -10,8 +10,8 @@ use chrono::{DateTime, Utc};
 use super::{repeats, survey::DERIVED};
 use crate::{
     engine::{Actor, Engine, Receipt, StoredEvent},
-    error::Result,
-    rules::event::Event,
+    error::{Error, Result},
+    rules::{event::Event, pruning::gone},
 };
 
 /// What imports have given some users for one period.
@@ -52,6 +52,12 @@ impl Earlier {
             additions += usize::from(!plain.is_empty());
         }
         let receipt = engine.submit_in_parts(Arc::new(totals)).await?;
+        // The ledger may have moved on since the file was checked, and then the old totals must stay.
+        if receipt.ignored > 0
+            && let Some(time) = engine.ledger().await?.pruned_before.filter(|time| self.time < *time)
+        {
+            return Err(Error::Conflict(format!("the totals are dated {:?}, and {}", self.time, gone(time))));
+        }
         engine.void_all(Actor::Cli, &outdated).await.map(|()| (receipt, additions))
     }
 

@@ -47,6 +47,8 @@ pub struct Job {
     pub periods_total: i32,
     /// Why it failed, or why it is about to try a period again.
     pub error: Option<String>,
+    /// What else its result depends on, such as events that have been deleted.
+    pub note: Option<String>,
     /// How often in a row the period under way has failed.
     pub failures: i32,
     /// A cancelled job's state is `failed`.
@@ -73,11 +75,12 @@ pub async fn insert(
     board: &Board,
     task: &Task,
     periods: &[Period],
+    note: Option<String>,
     now: DateTime<Utc>,
 ) -> Result<JobId> {
-    let insert = "INSERT INTO weekboard.jobs (board_id, task, next_label, periods_total, created_at) \
-                  VALUES (:board_id, :task, :label, :periods_total, :now) RETURNING id";
-    let insert = Sql::new(insert).board(board).bounds(&periods[0]).bind("task", Json(task));
+    let insert = "INSERT INTO weekboard.jobs (board_id, task, next_label, periods_total, created_at, note) \
+                  VALUES (:board_id, :task, :label, :periods_total, :now, :note) RETURNING id";
+    let insert = Sql::new(insert).board(board).bounds(&periods[0]).bind("task", Json(task)).bind("note", note);
     insert.bind("periods_total", periods.len() as i32).bind("now", now.trunc_subsecs(0)).value(conn).await
 }
 

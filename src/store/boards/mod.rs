@@ -6,8 +6,8 @@ pub mod recorded;
 pub mod retention;
 pub mod spans;
 
-use chrono::{DateTime, Utc};
-use sqlx::{PgConnection, types::Json};
+use chrono::{DateTime, TimeDelta, Utc};
+use sqlx::{FromRow, PgConnection, types::Json};
 
 use self::retention::Delays;
 use super::{BoardId, BoardPeriod, Change, RulesVersion, Sql, Transaction, changes, schema, sql_file};
@@ -35,6 +35,9 @@ pub struct Board {
     pub final_through: String,
     /// The label of the last period whose review has begun, or empty.
     pub late_through: String,
+    /// The label of the last sealed period, or empty. This and the next may be old in a cached board.
+    pub sealed_through: String,
+    pub pruned_before: Option<DateTime<Utc>>,
 }
 
 impl Board {
@@ -44,6 +47,37 @@ impl Board {
 
     pub fn is_final(&self, label: &str) -> bool {
         label <= self.final_through.as_str()
+    }
+
+    pub fn is_sealed(&self, label: &str) -> bool {
+        label <= self.sealed_through.as_str()
+    }
+
+    /// `pruned_before`, if the period starts before it.
+    pub fn pruned_in(&self, period: &Period) -> Option<DateTime<Utc>> {
+        self.pruned_before.filter(|time| period.starts_at < Some(*time))
+    }
+
+    /// Seals the periods that have lost events and can take no more. The view `periods` says the same.
+    pub fn with_seals(self) -> Self {
+        let Some(pruned_before) = self.pruned_before else { return self };
+        let calendar = self.settings.calendar();
+        let begun =
+            Some(calendar.at(pruned_before - TimeDelta::microseconds(1))).filter(|last| self.pruned_in(last).is_some());
+        let closed = begun.map(|last| last.label.min(self.final_through.clone()));
+        let ended = calendar.last_ended(pruned_before).filter(|_| self.settings.close_after.is_none());
+        let sealed_through =
+            closed.into_iter().chain(ended.map(|last| last.label)).fold(self.sealed_through.clone(), String::max);
+        Self { sealed_through, ..self }
+    }
+
+    /// The oldest period that is kept and not sealed, unless that is the first of all.
+    pub fn first_unsealed(&self) -> Option<Period> {
+        let calendar = self.settings.calendar();
+        match self.keeps(&self.sealed_through) {
+            true => calendar.after(&calendar.parse(&self.sealed_through).ok()?),
+            false => calendar.parse(&self.kept_from).ok(),
+        }
     }
 
     /// Whether only corrections and reopenings may change it: it is final, or in review.
@@ -126,18 +160,43 @@ impl Sql {
 macro_rules! select_boards {
     ($rest:literal) => {
         Sql::new(concat!(
-            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through, late_through \
-             FROM weekboard._boards ",
+            "SELECT id, name, settings, first_version, kept_from, close_schedule, final_through, late_through, \
+                    sealed_through, pruned_before FROM weekboard._boards ",
             $rest
         ))
     };
 }
 
+#[derive(FromRow)]
+struct Row {
+    id: BoardId,
+    name: String,
+    settings: Json<serde_json::Value>,
+    first_version: RulesVersion,
+    kept_from: String,
+    #[sqlx(json)]
+    close_schedule: Schedule,
+    final_through: String,
+    late_through: String,
+    sealed_through: String,
+    pruned_before: Option<DateTime<Utc>>,
+}
+
 async fn fetch(conn: &mut PgConnection, query: Sql) -> Result<Vec<Board>> {
-    type Row = (BoardId, String, Json<serde_json::Value>, RulesVersion, String, Json<Schedule>, String, String);
-    let decode = |(id, name, settings, first_version, kept_from, Json(schedule), final_through, late_through): Row| {
-        let settings = schema::decode(settings, format_args!("the board {name}"))?;
-        Ok(Board { id, name, settings, first_version, kept_from, schedule, final_through, late_through })
+    let decode = |row: Row| {
+        let board = Board {
+            id: row.id,
+            settings: schema::decode(row.settings, format_args!("the board {}", row.name))?,
+            name: row.name,
+            first_version: row.first_version,
+            kept_from: row.kept_from,
+            schedule: row.close_schedule,
+            final_through: row.final_through,
+            late_through: row.late_through,
+            sealed_through: row.sealed_through,
+            pruned_before: row.pruned_before,
+        };
+        Ok(board.with_seals())
     };
     query.rows(conn).await?.into_iter().map(decode).collect()
 }
@@ -176,10 +235,12 @@ pub async fn create(tx: &mut Transaction<'_>, name: &str, settings: &BoardSettin
     insert.bind("first_version", announce(tx).await?).run(tx).await
 }
 
-/// Stores the board's settings and what it keeps.
+/// Stores the board's settings, what it keeps, and what is sealed, which other settings must not unseal.
 pub async fn update(tx: &mut Transaction<'_>, board: &Board) -> Result<()> {
-    let update = "UPDATE weekboard.boards SET settings = :settings, kept_from = :kept_from WHERE id = :board_id";
-    Sql::new(update).board(board).bind("settings", Json(&board.settings)).execute(tx).await?;
+    let update = "UPDATE weekboard.boards SET settings = :settings, kept_from = :kept_from, \
+                  sealed_through = :sealed_through WHERE id = :board_id";
+    let update = Sql::new(update).board(board).bind("settings", Json(&board.settings));
+    update.bind("sealed_through", &board.sealed_through).run(tx).await?;
     announce(tx).await.map(drop)
 }
 

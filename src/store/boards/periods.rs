@@ -287,6 +287,22 @@ pub async fn between(
     fetch(conn, query.board(board).bind("after", after).bind("label", through).bind("limit", limit as i64)).await
 }
 
+/// The first so many of the kept periods that are not sealed, and overlap a stretch of time.
+pub async fn unsealed(
+    conn: &mut PgConnection,
+    board: &Board,
+    from: DateTime<Utc>,
+    until: DateTime<Utc>,
+    limit: usize,
+) -> Result<Vec<BoardPeriod>> {
+    let query = select_periods!(
+        "WHERE board_id = :board_id AND label > :after AND label >= :kept_from \
+           AND tstzrange(starts_at, ends_at) && tstzrange(:starts_at, :ends_at) ORDER BY label LIMIT :limit"
+    );
+    let query = query.board(board).bind("after", &board.sealed_through).bind("limit", limit as i64);
+    fetch(conn, query.bind("starts_at", from).bind("ends_at", until)).await
+}
+
 /// The periods of all boards that are not final and in which the user has a score, each board's oldest first.
 pub async fn open_for(conn: &mut PgConnection, user_id: &str) -> Result<Vec<BoardPeriod>> {
     let query = select_periods!(

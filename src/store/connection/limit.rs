@@ -27,7 +27,7 @@ impl Limit {
     /// The fewest connections that leave every kind of work its share.
     pub(super) const LEAST: u32 = 10;
     /// So many let every kind of work have all that it asks for.
-    const AMPLE: u32 = 40;
+    const AMPLE: u32 = 41;
 
     pub(super) fn new(connections: u32) -> Self {
         let connections = connections.min(Self::AMPLE);

@@ -4,13 +4,14 @@
 //! |---|---|---|
 //! | all boards | whoever holds a board | a change to several boards |
 //! | board | | a step of background work on that board, a change to it |
+//! | ledger | a step of a job, a preview | a step that deletes old events or base tallies |
 //! | work on a period | a correction that has waited for it | a step that reads or writes its scores |
 //! | period | batches of events | rebuild, regroup, close, moving users, the start of a carry |
-//! | corrections | batches of events, whoever takes the intake | a void, merge, erasure or opt-out, a second look by verify |
+//! | corrections | batches of events, whoever takes the intake or deletes old events | a void, merge, erasure or opt-out, a second look by verify |
 //! | feeds | | a step of the feeds, an erasure |
 //! | user | | a void, merge, erasure or opt-out |
 //! | hiding | hiding a user or putting them back, a merge | a close, as it leaves out who is hidden |
-//! | intake | batches of events, opening a period, setting attributes | a change to any board, a close |
+//! | intake | batches of events, opening a period, setting attributes | a change to any board, a close, a move of `pruned_before` |
 //!
 //! Batches take theirs in the SQL function `_begin_batch`, which has the same keys. They take the intake first and
 //! only try the others, so a batch never waits for a job.
@@ -42,6 +43,7 @@ const INDEXES: i32 = 3;
 const CORRECTIONS: i32 = 4;
 const HIDING: i32 = 5;
 const FEEDS: i32 = 6;
+const LEDGER: i32 = 7;
 
 /// A lock per period would exhaust PostgreSQL's lock table on a large import.
 const PERIOD_SLOTS: i32 = 1024;
@@ -76,6 +78,17 @@ pub async fn try_board(tx: &mut PgConnection, board_id: BoardId) -> Result<bool>
 
 fn board_locks(board_id: BoardId) -> String {
     format!("{}, {}", shared(GLOBAL, ALL_BOARDS), alone(BOARD, board_id))
+}
+
+/// Keeps every event and base tally where it is. A board that is read afterwards tells which events are gone.
+pub async fn share_ledger(tx: &mut PgConnection) -> Result<()> {
+    take(tx, &shared(GLOBAL, LEDGER)).await?;
+    citus::finish_commits(tx).await
+}
+
+/// Returns whether it got the lock.
+pub async fn try_ledger(tx: &mut PgConnection) -> Result<bool> {
+    wait(tx, &alone(GLOBAL, LEDGER), BRIEFLY).await
 }
 
 /// Keeps corrections away from these periods. One that is under way may not have seen that, and is waited out.

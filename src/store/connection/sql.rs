@@ -32,6 +32,7 @@ pub(in crate::store) use {sql_file, sql_text};
 /// Slots that are always filled with the same SQL, which may have parameters and slots of its own.
 const FRAGMENTS: &[(&str, &str)] = &[
     ("expected_scores", sql_text!("scores/expected_scores")),
+    ("kind_measures", sql_text!("scores/kind_measures")),
     ("next_takes_carry", sql_text!("scores/next_takes_carry")),
     ("actual_scores", "SELECT * FROM weekboard.scores WHERE period_id = :period_id AND {{chosen_scores}}"),
     ("counted_events", sql_text!("events/counted_events")),
@@ -57,6 +58,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("whole_period", "group_id IS NOT NULL"),
     // For statements that are planned each time, so that only one branch is left.
     ("chosen_users", "CASE WHEN :user_ids IS NULL THEN true ELSE user_id = ANY (:user_ids) END"),
+    ("in_slice", "occurred_at >= :slice_start AND occurred_at < :slice_end AND {{chosen_users}}"),
     ("chosen_scores", "CASE WHEN :user_ids IS NULL THEN {{whole_period}} ELSE user_id = ANY (:user_ids) END"),
 ];
 

@@ -99,16 +99,23 @@ pub enum Recorded {
 pub struct Basis {
     pub rules_version: RulesVersion,
     pub timeline: String,
+    pub pruned_before: Option<DateTime<Utc>>,
     /// Whether the session has the isolation level that a statement needs to run by itself.
     pub is_read_committed: bool,
 }
 
 impl Basis {
     pub async fn read(conn: &mut PgConnection) -> Result<Self> {
-        let query = "SELECT rules_version, weekboard._timeline(), \
-                            current_setting('transaction_isolation') = 'read committed' FROM weekboard.installation";
-        let (rules_version, timeline, is_read_committed) = Sql::new(query).one(conn).await?;
-        Ok(Self { rules_version, timeline, is_read_committed })
+        let query = "SELECT rules_version, weekboard._timeline(), pruned_before, \
+                            current_setting('transaction_isolation') = 'read committed' \
+                     FROM weekboard.installation, weekboard.pruning";
+        let (rules_version, timeline, pruned_before, is_read_committed) = Sql::new(query).one(conn).await?;
+        Ok(Self { rules_version, timeline, pruned_before, is_read_committed })
+    }
+
+    /// Whether the event is from before `pruned_before`, where the ledger could not tell that it has had it.
+    pub fn ignores(&self, event: &Event) -> bool {
+        Some(event.occurred_at) < self.pruned_before
     }
 }
 

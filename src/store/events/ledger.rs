@@ -68,9 +68,11 @@ pub async fn stored_amounts(conn: &mut PgConnection, events: &[&Event]) -> Resul
     Ok(events.iter().map(|event| by_key.get(&event.key()).copied()).collect())
 }
 
-pub async fn is_empty(conn: &mut PgConnection) -> Result<bool> {
+/// Whether it has no event, and no score shows that it had some which have been deleted.
+pub async fn is_unused(conn: &mut PgConnection) -> Result<bool> {
     // Citus cannot plan this as `NOT EXISTS`.
-    Ok(Sql::new("SELECT true FROM weekboard.events LIMIT 1").column::<bool>(conn).await?.is_empty())
+    Ok(Sql::new("SELECT true FROM weekboard.events LIMIT 1").column::<bool>(conn).await?.is_empty()
+        && Sql::new("SELECT NOT EXISTS (SELECT FROM weekboard.scores)").value(conn).await?)
 }
 
 /// When the first event of the board's kinds occurred.

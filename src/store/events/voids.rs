@@ -25,7 +25,7 @@ pub type EventName<'a> = (&'a str, &'a str, Option<&'a str>);
 
 /// The caller holds the user, and has seen that no step is at work on the period.
 pub async fn rescore(tx: &mut Transaction<'_>, board: &Board, period: &BoardPeriod, user_id: &str) -> Result<()> {
-    let group_ids =
-        sql_file!("events/rescore_user").scoring(board, period)?.bind("user_id", user_id).column(tx).await?;
+    let rescore = sql_file!("events/rescore_user").scoring(board, period)?.include("chosen", "user_id = :user_id");
+    let group_ids = rescore.bind("user_id", user_id).column(tx).await?;
     tx.log(Change::of_scores(vec![period.id], vec![user_id.to_owned()], group_ids)).await
 }

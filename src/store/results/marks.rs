@@ -63,5 +63,5 @@ pub async fn mend(tx: &mut Transaction<'_>, board: &Board, now: DateTime<Utc>) -
     for period in periods::by_ids(tx, &period_ids).await? {
         periods::revise(tx, &period).await?;
     }
-    boards::announce(tx).await.map(|_| true)
+    boards::update(tx, &board).await.map(|()| true)
 }

@@ -21,6 +21,12 @@ use crate::{
 const STORED_POINTS: &str = "SELECT user_id, own_points + carried_points AS own FROM weekboard.scores \
                              WHERE period_id = :previous_id AND {{chosen_scores}}";
 
+const EVENT_TALLIES: &str =
+    "SELECT user_id, jsonb_object_agg(kind, measures) AS tally FROM ({{kind_measures}}) kinds GROUP BY user_id";
+/// Nothing is left to check a sealed period's tallies by.
+const STORED_TALLIES: &str =
+    "SELECT user_id, tally FROM ({{actual_scores}}) actual WHERE jsonb_typeof(tally) = 'object' AND tally <> '{}'";
+
 /// Whether a rebuild has anything to do in a period. Opening one fixes its groups and rules,
 /// so that is not done to the future, nor to an empty period that gets no new rules.
 pub async fn needs_rebuild(
@@ -139,9 +145,16 @@ pub(super) async fn previous(conn: &mut PgConnection, board: &Board, period: &Bo
 }
 
 impl Sql {
-    /// Binds and fills all that it takes to score a period's events.
+    /// Binds and fills all that it takes to score a period's events, but for the slot `chosen`.
     pub fn scoring(self, board: &Board, period: &BoardPeriod) -> Result<Self> {
+        let tallies = match board.pruned_in(&period.bounds) {
+            None => EVENT_TALLIES,
+            Some(_) if board.is_sealed(period.label()) => STORED_TALLIES,
+            Some(_) => sql_text!("scores/whole_tallies"),
+        };
         Ok(self
+            .include("tallies", tallies)
+            .fill("merged_measures", period.scoring().merge_sql(Days::Any))
             .fill("points", period.policy.to_sql()?)
             .fill("reached_at", period.scoring().reached_at_sql())
             .fill("measures", period.scoring().aggregate_sql(Days::Any))
@@ -170,6 +183,7 @@ impl Sql {
         Ok(self
             .planned_each_time()
             .scoring(board, period)?
+            .include("chosen", "{{chosen_users}}")
             .bind("user_ids", user_ids)
             .include("excluded_users", sql_text!("scores/excluded_users"))
             .include("previous_points", previous_points)

@@ -67,7 +67,7 @@ pub async fn stray_scores(conn: &mut PgConnection, report: &mut impl FnMut(Diffe
 }
 
 /// Reports an event from each stretch of time in which the board should count some but has no period.
-/// It looks within one period, or at all that the board keeps.
+/// It looks within one period, or at all that the board keeps. It passes over those that are sealed.
 pub async fn missing_periods(
     conn: &mut PgConnection,
     board: &Board,
@@ -76,8 +76,9 @@ pub async fn missing_periods(
 ) -> Result<()> {
     let calendar = board.settings.calendar();
     let (starts_at, ends_at) = match within {
+        Some(period) if board.is_sealed(&period.label) => return Ok(()),
         Some(period) => (period.starts_at, period.ends_at),
-        None => (calendar.parse(&board.kept_from).ok().and_then(|oldest| oldest.starts_at), None),
+        None => (board.first_unsealed().and_then(|oldest| oldest.starts_at), None),
     };
     let unscored = ledger::unscored(conn, board, board.first_version, starts_at, ends_at).await?;
     for (occurred_at, user_id) in unscored {

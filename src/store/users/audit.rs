@@ -28,6 +28,7 @@ pub enum Subject<'a> {
     Merge { user_id: &'a str, guest_id: &'a str },
     Erased,
     Clock,
+    Ledger,
 }
 
 pub struct Audit {
@@ -70,8 +71,9 @@ impl Audit {
             Subject::Board(name) => (Some(name), None, None, detail),
             Subject::User(user_id) => (None, Some(user_id), None, detail),
             Subject::Merge { user_id, guest_id } => (None, Some(user_id), Some(guest_id), detail),
-            // No board can have this name.
+            // No board can have these names.
             Subject::Clock => (Some("(clock)"), None, None, detail),
+            Subject::Ledger => (Some("(ledger)"), None, None, detail),
             Subject::Erased => (None, None, None, detail),
         });
         let (boards, user_ids, guest_ids, details): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = columns.collect();

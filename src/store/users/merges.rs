@@ -102,7 +102,7 @@ impl Merge<'_> {
     }
 
     /// Returns whether the next period has that to take.
-    pub async fn transfer_carry(self, tx: &mut PgConnection, last_final: &BoardPeriod) -> Result<bool> {
-        Ok(self.bind(sql_file!("users/transfer_carry")).period(last_final).execute(tx).await? > 0)
+    pub async fn transfer_carry(self, tx: &mut PgConnection, last_fixed: &BoardPeriod) -> Result<bool> {
+        Ok(self.bind(sql_file!("users/transfer_carry")).period(last_fixed).execute(tx).await? > 0)
     }
 }

@@ -51,6 +51,8 @@ const ROUTES: &[(&str, &str, &str, Role)] = &[
     ("PUT", "/v1/boards/{board}", "{}", Role::Admin),
     ("PATCH", "/v1/boards/{board}", "{}", Role::Admin),
     ("DELETE", "/v1/boards/{board}", "", Role::Admin),
+    ("GET", "/v1/ledger", "", Role::Admin),
+    ("PUT", "/v1/ledger", r#"{"keep_days": null}"#, Role::Admin),
     ("GET", "/v1/clock", "", Role::Admin),
     ("POST", "/v1/clock", "", Role::Admin),
     ("PUT", "/v1/clock", r#"{"now": "2026-12-25T12:00:00Z"}"#, Role::Admin),
@@ -160,7 +162,7 @@ async fn the_viewers_prefilled_requests_are_accepted() {
             }
         }
     }
-    assert_eq!(sent, 10);
+    assert_eq!(sent, 11);
     assert_eq!(app.get("/v1/boards/weekly/standings.json?period=previous").await.text, "[]");
 }
 

@@ -15,6 +15,7 @@ const MAY_CONFLICT: &[&str] = &[
     "enable_clock",
     "put_clock",
     "merge_user",
+    "resend_webhook",
     "get_standings",
     "list_standings",
 ];

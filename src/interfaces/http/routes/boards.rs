@@ -51,7 +51,7 @@ pub struct Trial {
     /// Say what would happen, and change nothing.
     #[serde(default)]
     #[param(required = false)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -7,6 +7,7 @@ mod health;
 mod history;
 mod jobs;
 mod leagues;
+mod ledger;
 mod notifications;
 mod opt_outs;
 mod rankings;
@@ -49,6 +50,7 @@ pub fn all() -> OpenApiRouter<App> {
         .routes(routes!(jobs::post_regroup))
         .routes(routes!(jobs::get_job, jobs::cancel_job))
         .routes(routes!(webhooks::resend_webhook))
+        .routes(routes!(ledger::get_ledger, ledger::put_ledger))
         .routes(routes!(clock::get_clock, clock::enable_clock, clock::put_clock))
         .routes(routes!(health::get_health))
         .routes(routes!(health::get_readiness))
