@@ -4,11 +4,9 @@ proposed AS MATERIALIZED (
 WITH
 expected AS (
 WITH
-tallied AS MATERIALIZED (
-    SELECT user_id, jsonb_object_agg(kind, measures) AS tally
-    FROM (
-        SELECT user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures
-        FROM (SELECT *, width_bucket(occurred_at, $20) AS day FROM (
+tallied AS MATERIALIZED (SELECT user_id, jsonb_object_agg(kind, measures) AS tally FROM (
+SELECT user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures
+FROM (SELECT *, width_bucket(occurred_at, $20) AS day FROM (
 SELECT * FROM weekboard.events
 WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'infinity') AND ($4 IS NULL OR kind = ANY ($4)) AND TRUE AND occurred_at >= coalesce($5, '-infinity') AND occurred_at < coalesce($6, 'infinity')
   AND rules_version >= $13 AND rules_version < $21
@@ -16,11 +14,9 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
   AND (copied_version IS NULL OR copied_version < $21)
   AND ($22 > 1 OR late_on IS NULL OR $1 <> ALL (late_on))
 ) counted) events
-        WHERE CASE WHEN $23 IS NULL THEN true ELSE user_id = ANY ($23) END
-        GROUP BY user_id, kind
-    ) kinds
-    GROUP BY user_id
-),
+WHERE CASE WHEN $23 IS NULL THEN true ELSE user_id = ANY ($23) END
+GROUP BY user_id, kind
+) kinds GROUP BY user_id),
 carried AS (
     SELECT user_id, trunc($12::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
            AS carried_points

@@ -1,11 +1,8 @@
 -- events/rescore_user(board_id, kept_from, carries_over, kinds, season_start, season_end, label, starts_at, ends_at, period_id, total_groups, carry_over, first_version, period_start, feeds_next, is_divided, top_level, segment_by, idleness, day_starts, closed_version, results_version, user_id)
 WITH
-own AS MATERIALIZED (
-    SELECT tally, ROUND(ROUND(0 + (CAST('2' AS numeric) * (ROUND(GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0), 40) / (GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0) + CAST('5' AS numeric)))), 25), 6) AS own_points, coalesce(CAST(GREATEST((CAST((("tally" -> 'lap') ->> 2) AS numeric) * (100000000000000000::numeric)) - CAST((("tally" -> 'lap') ->> 10) AS numeric)) AS bigint), $14) AS reached_at
-    FROM (
-        SELECT coalesce(jsonb_object_agg(kind, measures), '{}') AS tally
-        FROM (
-            SELECT kind, jsonb_build_array(count(*), sum(amount), max(amount), coalesce(sum(round(1 + ln(amount::numeric(35, 20)), 9)) FILTER (WHERE amount >= 1), 0), max((to_char(occurred_at AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISSUS') || event_id || chr(9) || amount) COLLATE "C"), min(amount), min((extract(epoch FROM occurred_at) * 1000000)::bigint), max((extract(epoch FROM occurred_at) * 1000000)::bigint), coalesce(max((extract(epoch FROM occurred_at) * 1000000)::bigint) FILTER (WHERE amount <> 0), 0), coalesce(max((extract(epoch FROM occurred_at) * 1000000)::bigint) FILTER (WHERE amount >= 1), 0), max(amount * 100000000000000000::numeric - (extract(epoch FROM occurred_at) * 1000000)::bigint), min(amount * 100000000000000000::numeric + (extract(epoch FROM occurred_at) * 1000000)::bigint)) AS measures FROM (SELECT *, width_bucket(occurred_at, $20) AS day FROM (
+tallied AS MATERIALIZED (SELECT user_id, jsonb_object_agg(kind, measures) AS tally FROM (
+SELECT user_id, kind, jsonb_build_array(count(*), sum(amount), max(amount), coalesce(sum(round(1 + ln(amount::numeric(35, 20)), 9)) FILTER (WHERE amount >= 1), 0), max((to_char(occurred_at AT TIME ZONE 'UTC', 'YYYYMMDDHH24MISSUS') || event_id || chr(9) || amount) COLLATE "C"), min(amount), min((extract(epoch FROM occurred_at) * 1000000)::bigint), max((extract(epoch FROM occurred_at) * 1000000)::bigint), coalesce(max((extract(epoch FROM occurred_at) * 1000000)::bigint) FILTER (WHERE amount <> 0), 0), coalesce(max((extract(epoch FROM occurred_at) * 1000000)::bigint) FILTER (WHERE amount >= 1), 0), max(amount * 100000000000000000::numeric - (extract(epoch FROM occurred_at) * 1000000)::bigint), min(amount * 100000000000000000::numeric + (extract(epoch FROM occurred_at) * 1000000)::bigint)) AS measures
+FROM (SELECT *, width_bucket(occurred_at, $20) AS day FROM (
 SELECT * FROM weekboard.events
 WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'infinity') AND ($4 IS NULL OR kind = ANY ($4)) AND ("metadata" -> 'course') IN (CAST('"es"' AS jsonb)) AND occurred_at >= coalesce($5, '-infinity') AND occurred_at < coalesce($6, 'infinity')
   AND rules_version >= $13 AND rules_version < $21
@@ -13,9 +10,12 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
   AND (copied_version IS NULL OR copied_version < $21)
   AND ($22 > 1 OR late_on IS NULL OR $1 <> ALL (late_on))
 ) counted) events
-            WHERE user_id = $23 GROUP BY kind
-        ) kinds
-    ) tallied
+WHERE user_id = $23
+GROUP BY user_id, kind
+) kinds GROUP BY user_id),
+own AS MATERIALIZED (
+    SELECT tally, ROUND(ROUND(0 + (CAST('2' AS numeric) * (ROUND(GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0), 40) / (GREATEST(COALESCE(CAST((("tally" -> 'lap') ->> 2) AS numeric), 0), 0) + CAST('5' AS numeric)))), 25), 6) AS own_points, coalesce(CAST(GREATEST((CAST((("tally" -> 'lap') ->> 2) AS numeric) * (100000000000000000::numeric)) - CAST((("tally" -> 'lap') ->> 10) AS numeric)) AS bigint), $14) AS reached_at
+    FROM (SELECT coalesce((SELECT tally FROM tallied), '{}') AS tally) found
 ),
 removed AS (
     DELETE FROM weekboard.scores

@@ -3,7 +3,8 @@ INSERT INTO weekboard.scores
     (period_id, label, tally, own_points, user_id, first_group, total_groups, league, board_id, placed_version,
      inherited_league, segment, reason)
 SELECT $10, $7, '{}', 0, seats.* FROM weekboard._take_seats($10, ARRAY(
-WITH users AS MATERIALIZED (
+WITH
+remaining AS MATERIALIZED (
     SELECT user_id, min(occurred_at) AS first_at FROM (
 SELECT * FROM weekboard.events
 WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'infinity') AND ($4 IS NULL OR kind = ANY ($4)) AND TRUE AND occurred_at >= coalesce($5, '-infinity') AND occurred_at < coalesce($6, 'infinity')
@@ -12,8 +13,13 @@ WHERE occurred_at >= coalesce($8, '-infinity') AND occurred_at < coalesce($9, 'i
   AND (copied_version IS NULL OR copied_version < $21)
   AND ($22 > 1 OR late_on IS NULL OR $1 <> ALL (late_on))
 ) events GROUP BY user_id
+),
+users AS (
+    SELECT user_id, first_at FROM remaining
+    UNION ALL
+    SELECT user_id, '-infinity' FROM weekboard.base_tallies WHERE board_id = $1 AND label = $7
 )
 SELECT user_id FROM users
 WHERE (SELECT true FROM weekboard.scores s WHERE s.user_id = users.user_id AND s.period_id = $10) IS NULL
-ORDER BY first_at, user_id
+GROUP BY user_id ORDER BY min(first_at), user_id
 )) seats

@@ -2,11 +2,9 @@
 WITH
 expected AS (
 WITH
-tallied AS MATERIALIZED (
-    SELECT user_id, jsonb_object_agg(kind, measures) AS tally
-    FROM (
-        SELECT user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures
-        FROM (SELECT *, width_bucket(occurred_at, $21) AS day FROM (
+tallied AS MATERIALIZED (SELECT user_id, jsonb_object_agg(kind, measures) AS tally FROM (
+SELECT user_id, kind, jsonb_build_array(count(*), sum(amount)) AS measures
+FROM (SELECT *, width_bucket(occurred_at, $21) AS day FROM (
 SELECT * FROM weekboard.events
 WHERE occurred_at >= coalesce($9, '-infinity') AND occurred_at < coalesce($10, 'infinity') AND ($5 IS NULL OR kind = ANY ($5)) AND TRUE AND occurred_at >= coalesce($6, '-infinity') AND occurred_at < coalesce($7, 'infinity')
   AND rules_version >= $14 AND rules_version < $22
@@ -14,11 +12,9 @@ WHERE occurred_at >= coalesce($9, '-infinity') AND occurred_at < coalesce($10, '
   AND (copied_version IS NULL OR copied_version < $22)
   AND ($23 > 1 OR late_on IS NULL OR $2 <> ALL (late_on))
 ) counted) events
-        WHERE CASE WHEN $24 IS NULL THEN true ELSE user_id = ANY ($24) END
-        GROUP BY user_id, kind
-    ) kinds
-    GROUP BY user_id
-),
+WHERE CASE WHEN $24 IS NULL THEN true ELSE user_id = ANY ($24) END
+GROUP BY user_id, kind
+) kinds GROUP BY user_id),
 carried AS (
     SELECT user_id, trunc($13::numeric * (coalesce(source.own, 0) + coalesce(points, 0)), 6)
            AS carried_points

@@ -38,13 +38,6 @@ fn files_in(folder: &Path) -> Vec<(String, String)> {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).read_dir().unwrap().flat_map(read).collect()
 }
 
-async fn open_in_the_console(app: &Api, page: &str) {
-    let sign_in = app.request("POST", "/console/sign-in").header("origin", &app.base);
-    let sign_in = sign_in.header("content-type", "application/x-www-form-urlencoded").body(format!("key={ADMIN_KEY}"));
-    let cookie = Reply::to(sign_in).await.header("set-cookie").split(';').next().unwrap().to_owned();
-    Reply::to(app.request("GET", page).header("cookie", cookie)).await.ok();
-}
-
 #[tokio::test]
 async fn every_form_of_the_composed_statements_is_committed() {
     const RECORD: &[&str] = &["events/record_events"];
@@ -70,7 +63,7 @@ async fn every_form_of_the_composed_statements_is_committed() {
     app.send(["01", "08", "15"].map(|day| xp_at("a", 1, &format!("2025-01-{day}T00:00:00Z")))).await;
     snapshots.check(".periods", RECORD);
     app.job("weekly", "regroups", json!({"period": "current", "total_groups": 2})).await;
-    open_in_the_console(&app, "/console/boards/weekly/user?id=a").await;
+    app.console_page("/console/boards/weekly/user?id=a").await;
     cli("rebuild --board weekly --from 2025-W01 --to 2025-W01 --dry-run").await;
     cli("verify").await;
     snapshots.check("", &["grouping/regroup_scores", "console/user_events", "events/first_unscored"]);
@@ -125,6 +118,15 @@ async fn every_form_of_the_composed_statements_is_committed() {
     app.call("DELETE", "/v1/boards/global", "").await.ok();
     app.settle().await;
     snapshots.check("", &["feed/find_work", "feed/load_to_compare", "feed/prune_groups"]);
+
+    app.put_board("all", json!({"kinds": ["old"], "window": "all"})).await;
+    app.send([with(xp_at("guest", 1, "2025-01-01T00:00:00Z"), json!({"kind": "old"}))]).await;
+    app.call("PUT", "/v1/ledger", json!({"keep_days": 90})).await.ok();
+    app.settle().await;
+    snapshots.check("", &["pruning/add_to_bases"]);
+    app.call("POST", "/v1/users/user/merges", json!({"from": "guest"})).await.ok();
+    snapshots.check(".merge", &["pruning/add_to_bases"]);
+    snapshots.check(".base", &RESCORE[..1]);
 
     let committed = BTreeSet::from_iter(files_in("sql/rendered".as_ref()).into_iter().map(|(file, _)| file));
     assert_eq!(committed, snapshots.files);

@@ -108,6 +108,17 @@ impl Api {
         lines(&self.get(&format!("/v1/boards/{board}/groups/0?period={period}")).await.ok())
     }
 
+    /// A page of the console as an admin gets it, without a browser.
+    pub async fn console_page(&self, path: &str) -> String {
+        let sign_in = self.request("POST", "/console/sign-in").header("origin", &self.base);
+        let sign_in =
+            sign_in.header("content-type", "application/x-www-form-urlencoded").body(format!("key={ADMIN_KEY}"));
+        let cookie = Reply::to(sign_in).await.header("set-cookie").split(';').next().unwrap().to_owned();
+        let page = Reply::to(self.request("GET", path).header("cookie", cookie)).await;
+        assert_eq!(page.status, 200, "{page:#?}");
+        page.text
+    }
+
     pub async fn metric(&self, name: &str) -> f64 {
         let text = self.get("/metrics").await.text;
         let value =
