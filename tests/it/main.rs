@@ -23,6 +23,7 @@ mod migrations;
 mod notifications;
 mod outages;
 mod pooler;
+mod pruning;
 mod redis;
 mod rendered;
 mod schema;
