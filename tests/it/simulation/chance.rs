@@ -5,7 +5,12 @@ use serde_json::json;
 
 use super::{
     operation::{Job, Operation},
-    reference::{Reference, calendar::Calendar, carries, is_divided, ledger::Event},
+    reference::{
+        Reference,
+        calendar::{Calendar, DAY},
+        carries, is_divided,
+        ledger::Event,
+    },
     settings::{self, ATTRIBUTES, COURSES, KINDS, SEGMENTS, any, one_in},
 };
 use crate::support::with;
@@ -32,7 +37,7 @@ impl<'a> Chance<'a> {
         any(self.rng, &self.boards)
     }
 
-    /// Now, the end of the period before, a few minutes ahead, or long ago.
+    /// Now, the end of the period before, a few minutes ahead, long ago, or soon too old to be kept.
     pub fn moment(&mut self) -> i64 {
         let start = self.pace.start(self.pace.at(self.now));
         match self.rng.u8(..12) {
@@ -40,6 +45,7 @@ impl<'a> Chance<'a> {
             1 => self.pace.start(self.pace.ago(self.rng.i64(1..4), self.now)) + 1_000,
             2 => start - 1,
             3..=6 if self.now - start < 600 => start - 1,
+            7 => self.pace.start(self.pace.at(self.now - 14 * DAY) + self.rng.i64(0..3)).min(start - SLOT * 2) + 1_000,
             _ => self.now,
         }
     }
@@ -107,6 +113,10 @@ impl<'a> Chance<'a> {
         Operation::Describe { user, attributes: given.into_iter().flatten().collect() }
     }
 
+    pub fn keep(&mut self) -> Operation {
+        Operation::Keep(any(self.rng, &[Some(14), Some(14), Some(14), Some(15), Some(40), None]))
+    }
+
     /// Events, and now and then a correction.
     pub fn traffic(&mut self, operations: usize) -> Vec<Operation> {
         let operation = |_| {
@@ -121,6 +131,8 @@ impl<'a> Chance<'a> {
         let board = self.board();
         let (calendar, last_final) = (board.calendar(), board.first_open - 1);
         let first = calendar.ago(self.rng.i64(0..4), self.now).max(board.first_kept);
+        let first =
+            if one_in(self.rng, 4) { first } else { first.max(board.first_unsealed.min(calendar.at(self.now))) };
         let is_regroup = one_in(self.rng, 4) && !is_divided(board.rules(first));
         let mut last = (first + self.rng.i64(0..if is_regroup { 1 } else { most_periods })).min(calendar.at(self.now));
         let is_late = board.is_late(first, self.now);
@@ -167,7 +179,9 @@ impl<'a> Chance<'a> {
     pub fn new_board(&mut self, name: String) -> Operation {
         let longer =
             Vec::from_iter(settings::WINDOWS.into_iter().skip_while(|window| self.pace.0["window"] != *window));
-        let calendar = match any(self.rng, &longer) {
+        // Its one period outlives its events.
+        let window = if one_in(self.rng, 3) { "all" } else { any(self.rng, &longer) };
+        let calendar = match window {
             window if !self.boards.is_empty() && self.rng.bool() => settings::calendar(self.rng, window),
             _ => self.pace.0.clone(),
         };

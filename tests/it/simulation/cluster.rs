@@ -45,6 +45,8 @@ impl Cluster {
             cluster.apps.push(cluster.instance(index).await);
         }
         cluster.run(HOLD_COMPARISONS).await;
+        // It never moves. Without one, pruned_before would not follow a clock that leaps.
+        cluster.apps[0].call("POST", "/v1/clock", "").await.ok();
         cluster
     }
 

@@ -30,15 +30,16 @@ pub fn outcomes(before: Vec<Reference>, clients: &[Client], now: i64) -> Result<
     let (mut outcomes, mut objection, mut visited) = (Vec::new(), String::new(), 0);
     while let Some((board, done)) = states.get(visited).cloned() {
         let mut next = Vec::new();
-        // Segments have a task of their own, which may come before or after any other.
-        let mut moved = board.clone();
-        let has_moved = moved.follow_attributes(now);
-        next.extend(has_moved.then(|| (moved, done.clone())));
+        // Segments and pruning have tasks of their own, which may come before or after any other.
+        for task in [Reference::follow_attributes, Reference::prune] {
+            let mut changed = board.clone();
+            next.extend(task(&mut changed, now).then(|| (changed, done.clone())));
+        }
         let mut worked = board.clone();
         let has_worked = worked.work(now);
         if has_worked {
             next.push((worked, done.clone()));
-        } else if !has_moved
+        } else if next.is_empty()
             && clients.iter().zip(&done).all(|(client, done)| client.len() == *done)
             && !outcomes.contains(&worked)
         {

@@ -45,6 +45,7 @@ impl Simulation {
     async fn check_reminders(&mut self, name: &str, notified: &mut Notified) {
         notified.reminders.extend(self.boards[name][0].due_reminders(self.now));
         notified.feed.happened.extend(notified.reminders.first().map(|_| "a reminder is sent"));
+        notified.reminders.retain(|(label, _)| !self.boards[name][0].has_forgotten(label));
         let sent = format!(
             "SELECT DISTINCT payload #>> '{{data,period,label}}' AS label, (payload #>> '{{data,seconds_before}}')::integer AS seconds \
              FROM weekboard.webhook_messages WHERE payload ->> 'type' = 'period.ending' AND payload #>> '{{data,board}}' = '{name}'"

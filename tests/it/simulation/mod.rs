@@ -35,12 +35,15 @@ use crate::support::{NOW, time};
 const USUAL_SEEDS: u64 = 8;
 const PERIODS: usize = 6;
 /// The usual seeds must reach all of these.
-const RARE_THINGS: [&str; 18] = [
+const RARE_THINGS: [&str; 22] = [
+    "a final period is sealed",
     "a late close delays a drop",
     "a league is inherited",
     "a league outlives its dropped period",
+    "a merge adds up deleted events",
     "a period is reopened",
     "a period is reviewed",
+    "a period outlives its events",
     "a reopening moves a player",
     "a reminder is sent",
     "a seat is inherited",
@@ -53,6 +56,7 @@ const RARE_THINGS: [&str; 18] = [
     "an early player is moved",
     "an erasure leaves a gap",
     "an item is left out",
+    "an open period is sealed",
     "idleness costs a league",
 ];
 
@@ -120,6 +124,13 @@ impl Simulation {
         self.step(clients).await;
     }
 
+    async fn keep_beside_other_work(&mut self) {
+        let mut chance = self.chance();
+        let other = if chance.rng.bool() { chance.job(1).operations() } else { chance.traffic(3) };
+        let clients = vec![vec![chance.keep()], other];
+        self.step(clients).await;
+    }
+
     /// The clock has just moved, so background work is under way too.
     async fn traffic_beside_a_fault(&mut self, operations: usize) {
         let operations = self.chance().traffic(operations);
@@ -139,6 +150,9 @@ impl Simulation {
     }
 
     async fn play_a_period(&mut self) {
+        if self.rng.bool() {
+            self.keep_beside_other_work().await;
+        }
         for _ in 0..2 {
             match self.rng.u8(..9) {
                 0..=2 => self.race().await,

@@ -54,6 +54,8 @@ pub enum Operation {
     Delete {
         board: String,
     },
+    /// Sets `keep_days`.
+    Keep(Option<i64>),
     /// A reopening takes in what was stored before some moment, and shows its results at a later one. It moves players
     /// later still. So a job is three operations, between which others may come.
     Order(Job),
@@ -114,6 +116,7 @@ impl Operation {
             }
             Self::Save { board, settings } => ("PUT", format!("boards/{board}"), settings.clone()),
             Self::Delete { board } => ("DELETE", format!("boards/{board}"), Value::Null),
+            Self::Keep(days) => ("PUT", "ledger".to_owned(), json!({"keep_days": days})),
             Self::Order(Job { board, total_groups: Some(total_groups), scope, .. }) => {
                 ("POST", format!("boards/{board}/regroups"), with(json!({"total_groups": total_groups}), scope.clone()))
             }

@@ -12,7 +12,7 @@ impl Reference {
         has_run_out || number < self.first_timely || self.is_due(number, now)
     }
 
-    fn is_due(&self, number: i64, now: i64) -> bool {
+    pub(super) fn is_due(&self, number: i64, now: i64) -> bool {
         let grace = self.settings["close_after"].as_i64();
         number < self.first_open || grace.is_some_and(|grace| self.calendar().end(number) + grace <= now)
     }
@@ -22,6 +22,7 @@ impl Reference {
         if let Some(grace) = self.settings["close_after"].as_i64().filter(|_| self.first_open == NEVER) {
             self.first_open = self.periods.keys().copied().fold(self.calendar().at(now - grace), i64::min);
         }
+        self.seal();
         if let Some(next) = self.awaits_carry(now) {
             self.open(next);
         } else if std::mem::take(&mut self.is_unsettled) {
@@ -83,6 +84,7 @@ impl Reference {
         }
         self.close(number, &self.ledger.clone(), 1);
         (self.first_open, self.is_unsettled) = (number + 1, true);
+        self.seal();
     }
 
     /// Makes a period final, for the first time or again.
@@ -93,6 +95,7 @@ impl Reference {
         if self.periods.contains_key(&number) {
             let scores = self.scores_from(number, ledger);
             let handed_on = scores.iter().map(|score| (score.user.clone(), score.points())).collect();
+            let handed_on = self.open(number).handed_on.take().unwrap_or(handed_on);
             self.open(number).results = Some(Results { version, scores, handed_on });
         }
     }

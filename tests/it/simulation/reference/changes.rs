@@ -36,6 +36,13 @@ impl Reference {
                 self.placements.insert(user.clone(), Placement::ByHand(*level));
             }
             Operation::Save { board, settings } if *board == self.name => self.change(settings, now),
+            Operation::Keep(days) => self.keep(*days, now),
+            Operation::Order(job)
+                if job.board == self.name
+                    && job.periods.clone().any(|number| self.lacks_events_for(job, number, now)) =>
+            {
+                return json!({"status": 409});
+            }
             Operation::Order(job) if job.board == self.name && served["status"] == 409 => {
                 let is_unopened = |number| self.is_late(number, now) && !self.periods.contains_key(&number);
                 return json!({"status": if !job.reopens() && job.periods.clone().any(is_unopened) { 409 } else { 202 }});
@@ -49,10 +56,16 @@ impl Reference {
             Operation::Order(_) => return json!({}),
             Operation::Finish(job) if job.board == self.name => {
                 let done = served["periods_done"].as_u64().unwrap_or(0) as usize;
+                let stop = job.periods.clone().position(|number| self.lacks_events_for(job, number, now));
+                if stop.is_some_and(|stop| stop < done) {
+                    return json!({"periods_done": stop});
+                }
                 job.periods.clone().take(done).for_each(|number| self.work_on(job, number, now));
                 self.periods.values_mut().for_each(|period| period.reopening = None);
-                let is_whole =
-                    served["cancelled"] == true || served["status"] == 409 || done == job.periods.clone().count();
+                let is_whole = served["cancelled"] == true
+                    || served["status"] == 409
+                    || stop == Some(done)
+                    || done == job.periods.clone().count();
                 return if is_whole { json!({}) } else { json!({"state": "done"}) };
             }
             Operation::MovePlayers(job) if job.board == self.name && served["state"] == "done" => {
@@ -103,11 +116,18 @@ impl Reference {
         self.note_attributes(user);
         self.merge_seats(user, guest);
         self.merge_leagues(user, guest, league);
-        for (number, period) in self.periods.range_mut(self.first_open - 1..) {
+        let last_fixed = self.first_open.max(self.first_unsealed) - 1;
+        let handed_on = self.handed_on(last_fixed);
+        for (number, period) in self.periods.range_mut(last_fixed..) {
             match &mut period.results {
                 Some(results) => transfer(&mut results.handed_on, user, guest),
+                None if *number == last_fixed => transfer(period.handed_on.insert(handed_on.clone()), user, guest),
                 None if *number == self.first_kept => transfer(&mut period.kept_carry, user, guest),
                 None => {}
+            }
+            for event in period.deleted.iter_mut().filter(|event| *number > last_fixed && event.user == guest) {
+                event.user = user.to_owned();
+                self.happened.insert("a merge adds up deleted events");
             }
         }
         json!({"moved": moved, "duplicates": duplicates})
@@ -129,6 +149,8 @@ impl Reference {
             period.seats.remove(user);
             period.seatless.remove(user);
             period.kept_carry.remove(user);
+            period.deleted.retain(|event| event.user != user);
+            period.handed_on.iter_mut().for_each(|points| _ = points.remove(user));
             period.reopening.iter_mut().for_each(|ledger| ledger.erase(user, now));
             for results in period.results.iter_mut() {
                 results.handed_on.remove(user);
@@ -166,6 +188,7 @@ impl Reference {
             self.first_timely = NEVER;
         }
         self.settings = settings.clone();
+        self.seal();
     }
 
     fn work_on(&mut self, job: &Job, number: i64, now: i64) {

@@ -44,11 +44,16 @@ pub struct Ledger {
     merges: BTreeSet<(String, String)>,
     pub erased_at: BTreeMap<String, i64>,
     erased_ahead: BTreeSet<Key>,
+    pub keep_days: Option<i64>,
+    /// 0 until `keep_days` is first set.
+    pub pruned_before: i64,
 }
 
 impl Ledger {
     pub fn ignores(&self, event: &Event) -> bool {
-        self.erased_at.get(&event.user).is_some_and(|at| event.at <= *at) || self.erased_ahead.contains(&event.key())
+        event.at < self.pruned_before
+            || self.erased_at.get(&event.user).is_some_and(|at| event.at <= *at)
+            || self.erased_ahead.contains(&event.key())
     }
 
     pub fn store(&mut self, event: &Event, received_at: i64, is_late: bool) {

@@ -9,6 +9,7 @@ pub mod feed;
 mod leagues;
 pub mod ledger;
 mod opt_outs;
+mod pruning;
 mod ranking;
 mod scoring;
 mod seats;
@@ -22,7 +23,7 @@ pub use self::answers::Question;
 use self::{
     calendar::Calendar,
     leagues::{LastSeat, Placement},
-    ledger::{Key, Ledger},
+    ledger::{Event, Key, Ledger},
     opt_outs::OptOut,
     ranking::Score,
     seats::{Range, Seat},
@@ -45,6 +46,8 @@ pub struct Reference {
     pub first_open: i64,
     /// and those before this one have been dropped.
     pub first_kept: i64,
+    /// The periods before this one are sealed.
+    pub first_unsealed: i64,
     /// The events of this step that came too late.
     pub missed: BTreeSet<Key>,
     /// The rarer things that have happened, so that a test can tell that its seeds reach them.
@@ -82,6 +85,10 @@ pub struct Period {
     seats: BTreeMap<String, Seat>,
     /// Those who came to it while they had opted out.
     seatless: BTreeSet<String>,
+    /// The events that it counted and that have been deleted; once it is sealed, all that it counted.
+    deleted: Vec<Event>,
+    /// What it hands on, if it is sealed and not final, and a merge has changed that.
+    handed_on: Option<Points>,
     /// Its carry, once the period before has been dropped.
     kept_carry: Points,
     /// The next period was over before the board had carry-over.
@@ -134,6 +141,7 @@ impl Reference {
             name: name.to_owned(),
             first_kept: first_kept.map_or(NEVER, |first| first.min(calendar.at(now - grace.unwrap_or(0)))),
             first_open: NEVER,
+            first_unsealed: NEVER,
             counts_from: now,
             closes_since: grace.map(|_| now),
             graces_since: now,
@@ -172,6 +180,8 @@ impl Reference {
             ranges: Range::at_opening(&self.settings),
             seats: BTreeMap::new(),
             seatless: BTreeSet::new(),
+            deleted: Vec::new(),
+            handed_on: None,
             kept_carry: Points::new(),
             predates_carry: false,
             reopening: None,

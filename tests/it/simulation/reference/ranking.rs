@@ -58,18 +58,19 @@ impl Score {
 
 impl Reference {
     /// The events that count in a period as it stands, or as a reopening finds it.
-    pub(super) fn counted<'a>(&self, number: i64, ledger: &'a Ledger) -> Vec<&'a Event> {
+    pub(super) fn counted<'a>(&'a self, number: i64, ledger: &'a Ledger) -> Vec<&'a Event> {
         let (period, calendar) = (&self.periods[&number], self.calendar());
         let bounds = calendar.start(number)..calendar.end(number);
         let counted = ledger.events.values().filter(|stored| {
-            bounds.contains(&stored.event.at)
+            number >= self.first_unsealed
+                && bounds.contains(&stored.event.at)
                 && calendar.runs_at(stored.event.at)
                 && takes(&period.rules, &stored.event)
                 && stored.received_at >= period.counts_from
                 && !stored.is_void
                 && (!stored.is_late || period.results.is_some())
         });
-        counted.map(|stored| &stored.event).collect()
+        counted.map(|stored| &stored.event).chain(&period.deleted).collect()
     }
 
     fn carry(&self, number: i64) -> Points {
@@ -90,6 +91,7 @@ impl Reference {
         match self.periods.get(&number).map(|period| &period.results) {
             None => Points::new(),
             Some(Some(results)) => results.handed_on.clone(),
+            Some(None) if let Some(points) = &self.periods[&number].handed_on => points.clone(),
             Some(None) => self.scores(number).into_iter().map(|score| (score.user.clone(), score.points())).collect(),
         }
     }

@@ -160,7 +160,9 @@ impl Reference {
     /// After the ledger has given the guest's events to the user.
     pub(super) fn merge_seats(&mut self, user: &str, guest: &str) {
         let mut has_guests_last_seat = false;
-        for number in Vec::from_iter(self.periods.range(self.first_open..).map(|(number, _)| *number)) {
+        for number in
+            Vec::from_iter(self.periods.range(self.first_open.max(self.first_unsealed)..).map(|(number, _)| *number))
+        {
             let period = self.open(number);
             let (had_row, is_new, range) = (period.has_row(guest), !period.has_row(user), period.range_of(guest));
             let (seat, level) = (period.seats.remove(guest), range.map_or(0, |range| range.level));
