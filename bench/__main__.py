@@ -1,14 +1,14 @@
 import argparse
 from pathlib import Path
 
-from . import citus, endurance, features, feed, live, table, turn, unruly, weeks
+from . import citus, endurance, features, feed, live, pruning, table, turn, unruly, weeks
 from .stack import Stack
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
-    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks", "features", "feed", "citus"]
+    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks", "features", "feed", "pruning", "citus"]
     parser.add_argument("suite", nargs="?", default="table", choices=names)
     parser.add_argument(
         "--users",
@@ -34,6 +34,9 @@ def main() -> None:
         return
     if arguments.suite == "feed":
         feed.run(arguments.binary, (arguments.users or [1_000_000])[0])
+        return
+    if arguments.suite == "pruning":
+        pruning.run(arguments.binary, (arguments.users or [100_000])[0])
         return
     if arguments.suite == "weeks":
         weeks.run(arguments.binary, (arguments.users or [20_000])[0])
