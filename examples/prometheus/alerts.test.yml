@@ -132,6 +132,9 @@ tests:
       - { series: 'weekboard_close_lag_seconds{job="fine"}', values: 0x69 20 }
       - { series: 'weekboard_feed_lag_seconds{job="bad"}', values: 0x60 6x9 }
       - { series: 'weekboard_feed_lag_seconds{job="fine"}', values: 0x68 40 40 }
+      - { series: 'weekboard_prune_lag_seconds{job="bad"}', values: 7000+60x70 }
+      - { series: 'weekboard_prune_lag_seconds{job="fine"}', values: 900000-1000x70 }
+      - { series: 'weekboard_prune_lag_seconds{job="idle"}', values: 0x70 }
       - { series: 'weekboard_webhooks_pending{job="bad"}', values: 1x70 }
       - { series: 'weekboard_webhooks_pending{job="fine"}', values: 0x20 1x49 }
       - { series: 'weekboard_upkeep_failures_total{job="bad"}', values: 0+1x70 }
@@ -144,6 +147,7 @@ tests:
           - { labels: '{alertname="WeekboardFeedBehind", job="bad"}', value: 1 }
           - { labels: '{alertname="WeekboardCarryBacklogStuck", job="bad"}', value: 1 }
           - { labels: '{alertname="WeekboardCloseLate", job="bad"}', value: 1 }
+          - { labels: '{alertname="WeekboardPruningBehind", job="bad"}', value: 1 }
           - { labels: '{alertname="WeekboardWebhookPending", job="bad"}', value: 1 }
           - { labels: '{alertname="WeekboardUpkeepFailing", job="bad"}', value: 1 }
 

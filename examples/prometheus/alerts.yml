@@ -124,6 +124,15 @@ groups:
         labels: { severity: warning }
         annotations: { summary: Overtakings are reaching the feed late }
 
+      # A backlog that shrinks needs nobody.
+      - alert: WeekboardPruningBehind
+        expr: |
+          max by (job) (weekboard_prune_lag_seconds) > 7200
+          and max by (job) (delta(weekboard_prune_lag_seconds[30m])) >= 0
+        for: 30m
+        labels: { severity: warning }
+        annotations: { summary: Old events are not being deleted }
+
       - alert: WeekboardWebhookPending
         expr: max by (job) (weekboard_webhooks_pending) > 0
         for: 1h
