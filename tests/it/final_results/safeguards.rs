@@ -42,7 +42,7 @@ async fn the_routes_have_dry_runs_too() {
     let world = with_two_weeks().await;
     let app = world.instance(&[]).await;
     let weeks = json!({"first": "2025-W01", "last": "2025-W02", "periods": 2, "scores": 4});
-    let effects = json!({"reviews": null, "closes": null, "drops": weeks});
+    let effects = json!({"reviews": null, "closes": null, "drops": weeks, "seals": null});
     assert_eq!(
         app.call("PATCH", "/v1/boards/weekly?dry_run=true", json!({"keep_periods": 1})).await.ok()["effects"],
         effects
