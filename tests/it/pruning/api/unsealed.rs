@@ -110,6 +110,23 @@ async fn a_base_tally_goes_with_its_user_and_its_board() {
 }
 
 #[tokio::test]
+async fn a_merge_earns_the_league_that_both_users_deleted_events_add_up_to() {
+    let (world, app) = World::start().await;
+    let leagues = json!([{"name": "bronze", "promote": 1}, {"name": "silver"}]);
+    let settings = json!({"window": "month", "close_after": 14 * 86_400, "group_size": 3, "groups_per_wave": 1});
+    app.put_board("league", with(settings, json!({"leagues": leagues}))).await;
+    app.send([named("1", "rival", 5, 10), named("2", "user", 3, 10), named("3", "guest", 3, 10)]).await;
+    world.set_time("2027-01-04T12:00:00Z");
+    app.send([named("4", "guest", 1, -10)]).await;
+    prune(&app).await;
+    let january = "SELECT user_id, league FROM weekboard.standings WHERE board = 'league' AND period = '2027-01'";
+    assert_eq!([events(&world).await, world.sql(january).await], ["4", "guest bronze"]);
+    merge(&app, "user", "guest").await;
+    assert_eq!(world.sql(january).await, "user silver");
+    world.verify().await;
+}
+
+#[tokio::test]
 async fn a_rebuild_seats_again_a_user_who_has_only_deleted_events() {
     let (world, app) = World::start().await;
     app.put_board("waves", json!({"window": "all", "groups_per_wave": 1})).await;

@@ -114,8 +114,6 @@ impl Reference {
         }
         let (moved, duplicates) = self.ledger.merge(user, guest);
         self.note_attributes(user);
-        self.merge_seats(user, guest);
-        self.merge_leagues(user, guest, league);
         let last_fixed = self.first_open.max(self.first_unsealed) - 1;
         let handed_on = self.handed_on(last_fixed);
         for (number, period) in self.periods.range_mut(last_fixed..) {
@@ -130,6 +128,8 @@ impl Reference {
                 self.happened.insert("a merge adds up deleted events");
             }
         }
+        self.merge_seats(user, guest);
+        self.merge_leagues(user, guest, league);
         json!({"moved": moved, "duplicates": duplicates})
     }
 

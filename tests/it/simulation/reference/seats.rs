@@ -157,7 +157,7 @@ impl Reference {
         true
     }
 
-    /// After the ledger has given the guest's events to the user.
+    /// After the user has had the guest's events, deleted ones too, since a league follows from the period before.
     pub(super) fn merge_seats(&mut self, user: &str, guest: &str) {
         let mut has_guests_last_seat = false;
         for number in
