@@ -8,7 +8,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Api;
+use super::{Api, wrong_clock};
 
 /// The binary, blind to the developer's own settings.
 pub fn weekboard() -> Command {
@@ -138,5 +138,6 @@ impl Drop for Served {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+        wrong_clock::clean_up_after(self.child.id());
     }
 }

@@ -1,18 +1,30 @@
 //! A clock that is off for some processes, through libfaketime.
 
-use std::{process::Command, sync::LazyLock};
+use std::{env::consts::ARCH, path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 
-use super::run;
+/// The variable that loads the library, and its file. The `faketime` command would find them, but it fails
+/// when it gets the process id of something that was killed under the library.
+fn preload() -> (&'static str, PathBuf) {
+    let (variable, file) = if cfg!(target_os = "macos") {
+        ("DYLD_INSERT_LIBRARIES", "libfaketime.1.dylib")
+    } else {
+        ("LD_PRELOAD", "libfaketimeMT.so.1")
+    };
+    let folders =
+        [&format!("/usr/lib/{ARCH}-linux-gnu"), "/usr/lib", "/usr/lib64", "/usr/local/lib", "/opt/homebrew/lib"];
+    let found = folders.iter().map(|folder| PathBuf::from_iter([folder, "faketime", file])).find(|path| path.exists());
+    (variable, found.expect("libfaketime is not installed; scripts/test installs it"))
+}
 
-/// The variables by which `faketime` loads its library. It would stay as the parent of what it runs.
-static PRELOAD: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
-    let printed = run(Command::new("faketime").args(["-m", "-f", "+0", "env"]), b"").ok();
-    let variables = printed.lines().filter_map(|line| line.split_once('='));
-    let loading = variables.filter(|(name, _)| *name == "LD_PRELOAD" || name.starts_with("DYLD_"));
-    loading.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
-});
+/// The library removes its shared memory and semaphore only when the process exits by itself.
+pub(super) fn clean_up_after(killed: u32) {
+    // In this order, since the library gives up on a process that finds the memory without the semaphore.
+    for name in ["faketime_shm", "sem.faketime_sem"] {
+        let _ = std::fs::remove_file(format!("/dev/shm/{name}_{killed}"));
+    }
+}
 
 pub struct WrongClock(TempDir);
 
@@ -30,7 +42,8 @@ impl WrongClock {
     }
 
     pub fn on(&self, mut command: Command) -> Command {
-        command.envs(PRELOAD.iter().cloned()).env("FAKETIME_TIMESTAMP_FILE", self.0.path().join("offset"));
+        command.envs([preload()]).env("DYLD_FORCE_FLAT_NAMESPACE", "1");
+        command.env("FAKETIME_TIMESTAMP_FILE", self.0.path().join("offset"));
         command.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "1");
         command
     }
