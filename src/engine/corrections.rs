@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::{Engine, opt_outs::opt_out};
+use super::{Engine, Role, opt_outs::opt_out};
 use crate::{
     error::{Error, Result},
     rules::{Fault, pruning::gone},
@@ -144,6 +144,11 @@ impl Engine {
                 work(tx, &mut busy).await
             });
             match attempt.await {
+                // A command has no time limit, and there may be no server to do this.
+                Err(Error::Overloaded(AWAITS_CARRY)) if self.role == Role::Command => {
+                    self.finish_carry().await?;
+                    tokio::time::sleep(PAUSE).await
+                }
                 Err(Error::Overloaded(BUSY | AWAITS_CARRY)) if started.elapsed() < db.time_limit => {
                     // One who queues has just waited in PostgreSQL, and would miss a turn by pausing.
                     tokio::time::sleep(if queuing.is_some() { Duration::ZERO } else { PAUSE }).await

@@ -123,6 +123,11 @@ impl Engine {
         self.finish(Task::Segments).await
     }
 
+    /// Moves carry-over forward, unless another process is at it.
+    pub(super) async fn finish_carry(&self) -> Result<()> {
+        self.finish(Task::Carry).await
+    }
+
     /// Mends what an earlier release wrote, unless another process is at it.
     pub async fn finish_mending(&self) -> Result<()> {
         self.finish(Task::Mend).await

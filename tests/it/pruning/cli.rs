@@ -66,3 +66,20 @@ async fn a_default_range_starts_after_a_sealed_period_that_has_events_left() {
     world.cli(&["ledger", "keep", "16"]).await.ok();
     assert_eq!(world.cli(&["rebuild", "--reopen"]).await.ok(), "Rebuilt 2 periods of weekly.\n");
 }
+
+#[tokio::test]
+async fn a_merge_with_no_server_takes_the_carry_through_sealed_periods_itself() {
+    let world = World::new().await;
+    world.set_time("2020-01-01T12:00:00Z");
+    let app = world.instance(&[]).await;
+    app.put_board("weekly", json!({"carry_over": 0.5})).await;
+    app.send([xp("guest", 4)]).await;
+    app.server.stop().await;
+
+    world.cli(&["ledger", "keep", "14"]).await.ok();
+    let standings = "SELECT period, user_id, points FROM weekboard.standings ORDER BY 1 LIMIT 3";
+    assert_eq!(world.sql(standings).await, "2020-W01 guest 4");
+    world.cli(&["users", "merge", "user", "--from", "guest"]).await.ok();
+    assert_eq!(world.sql(standings).await, "2020-W01 guest 4, 2020-W02 guest 2, 2020-W03 guest 1");
+    world.verify().await;
+}
