@@ -51,7 +51,7 @@ impl Receipt {
 pub enum Fate {
     Accepted { is_late: bool },
     Ignored,
-    Duplicate { stored_amount: i64 },
+    Duplicate { stored_amount: Option<i64> },
 }
 
 pub async fn fates(
@@ -66,9 +66,9 @@ pub async fn fates(
     }
     if !duplicates.is_empty() {
         let repeated: Vec<&Event> = duplicates.iter().map(|index| batch.events[*index]).collect();
-        for (index, amount) in duplicates.iter().zip(ledger::stored_amounts(conn, &repeated).await?) {
-            // No amount means that the user was erased, or the event pruned, in between.
-            fates[*index] = amount.map_or(Fate::Ignored, |stored_amount| Fate::Duplicate { stored_amount });
+        for (index, stored_amount) in duplicates.iter().zip(ledger::stored_amounts(conn, &repeated).await?) {
+            // It has no amount if the first version has been erased or pruned since the batch met it.
+            fates[*index] = Fate::Duplicate { stored_amount };
         }
     }
     Ok(fates)
@@ -87,12 +87,12 @@ pub fn receipt(submitted: &[Event], basis: &Basis, batch: &[&Event], fates: &mut
             Fate::Accepted { is_late } => {
                 receipt.late += usize::from(is_late);
                 receipt.accepted += 1;
-                *fate = Fate::Duplicate { stored_amount: event.amount };
+                *fate = Fate::Duplicate { stored_amount: Some(event.amount) };
             }
             Fate::Ignored => receipt.ignored += 1,
             Fate::Duplicate { stored_amount } => {
                 receipt.duplicates += 1;
-                receipt.conflicts.extend((stored_amount != event.amount).then_some(index));
+                receipt.conflicts.extend(stored_amount.is_some_and(|amount| amount != event.amount).then_some(index));
             }
         }
     }

@@ -103,3 +103,27 @@ async fn a_batch_in_flight_lands_before_the_line_is_drawn() {
     let expected = if receipt["accepted"] == 1 { "1 a 7" } else { "1 a 3" };
     assert_eq!([app.top("all", "all").await, events(&world).await], [expected, "new"]);
 }
+
+#[tokio::test]
+async fn an_id_whose_first_version_is_deleted_before_the_answer_is_a_duplicate() {
+    let (world, app) = with_old_events().await;
+    let outlast_the_deletion = "
+        CREATE FUNCTION weekboard.linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            WHILE EXISTS (SELECT FROM weekboard.events WHERE event_id = 'old') LOOP PERFORM pg_sleep(0.01); END LOOP;
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER linger AFTER INSERT ON weekboard.events EXECUTE FUNCTION weekboard.linger()";
+    world.sql(outlast_the_deletion).await;
+    let mut holder = world.connect().await;
+    sqlx::raw_sql("BEGIN; SELECT FROM weekboard.events FOR UPDATE").execute(&mut holder).await.unwrap();
+    keep(&app, 14).await;
+    world.until_stalled().await;
+    let (receipt, ()) = tokio::join!(app.send([named("old", "a", 1, 0)]), async {
+        let lingers =
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+        eventually("the batch has met the first version", async || world.sql(lingers).await == "1").await;
+        drop(holder);
+    });
+    assert_eq!(receipt, json!({"accepted": 0, "duplicates": 1, "ignored": 0, "late": 0, "conflicts": []}));
+    assert_eq!([app.top("all", "all").await, events(&world).await], ["1 a 3", "new"]);
+}
