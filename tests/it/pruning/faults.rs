@@ -9,13 +9,19 @@ async fn with_old_events() -> (World, Instance) {
     (world, app)
 }
 
+/// Starts pruning, and keeps its step from deleting until the connection is dropped.
+async fn stall_deleting(world: &World, app: &Api) -> sqlx::PgConnection {
+    let mut holder = world.connect().await;
+    sqlx::raw_sql("BEGIN; SELECT FROM weekboard.events FOR UPDATE").execute(&mut holder).await.unwrap();
+    keep(app, 14).await;
+    world.until_stalled().await;
+    holder
+}
+
 #[tokio::test]
 async fn a_step_that_dies_between_folding_and_deleting_counts_nothing_twice() {
     let (world, app) = with_old_events().await;
-    let mut holder = world.connect().await;
-    sqlx::raw_sql("BEGIN; SELECT FROM weekboard.events FOR UPDATE").execute(&mut holder).await.unwrap();
-    keep(&app, 14).await;
-    world.until_stalled().await;
+    let holder = stall_deleting(&world, &app).await;
     let kill = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity \
                 WHERE datname = current_database() AND wait_event = 'transactionid' AND query LIKE 'DELETE FROM weekboard.events%'";
     assert_eq!(world.sql(kill).await, "t");
@@ -114,10 +120,7 @@ async fn an_id_whose_first_version_is_deleted_before_the_answer_is_a_duplicate()
         END $$;
         CREATE TRIGGER linger AFTER INSERT ON weekboard.events EXECUTE FUNCTION weekboard.linger()";
     world.sql(outlast_the_deletion).await;
-    let mut holder = world.connect().await;
-    sqlx::raw_sql("BEGIN; SELECT FROM weekboard.events FOR UPDATE").execute(&mut holder).await.unwrap();
-    keep(&app, 14).await;
-    world.until_stalled().await;
+    let holder = stall_deleting(&world, &app).await;
     let (receipt, ()) = tokio::join!(app.send([named("old", "a", 1, 0)]), async {
         let lingers =
             "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
