@@ -4,6 +4,8 @@ async fn look_up(browser: &Browser, app: &Api, text: &str) {
     open(browser, app, "/boards/weekly").await;
     browser.fill("[name=id]", text).await;
     browser.click("#look-up").await;
+    // The board's page has some of the same elements as the answer.
+    browser.until("!location.pathname.endsWith('/weekly') && document.readyState == 'complete'").await;
 }
 
 #[tokio::test]

@@ -35,7 +35,7 @@ impl Browser {
     }
 
     pub async fn click(&self, selector: &str) {
-        self.command(&format!("{}/click", self.element(selector).await), json!({})).await;
+        self.act_on(selector, "click", json!({})).await;
     }
 
     /// Presses twice in one place, whatever is there by the second time.
@@ -66,7 +66,7 @@ impl Browser {
     }
 
     pub async fn fill(&self, selector: &str, text: &str) {
-        self.command(&format!("{}/value", self.element(selector).await), json!({"text": text})).await;
+        self.act_on(selector, "value", json!({"text": text})).await;
     }
 
     /// The value of a JavaScript expression in the page; null while the page is being replaced.
@@ -88,9 +88,17 @@ impl Browser {
         eventually(condition, async || self.evaluate(condition).await == true).await;
     }
 
-    async fn element(&self, selector: &str) -> String {
-        let found = self.command("/element", json!({"using": "css selector", "value": selector})).await;
-        format!("/element/{}", found.as_object().unwrap().values().next().unwrap().as_str().unwrap())
+    /// If the page is replaced between finding the element and using it, nothing was done, and it is found again.
+    async fn act_on(&self, selector: &str, action: &str, body: Value) {
+        let acts = async || {
+            let found = self.command("/element", json!({"using": "css selector", "value": selector})).await;
+            let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+            let reply = self.session.call("POST", &format!("/element/{id}/{action}"), body.clone()).await;
+            let is_stale = reply.text.contains("stale element reference");
+            assert!(reply.status == 200 || is_stale, "{reply:#?}");
+            !is_stale
+        };
+        eventually(&format!("{selector} stays on the page"), acts).await;
     }
 
     async fn command(&self, path: &str, body: Value) -> Value {
