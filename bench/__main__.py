@@ -1,27 +1,36 @@
 import argparse
 from pathlib import Path
 
-from . import citus, endurance, features, feed, live, pruning, table, turn, unruly, weeks
+from . import citus, endurance, features, feed, instances, live, monday, pruning, table, turn, unruly, weeks
 from .stack import Stack
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
-    names = ["table", "soak", "overload", "live", "unruly", "turn", "weeks", "features", "feed", "pruning", "citus"]
+    names = ["table", "monday", "instances", "turn", "weeks", "features", "feed", "pruning"]
+    names += ["soak", "overload", "live", "unruly", "citus"]
     parser.add_argument("suite", nargs="?", default="table", choices=names)
     parser.add_argument(
         "--users",
         type=int,
         nargs="+",
-        help="default: 100000 1000000 for table, 20000 in a usual week for weeks, else one of the first two",
+        help="default: 100000 1000000 for table, monday and instances, 20000 in a usual week for weeks, "
+        "else one of the first two",
     )
-    parser.add_argument("--seconds", type=int, help="of each run (default: 5, and 4 for turn and features)")
-    parser.add_argument("--against", type=Path, metavar="REV", help="for table: a release to compare writes with")
+    parser.add_argument("--seconds", type=int, help="of each run (default: 5, and 4 for monday, turn and features)")
+    parser.add_argument("--against", type=Path, metavar="REV", help="for table: a release to compare with")
     arguments = parser.parse_args()
 
+    sizes = arguments.users or [100_000, 1_000_000]
     if arguments.suite == "table":
-        table.run(arguments.binary, arguments.against, arguments.users or [100_000, 1_000_000], arguments.seconds or 5)
+        table.run(arguments.binary, arguments.against, sizes, arguments.seconds or 5)
+        return
+    if arguments.suite == "monday":
+        monday.run(arguments.binary, sizes, arguments.seconds or 4)
+        return
+    if arguments.suite == "instances":
+        instances.run(arguments.binary, sizes, arguments.seconds or 5)
         return
     if arguments.suite == "citus":
         citus.run(arguments.binary, (arguments.users or [100_000])[0], arguments.seconds or 5)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from .leagues import NAMES
-from .load import Work, wrk
+from .load import Work, arrivals, wrk
 from .stack import Server, Stack, peak_megabytes, require
 
 ITEMS_PER_REQUEST = 10_000
@@ -70,10 +70,9 @@ def first_events(stack: Stack, boards: Sequence[Compared], seconds: int, rounds:
         waiting[board.name] = list(set(range(1, stack.users + 1)) - set(map(int, early)))
         require(len(waiting[board.name]) >= rounds, "too few users are left for first events")
         random.shuffle(waiting[board.name])
-    path = stack.folder / "writers"
     for number in range(rounds):
         for board in boards:
-            path.write_text("".join(f"{user}\n" for user in waiting[board.name][number::rounds]))
+            work = Work(10, arrivals=arrivals(stack, waiting[board.name][number::rounds]))
             with serve(stack, board) as server:
-                result = wrk(stack, server, board.aim(Work(10, writers=path)), seconds)
+                result = wrk(stack, server, board.aim(work), seconds)
             board.rates[FIRST_EVENTS].append(result.rate)

@@ -1,7 +1,7 @@
 -- wrk's requests. Arguments: seconds, users, file of tokens, path to read, writes in every ten
 -- requests, events per write, a number that makes this run's event ids unique, whether refusals are expected,
--- the kind of event, milliseconds to pause before a request, a file of users who each write once or nothing,
--- the path to write to, and each event's amount.
+-- the kind of event, milliseconds to pause before a request, a file of users who each come once or nothing,
+-- the path to write to, each event's amount, and for whole visits the path of last week's result.
 -- luacheck: globals setup init delay request response done writes timed_out failed elapsed
 local ffi = require("ffi")
 ffi.cdef("struct moment { long seconds, nanos; }; int clock_gettime(int, struct moment *);")
@@ -17,8 +17,11 @@ local POST = "POST %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer bench\r\n
 local GET = "GET %s HTTP/1.1\r\nHost: bench\r\nAuthorization: Bearer %s\r\n\r\n"
 local EVENT = '{"event_id":"%d-%d","user_id":"%d","kind":"%s","amount":%d}'
 
-local seconds, users, writes_in_ten, batch, run, kind, write_path, amount, writers, started, thread
-local reads, sent = {}, -1
+-- wrk cannot tie requests to a connection. So a visit's steps are this many visitors apart, which keeps them in order.
+local STEP_GAP = 200
+
+local seconds, users, writes_in_ten, batch, run, kind, write_path, amount, arrivals, started, thread
+local reads, results, sent = {}, {}, -1
 writes, timed_out, failed, elapsed = 0, 0, 0, 0
 
 function setup(only_thread)
@@ -38,14 +41,15 @@ function init(args)
     end
   end
   if args[11] ~= "" then
-    writers = {}
+    arrivals = {}
     for user in io.lines(args[11]) do
-      writers[#writers + 1] = tonumber(user)
+      arrivals[#arrivals + 1] = tonumber(user)
     end
   end
   if writes_in_ten < 10 then
     for token in io.lines(args[3]) do
       reads[#reads + 1] = GET:format(args[4], token)
+      results[#reads] = args[14] ~= "" and GET:format(args[14], token) or nil
     end
   end
   -- Looking at answers slows wrk down, so other runs do not.
@@ -60,6 +64,39 @@ function init(args)
   end
 end
 
+local function write(user)
+  local events = {}
+  for index = 1, batch do
+    events[index] = EVENT:format(run, writes * batch + index, user or math.random(users), kind, amount)
+  end
+  writes = writes + 1
+  local body = table.concat(events, "\n")
+  return POST:format(write_path, #body, body)
+end
+
+local visit_steps = 0
+local function next_step_of_visit()
+  local step, visitor
+  repeat
+    step = visit_steps % 4
+    visitor = (visit_steps - step) / 4 + 1 - step * STEP_GAP
+    visit_steps = visit_steps + 1
+  until visitor > 0
+  local user = arrivals[visitor]
+  return user and (step == 0 and results[user] or step == 2 and write(user) or reads[user])
+end
+
+local function next_request()
+  if #results > 0 then
+    return next_step_of_visit()
+  elseif arrivals and sent > #arrivals then
+    return nil
+  end
+  local user = arrivals and arrivals[sent]
+  return sent % 10 >= writes_in_ten and reads[user or math.random(users)] or write(user)
+end
+
+local is_over = false
 function request()
   sent = sent + 1
   -- wrk checks the first request and does not send it.
@@ -68,21 +105,10 @@ function request()
   end
   started = started or now()
   elapsed = now() - started
+  local text = not is_over and elapsed <= seconds and next_request()
+  is_over = not text
   -- An unfinished request idles the connection, so no write is still unanswered when wrk stops.
-  if elapsed > seconds or (writers and (writes + 1) * batch > #writers) then
-    return "G"
-  end
-  if sent % 10 >= writes_in_ten then
-    return reads[math.random(users)]
-  end
-  local events = {}
-  for index = 1, batch do
-    local number = writes * batch + index
-    events[index] = EVENT:format(run, number, writers and writers[number] or math.random(users), kind, amount)
-  end
-  writes = writes + 1
-  local body = table.concat(events, "\n")
-  return POST:format(write_path, #body, body)
+  return text or "G"
 end
 
 function done(summary, latency)

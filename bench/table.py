@@ -18,6 +18,7 @@ WITH_STANDINGS = Work(10, write_path="/v1/events?return=standings")
 STATEMENTS = {"Plain upsert": UPSERT, "Bulk upsert": BULK_UPSERT, "Indexed query": GROUP_QUERY}
 SINGLE, BATCHES, IMPORT = "One event a request", "1,000 events a request", "`import`"
 LONE, WARM = "A lone event, µs of PostgreSQL's CPU", "My ranking, warm"
+MEMORY = "The server's peak memory, MB"
 # Each row's name, and the row that it is compared with.
 ROWS: dict[str, str | None] = {
     **dict.fromkeys([*STATEMENTS, "`ZREVRANGE`"]),
@@ -30,6 +31,7 @@ ROWS: dict[str, str | None] = {
     "Nine reads to one write": WARM,
     "My ranking, cold": "Indexed query",
     "Around me on one board, with Redis": "`ZREVRANGE`",
+    MEMORY: None,
 }
 
 Runs = dict[str, list[Result]]
@@ -54,7 +56,10 @@ def run(binary: Path, earlier: Path | None, sizes: list[int], seconds: int) -> N
                     writes(stack, runs, seconds)
                     if earlier_stack:
                         writes(earlier_stack, earlier_runs, seconds)
+                    runs["`ZREVRANGE`"].append(zrevrange(stack, seconds))
                     reads(stack, runs, seconds)
+                    if earlier_stack:
+                        reads(earlier_stack, earlier_runs, seconds)
             rewrites.run(stack)
             one_large_group(stack, runs, seconds)
             profiles(stack)
@@ -105,14 +110,13 @@ def writes(stack: Stack, runs: Runs, seconds: int) -> None:
 def reads(stack: Stack, runs: Runs, seconds: int) -> None:
     with stack.serve("--cache-mib", "0") as server:
         runs["My ranking, cold"].append(wrk(stack, server, Work(), seconds))
-    runs["`ZREVRANGE`"].append(zrevrange(stack, seconds))
     with stack.serve() as server:
         # Fills the cache.
         wrk(stack, server, Work(), 1 + stack.users // 150_000)
         runs[WARM].append(wrk(stack, server, Work(), seconds))
         runs["Nine reads to one write"].append(wrk(stack, server, MIXED, seconds))
         runs["The same with `return=standings`"].append(wrk(stack, server, WITH_STANDINGS, seconds))
-        print(f"The server's peak memory: {peak_megabytes(server.process):.0f} MB.", flush=True)
+        runs[MEMORY].append(Result(peak_megabytes(server.process)))
 
 
 def one_large_group(stack: Stack, runs: Runs, seconds: int) -> None:
