@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import time
 from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -9,13 +10,14 @@ from pathlib import Path
 
 from .clock import coming_monday
 from .compared import Compared, place_at_random, serve, warm
-from .leagues import IN_LEAGUES, is_settled, last_week_is_final
+from .leagues import IN_LEAGUES, last_week_is_final
 from .load import Result, Work, arrivals, wrk
 from .stack import Server, Stack, wait_until
 
 ROUNDS = 3
 GRACE = timedelta(hours=1)
 LAST_RESULT = "/v1/boards/league/history?limit=1"
+LACKS_CUT_OFFS = "SELECT (SELECT count(*) FROM weekboard.cut_offs) < (SELECT count(*) FROM weekboard.group_ranges)"
 WARM, LATER = "Midweek: warm reads", "Midweek: later events"
 EARLY = "The ranking of one who has not scored, before last week is final"
 UNSCORED, HISTORY, FIRST = "The same once it is final", "`history?limit=1`", "First events of the week"
@@ -65,23 +67,25 @@ def midweek(stack: Stack, server: Server, board: Compared, runs: Runs, seconds: 
 
 
 def morning(stack: Stack, server: Server, board: Compared, runs: Runs, seconds: int) -> None:
-    """No player makes the same request twice, so that nothing is answered from what was kept for them."""
+    """Nobody comes twice in a run. Reads ask as everyone, and each run of events has a sixth of the players."""
     players = random.sample(range(1, stack.users + 1), stack.users)
-    shares = 2 * ROUNDS
-    halves = [[players[share::shares] for share in range(half, shares, 2)] for half in (0, 1)]
-    ranking, event = board.aim(Work()), board.aim(Work(10))
+    sixths = [players[share :: 2 * ROUNDS] for share in range(2 * ROUNDS)]
+    ranking = board.aim(Work())
 
-    def measure(name: str, work: Work, crowds: list[list[int]]) -> None:
+    def measure(name: str, work: Work, crowds: list[list[int]] | None = None) -> None:
+        crowds = crowds or [random.sample(players, len(players)) for _ in range(ROUNDS)]
         runs[name] = [wrk(stack, server, replace(work, arrivals=arrivals(stack, crowd)), seconds) for crowd in crowds]
 
     set_clock(server, board.turns_at + GRACE / 2)
-    measure(EARLY, ranking, halves[0])
+    measure(EARLY, ranking)
+    started = time.monotonic()
     set_clock(server, board.turns_at + 2 * GRACE)
-    wait_until(lambda: last_week_is_final(server, board.name) and is_settled(server, board.name), "the week is final")
-    measure(HISTORY, replace(ranking, path=LAST_RESULT), halves[0])
-    measure(FIRST, event, halves[0])
-    measure(UNSCORED, ranking, halves[1])
-    measure(VISITS, replace(ranking, visit_path=LAST_RESULT), halves[1])
+    wait_until(lambda: stack.sql(LACKS_CUT_OFFS) == ["f"], "the week is final and has its cut-offs")
+    print(f"From the close until every group has its cut-offs: {time.monotonic() - started:.1f} s.")
+    measure(UNSCORED, ranking)
+    measure(HISTORY, replace(ranking, path=LAST_RESULT))
+    measure(FIRST, board.aim(Work(10)), sixths[:ROUNDS])
+    measure(VISITS, replace(ranking, visit_path=LAST_RESULT), sixths[ROUNDS:])
 
 
 def report(users: int, board: Compared, runs: Runs) -> None:

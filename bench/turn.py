@@ -18,10 +18,10 @@ CLOSE_AFTER = 5
 # Nine reads to one write, and about 1,000 requests a second.
 STEADY = Work(writes_in_ten=1, connections=32, pause_ms=30)
 LEAST_RATIOS = {READS: 0.8, WRITES: 0.8, FIRST_EVENTS: 0.6}
-# The change log is pruned on a schedule of its own.
+# The change log is pruned on a schedule of its own. Cut-offs are one row for each group.
 ROWS_WRITTEN = """
     SELECT relname, n_tup_ins + n_tup_upd + CASE WHEN relname = 'changes' THEN 0 ELSE n_tup_del END
-    FROM pg_stat_user_tables WHERE schemaname = 'weekboard'"""
+    FROM pg_stat_user_tables WHERE schemaname = 'weekboard' AND relname <> 'cut_offs'"""
 OTHER_SESSIONS = """
     SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
 

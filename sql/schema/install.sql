@@ -27,6 +27,8 @@
 \ir functions/_unranked_step.sql
 \ir functions/_segment_of.sql
 \ir functions/_last_seat.sql
+\ir functions/_cut_off_step.sql
+\ir functions/_ranked_steps.sql
 \ir functions/_due_leagues.sql
 \ir functions/_next_seats.sql
 \ir functions/_take_seats.sql

@@ -10,7 +10,7 @@ use crate::{
         boards::{self, recorded},
         grouping::repair,
         locks, periods,
-        results::marks,
+        results::{cut_offs, marks},
         scores::verify::{self, Summary},
     },
 };
@@ -69,6 +69,10 @@ impl Engine {
             if certain.is_empty() {
                 scores = verify::summary(&mut tx, &board, &period).await?;
                 certain = repair::survey(&mut tx, &board, &period, &scores.missing, trusts_past).await?.differences;
+            }
+            // The same goes for damaged scores and sound cut-offs.
+            if certain.is_empty() && scores.user_ids.is_empty() {
+                certain = cut_offs::differences(&mut tx, &period).await?;
             }
         }
         tx.rollback().await?;

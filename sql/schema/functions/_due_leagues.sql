@@ -16,36 +16,40 @@ RETURNS TABLE (user_id text, turn bigint, league integer, reason text, earned in
                has_idled boolean, back_at timestamptz, source_id integer, placed smallint, is_by_hand boolean)
 LANGUAGE sql STABLE AS $$
     WITH
-    -- Each group is ranked once, for all who come from it.
-    sources AS MATERIALIZED (
-        SELECT s.period_id, s.group_id, s.league, array_agg(u.user_id) AS user_ids, array_agg(u.turn) AS turns
+    seats AS MATERIALIZED (
+        SELECT u.user_id, u.turn, s.period_id, s.group_id, s.league,
+               -- An opt-out may have kept them out of the ranking.
+               CASE WHEN is_ranked AND (SELECT true FROM weekboard.opt_outs o
+                                        WHERE board_id = board AND o.user_id = u.user_id COLLATE "C" LIMIT 1) IS NULL
+                    THEN (SELECT step FROM weekboard._cut_off_step(s.period_id, s.group_id, points, reached_at))
+               END AS step
         FROM unnest(user_ids) WITH ORDINALITY AS u (user_id, turn)
         LEFT JOIN weekboard._last_seat(board, before_label, u.user_id) s ON true
-        GROUP BY 1, 2, 3
+    ),
+    last_seats AS (
+        SELECT user_id, turn, period_id, league, step FROM seats WHERE step IS NOT NULL OR period_id IS NULL
+        UNION ALL
+        SELECT ranked.* FROM (
+            SELECT array_agg(user_id), array_agg(turn), array_agg(period_id), array_agg(group_id), array_agg(league)
+            FROM seats WHERE step IS NULL AND period_id IS NOT NULL HAVING count(*) > 0
+        ) AS rest (user_ids, turns, period_ids, group_ids, leagues),
+        weekboard._ranked_steps(rest.user_ids, turns, period_ids, group_ids, leagues) ranked
     ),
     outcomes AS MATERIALIZED (
-        SELECT u.user_id, u.turn, sources.period_id AS source_id,
-               coalesce(sources.league, retained.league - retained.step, 0) AS last_league,
-               CASE WHEN sources.period_id IS NULL THEN retained.step
-                    ELSE coalesce(steps[array_position(movers, u.user_id COLLATE "C")],
-                                  weekboard._unranked_step(sources.period_id, u.user_id), 0) END AS step,
+        SELECT s.user_id, s.turn, s.period_id AS source_id,
+               coalesce(s.league, retained.league - retained.step, 0) AS last_league,
+               coalesce(s.step, retained.step) AS step,
                CASE WHEN idleness IS NOT NULL THEN coalesce(
-                   (SELECT ends_at FROM weekboard.board_periods WHERE id = sources.period_id), retained.idle_since)
+                   (SELECT ends_at FROM weekboard.board_periods WHERE id = s.period_id), retained.idle_since)
                END AS idle_since,
                (SELECT max(coalesce(o.back_at, 'infinity')) FROM weekboard.opt_outs o
-                WHERE board_id = board AND o.user_id = u.user_id COLLATE "C"
+                WHERE board_id = board AND o.user_id = s.user_id COLLATE "C"
                   AND out_at < (idleness ->> 'ends_at')::timestamptz AND idleness IS NOT NULL
                   AND last_seated_in < before_label COLLATE "C") AS back_at
-        FROM sources
-        CROSS JOIN LATERAL (
-            SELECT array_agg(r.user_id) AS movers, array_agg(r.step) AS steps FROM weekboard._ranks r
-            WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id
-              AND r.user_id = ANY (sources.user_ids)
-        ) moves
-        CROSS JOIN unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
+        FROM last_seats s
         LEFT JOIN LATERAL (
             SELECT * FROM weekboard.retained_leagues r
-            WHERE sources.period_id IS NULL AND r.user_id = u.user_id COLLATE "C" AND board_id = board
+            WHERE s.period_id IS NULL AND r.user_id = s.user_id COLLATE "C" AND board_id = board
             -- Keeps this a lookup by key, like the next.
             OFFSET 0
         ) retained ON true

@@ -12,18 +12,23 @@ BEGIN
     SELECT coalesce(groups_per_wave, 1), coalesce(groups_per_wave::bigint * group_size, 1::bigint << 40)
     INTO wave_groups, wave_seats FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
     RETURN QUERY
-    WITH numbered AS (
-        SELECT turn, level, u.segment COLLATE "C" AS segment, open.first_group, open.total_groups,
-               coalesce(open.seats, wave_seats)
-               + row_number() OVER (PARTITION BY level, u.segment COLLATE "C" ORDER BY turn) - 1 AS seat
+    WITH queues AS (
+        SELECT level, segment COLLATE "C" AS segment, array_agg(turn ORDER BY turn) AS turns
         FROM unnest(levels, segments) WITH ORDINALITY AS u (level, segment, turn)
+        GROUP BY 1, 2
+    ),
+    numbered AS (
+        SELECT turn, level, queues.segment, open.first_group, open.total_groups,
+               coalesce(open.seats, wave_seats) + number - 1 AS seat
+        FROM queues
         LEFT JOIN LATERAL (
             -- With "=", the planner may walk back through every league's waves by the primary key.
             SELECT * FROM weekboard.group_ranges g
-            WHERE period_id = period AND coalesce(g.segment, '') = coalesce(u.segment, '')
+            WHERE period_id = period AND coalesce(g.segment, '') = coalesce(queues.segment, '')
               AND league BETWEEN level AND level
             ORDER BY league DESC, first_group DESC LIMIT 1
         ) open ON true
+        CROSS JOIN unnest(turns) WITH ORDINALITY AS queued (turn, number)
     ),
     waves AS MATERIALIZED (
         SELECT level, segment, array_agg(turn) AS turns, (max(seat) % wave_seats + 1)::integer AS seats,

@@ -1,5 +1,5 @@
 //! Makes periods final, in order, once their time has come and nothing is at work on them, and then settles
-//! the leagues of the period after.
+//! the leagues of the period after, and stores the cut-offs that they follow from.
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
@@ -14,7 +14,7 @@ use crate::{
         boards::{self, jobs, retention},
         grouping::{leagues, mending},
         locks, periods,
-        results::{closing, marks, webhooks},
+        results::{closing, cut_offs, marks, webhooks},
         scores::carry,
     },
 };
@@ -43,7 +43,7 @@ impl Engine {
             return self.with_board(board.id, begin).await;
         }
         if newly_due(board, now).is_none() {
-            return Ok(Progress::Idle);
+            return self.store_cut_offs(board).await;
         }
         let closing = self.with_board(board.id, async |tx, board| {
             let now = self.clock.agree(tx).await?;
@@ -53,6 +53,16 @@ impl Engine {
             Err(Error::Revised) => Ok(Progress::Worked),
             progress => progress,
         }
+    }
+
+    async fn store_cut_offs(&self, board: &Board) -> Result<Progress> {
+        if board.settings.leagues.is_none()
+            || self.look(async |conn| cut_offs::missing(conn, board).await).await?.is_none()
+        {
+            return Ok(Progress::Idle);
+        }
+        self.with_board(board.id, async |tx, board| cut_offs::store_some(tx, &board).await.map(|()| Progress::Worked))
+            .await
     }
 }
 

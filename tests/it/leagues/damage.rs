@@ -144,6 +144,7 @@ async fn seats_in_waves_are_mended() {
             "scores WHERE user_id = '11'",
             "scores WHERE user_id = '2'",
             "period_divisions SET groups_per_wave = 2",
+            "cut_offs SET last_promoted = NULL",
             "period_divisions SET is_provisional = true",
         ],
     )
