@@ -1,5 +1,5 @@
 -- scores/load_groups(period_ids, revisions, group_ids, limit)
-SELECT number, members.*
+SELECT number, (SELECT pg_current_snapshot()::text) AS snapshot, members.*
 FROM (
     SELECT * FROM unnest((SELECT $1), $2, $3) WITH ORDINALITY
          AS keys (period_id, revision, group_id, number), LATERAL (
@@ -10,8 +10,9 @@ FROM (SELECT keys.period_id) asked LEFT JOIN weekboard.board_periods p ON p.id =
 ) period
     OFFSET 0
 ) wanted, LATERAL (
-    SELECT array_agg(user_id) AS user_ids, array_agg(points) AS points, array_agg(profile) AS profiles,
-           array_agg(reached_at) AS reached_ats, array_agg(visibility) AS visibilities,
+    SELECT coalesce(array_agg(user_id), '{}') AS user_ids, coalesce(array_agg(points), '{}') AS points,
+           coalesce(array_agg(profile), '{}') AS profiles, coalesce(array_agg(reached_at), '{}') AS reached_ats,
+           coalesce(array_agg(visibility), '{}') AS visibilities,
            array_agg(reason) FILTER (WHERE wanted.is_divided) AS reasons
     FROM (SELECT * FROM (
 SELECT s.user_id, s.points, u.profile::text, s.reached_at, s.reason,
@@ -45,5 +46,4 @@ UNION ALL
 SELECT '', 0, NULL, NULL, NULL, 'revised'
 WHERE (SELECT revision FROM weekboard.board_periods WHERE id = wanted.period_id) IS DISTINCT FROM wanted.revision
 ) all_rows LIMIT (SELECT $4)) some_rows
-    HAVING count(*) > 0
 ) members

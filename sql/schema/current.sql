@@ -77,40 +77,56 @@ $$;
 
 COMMENT ON FUNCTION weekboard._begin_batch(known_version integer, known_timeline text, lock_timeout text, period_ids integer[], user_ids text[], event_ids text[], kinds text[], occurred_ats timestamp with time zone[], OUT busy_periods integer[], OUT busy_users text[], OUT erased boolean[]) IS 'Private to Weekboard.';
 
+CREATE FUNCTION weekboard._cut_off_step(period integer, seat_group integer, points double precision, reached_at bigint) RETURNS TABLE(step integer)
+    LANGUAGE sql STABLE PARALLEL SAFE
+    AS $$
+    SELECT CASE WHEN own <= last_promoted THEN 1 WHEN own >= first_demoted THEN -1 ELSE 0 END
+    FROM (SELECT *, ARRAY[points * sign, coalesce(reached_at, 0)] AS own FROM weekboard.cut_offs) c
+    WHERE period_id = period AND group_id = seat_group
+      AND revision = (SELECT revision FROM weekboard.board_periods WHERE id = period)
+      AND (reached_at IS NOT NULL AND own IN (last_promoted, first_demoted)) IS NOT TRUE
+$$;
+
+COMMENT ON FUNCTION weekboard._cut_off_step(period integer, seat_group integer, points double precision, reached_at bigint) IS 'Private to Weekboard.';
+
 CREATE FUNCTION weekboard._due_leagues(board integer, before_label text, idleness jsonb, user_ids text[]) RETURNS TABLE(user_id text, turn bigint, league integer, reason text, earned integer, step integer, has_idled boolean, back_at timestamp with time zone, source_id integer, placed smallint, is_by_hand boolean)
     LANGUAGE sql STABLE
     AS $$
     WITH
-    -- Each group is ranked once, for all who come from it.
-    sources AS MATERIALIZED (
-        SELECT s.period_id, s.group_id, s.league, array_agg(u.user_id) AS user_ids, array_agg(u.turn) AS turns
+    seats AS MATERIALIZED (
+        SELECT u.user_id, u.turn, s.period_id, s.group_id, s.league,
+               -- An opt-out may have kept them out of the ranking.
+               CASE WHEN is_ranked AND (SELECT true FROM weekboard.opt_outs o
+                                        WHERE board_id = board AND o.user_id = u.user_id COLLATE "C" LIMIT 1) IS NULL
+                    THEN (SELECT step FROM weekboard._cut_off_step(s.period_id, s.group_id, points, reached_at))
+               END AS step
         FROM unnest(user_ids) WITH ORDINALITY AS u (user_id, turn)
         LEFT JOIN weekboard._last_seat(board, before_label, u.user_id) s ON true
-        GROUP BY 1, 2, 3
+    ),
+    last_seats AS (
+        SELECT user_id, turn, period_id, league, step FROM seats WHERE step IS NOT NULL OR period_id IS NULL
+        UNION ALL
+        SELECT ranked.* FROM (
+            SELECT array_agg(user_id), array_agg(turn), array_agg(period_id), array_agg(group_id), array_agg(league)
+            FROM seats WHERE step IS NULL AND period_id IS NOT NULL HAVING count(*) > 0
+        ) AS rest (user_ids, turns, period_ids, group_ids, leagues),
+        weekboard._ranked_steps(rest.user_ids, turns, period_ids, group_ids, leagues) ranked
     ),
     outcomes AS MATERIALIZED (
-        SELECT u.user_id, u.turn, sources.period_id AS source_id,
-               coalesce(sources.league, retained.league - retained.step, 0) AS last_league,
-               CASE WHEN sources.period_id IS NULL THEN retained.step
-                    ELSE coalesce(steps[array_position(movers, u.user_id COLLATE "C")],
-                                  weekboard._unranked_step(sources.period_id, u.user_id), 0) END AS step,
+        SELECT s.user_id, s.turn, s.period_id AS source_id,
+               coalesce(s.league, retained.league - retained.step, 0) AS last_league,
+               coalesce(s.step, retained.step) AS step,
                CASE WHEN idleness IS NOT NULL THEN coalesce(
-                   (SELECT ends_at FROM weekboard.board_periods WHERE id = sources.period_id), retained.idle_since)
+                   (SELECT ends_at FROM weekboard.board_periods WHERE id = s.period_id), retained.idle_since)
                END AS idle_since,
                (SELECT max(coalesce(o.back_at, 'infinity')) FROM weekboard.opt_outs o
-                WHERE board_id = board AND o.user_id = u.user_id COLLATE "C"
+                WHERE board_id = board AND o.user_id = s.user_id COLLATE "C"
                   AND out_at < (idleness ->> 'ends_at')::timestamptz AND idleness IS NOT NULL
                   AND last_seated_in < before_label COLLATE "C") AS back_at
-        FROM sources
-        CROSS JOIN LATERAL (
-            SELECT array_agg(r.user_id) AS movers, array_agg(r.step) AS steps FROM weekboard._ranks r
-            WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id
-              AND r.user_id = ANY (sources.user_ids)
-        ) moves
-        CROSS JOIN unnest(sources.user_ids, sources.turns) AS u (user_id, turn)
+        FROM last_seats s
         LEFT JOIN LATERAL (
             SELECT * FROM weekboard.retained_leagues r
-            WHERE sources.period_id IS NULL AND r.user_id = u.user_id COLLATE "C" AND board_id = board
+            WHERE s.period_id IS NULL AND r.user_id = s.user_id COLLATE "C" AND board_id = board
             -- Keeps this a lookup by key, like the next.
             OFFSET 0
         ) retained ON true
@@ -165,7 +181,7 @@ CREATE FUNCTION weekboard._group_in(board text, period text, user_id text) RETUR
     AS $_$
     SELECT CASE WHEN d.period_id IS NULL THEN weekboard.group_of($3, p.label, p.total_groups)
                 ELSE (SELECT first_group + weekboard.group_of($3, p.label, total_groups)
-                      FROM weekboard._seat_of(p.id, $3)) END
+                      FROM weekboard._seats_of(p.id, ARRAY[$3])) END
     FROM weekboard._boards b
     JOIN weekboard.board_periods p ON p.board_id = b.id AND p.label = $2 COLLATE "C"
     LEFT JOIN weekboard.period_divisions d ON d.period_id = p.id
@@ -186,11 +202,13 @@ CREATE FUNCTION weekboard._is_ranked(excluded boolean, points double precision, 
 
 COMMENT ON FUNCTION weekboard._is_ranked(excluded boolean, points double precision, tally jsonb) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._last_seat(board integer, before_label text, player text) RETURNS TABLE(period_id integer, label text, group_id integer, league smallint)
+CREATE FUNCTION weekboard._last_seat(board integer, before_label text, player text) RETURNS TABLE(period_id integer, label text, group_id integer, league smallint, points double precision, reached_at bigint, is_ranked boolean)
     LANGUAGE sql STABLE
     AS $$
     (
-        SELECT period_id, label, weekboard._seat_group(first_group, group_id), league FROM weekboard.scores
+        SELECT period_id, label, weekboard._seat_group(first_group, group_id), league, points, reached_at,
+               weekboard._is_ranked(excluded, points, tally)
+        FROM weekboard.scores
         WHERE user_id = player COLLATE "C" AND board_id = board AND league IS NOT NULL
           AND label < before_label COLLATE "C"
           AND (SELECT p.board_id FROM weekboard.board_periods p WHERE id = period_id) = board
@@ -199,7 +217,9 @@ CREATE FUNCTION weekboard._last_seat(board integer, before_label text, player te
     UNION ALL
     (
         -- The rows of an earlier release name no board until they are mended.
-        SELECT period_id, label, weekboard._seat_group(first_group, group_id), league FROM weekboard.scores
+        SELECT period_id, label, weekboard._seat_group(first_group, group_id), league, points, reached_at,
+               weekboard._is_ranked(excluded, points, tally)
+        FROM weekboard.scores
         WHERE EXISTS (SELECT FROM weekboard.unmended_periods)
           AND user_id = player COLLATE "C" AND board_id IS NULL AND league IS NOT NULL
           AND label < before_label COLLATE "C"
@@ -225,18 +245,23 @@ BEGIN
     SELECT coalesce(groups_per_wave, 1), coalesce(groups_per_wave::bigint * group_size, 1::bigint << 40)
     INTO wave_groups, wave_seats FROM weekboard.period_divisions WHERE period_id = period FOR NO KEY UPDATE;
     RETURN QUERY
-    WITH numbered AS (
-        SELECT turn, level, u.segment COLLATE "C" AS segment, open.first_group, open.total_groups,
-               coalesce(open.seats, wave_seats)
-               + row_number() OVER (PARTITION BY level, u.segment COLLATE "C" ORDER BY turn) - 1 AS seat
+    WITH queues AS (
+        SELECT level, segment COLLATE "C" AS segment, array_agg(turn ORDER BY turn) AS turns
         FROM unnest(levels, segments) WITH ORDINALITY AS u (level, segment, turn)
+        GROUP BY 1, 2
+    ),
+    numbered AS (
+        SELECT turn, level, queues.segment, open.first_group, open.total_groups,
+               coalesce(open.seats, wave_seats) + number - 1 AS seat
+        FROM queues
         LEFT JOIN LATERAL (
             -- With "=", the planner may walk back through every league's waves by the primary key.
             SELECT * FROM weekboard.group_ranges g
-            WHERE period_id = period AND coalesce(g.segment, '') = coalesce(u.segment, '')
+            WHERE period_id = period AND coalesce(g.segment, '') = coalesce(queues.segment, '')
               AND league BETWEEN level AND level
             ORDER BY league DESC, first_group DESC LIMIT 1
         ) open ON true
+        CROSS JOIN unnest(turns) WITH ORDINALITY AS queued (turn, number)
     ),
     waves AS MATERIALIZED (
         SELECT level, segment, array_agg(turn) AS turns, (max(seat) % wave_seats + 1)::integer AS seats,
@@ -258,6 +283,34 @@ END
 $$;
 
 COMMENT ON FUNCTION weekboard._next_seats(period integer, levels integer[], segments text[]) IS 'Private to Weekboard.';
+
+CREATE FUNCTION weekboard._ranked_steps(user_ids text[], turns bigint[], period_ids integer[], group_ids integer[], leagues smallint[]) RETURNS TABLE(user_id text, turn bigint, period_id integer, league smallint, step integer)
+    LANGUAGE plpgsql STABLE ROWS 10 PARALLEL SAFE
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET enable_seqscan TO 'off'
+    SET jit TO 'off'
+    AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
+    WITH sources AS MATERIALIZED (
+        SELECT period_id, group_id, league, array_agg(user_id) AS members, array_agg(turn) AS their_turns
+        FROM unnest(user_ids, turns, period_ids, group_ids, leagues) AS u (user_id, turn, period_id, group_id, league)
+        GROUP BY 1, 2, 3
+    )
+    SELECT u.user_id, u.turn, period_id, league,
+           coalesce(steps[array_position(movers, u.user_id COLLATE "C")],
+                    weekboard._unranked_step(period_id, u.user_id), 0)
+    FROM sources
+    CROSS JOIN LATERAL (
+        SELECT array_agg(r.user_id) AS movers, array_agg(r.step) AS steps FROM weekboard._ranks r
+        WHERE r.period_id = sources.period_id AND r.group_id = sources.group_id AND r.user_id = ANY (members)
+    ) moves
+    CROSS JOIN unnest(members, their_turns) AS u (user_id, turn);
+END
+$$;
+
+COMMENT ON FUNCTION weekboard._ranked_steps(user_ids text[], turns bigint[], period_ids integer[], group_ids integer[], leagues smallint[]) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._reason(step integer, has_idled boolean, earned integer, placed smallint, is_by_hand boolean) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -284,40 +337,65 @@ CREATE FUNCTION weekboard._seat_group(first_group integer, group_id integer) RET
 
 COMMENT ON FUNCTION weekboard._seat_group(first_group integer, group_id integer) IS 'Private to Weekboard.';
 
-CREATE FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint, OUT segment text, OUT reason text, OUT points double precision) RETURNS record
-    LANGUAGE plpgsql STABLE PARALLEL SAFE
+CREATE FUNCTION weekboard._seats_of(period integer, user_ids text[]) RETURNS TABLE(turn bigint, first_group integer, total_groups integer, league smallint, segment text, reason text, points double precision)
+    LANGUAGE plpgsql STABLE ROWS 10 PARALLEL SAFE
     SET plan_cache_mode TO 'force_generic_plan'
     SET enable_seqscan TO 'off'
     SET jit TO 'off'
     AS $$
+#variable_conflict use_column
 DECLARE
     rules record;
+    unseated text[];
+    turns bigint[];
+    their_points double precision[];
+    levels smallint[];
+    reasons text[];
 BEGIN
-    SELECT s.first_group, s.total_groups, coalesce(s.league, 0), s.segment, s.reason, s.points
-    INTO first_group, total_groups, league, segment, reason, points
-    FROM weekboard.scores s WHERE user_id = player COLLATE "C" AND period_id = period;
-    IF first_group IS NOT NULL THEN
+    FOR turn, first_group, total_groups, league, segment, reason, points IN
+        SELECT turn, first_group, total_groups, coalesce(league, 0::smallint), segment, reason, points
+        FROM unnest(user_ids) WITH ORDINALITY AS asked (u, turn)
+        -- OFFSET 0 keeps this a lookup by key.
+        LEFT JOIN LATERAL (
+            SELECT * FROM weekboard.scores WHERE user_id = u COLLATE "C" AND period_id = period OFFSET 0
+        ) s ON true
+    LOOP
+        IF first_group IS NOT NULL THEN
+            RETURN NEXT;
+        ELSE
+            unseated := array_append(unseated, user_ids[turn]);
+            turns := array_append(turns, turn);
+            their_points := array_append(their_points, points);
+        END IF;
+    END LOOP;
+    IF unseated IS NULL THEN
         RETURN;
     END IF;
 
     SELECT board_id, label, groups_per_wave, segment_by, idleness, jsonb_array_length(leagues) - 1 AS top INTO rules
     FROM weekboard.board_periods JOIN weekboard.period_divisions ON period_id = id WHERE id = period;
-    league := 0;
     IF rules.top > 0 THEN
-        SELECT least(due.league, rules.top), due.reason INTO league, reason
-        FROM weekboard._due_leagues(rules.board_id, rules.label, rules.idleness, ARRAY[player]) due;
+        SELECT array_agg(least(league, rules.top) ORDER BY turn), array_agg(reason ORDER BY turn) INTO levels, reasons
+        FROM weekboard._due_leagues(rules.board_id, rules.label, rules.idleness, unseated);
     END IF;
-    IF rules.groups_per_wave IS NULL THEN
-        SELECT g.first_group, g.total_groups, own.segment INTO first_group, total_groups, segment
-        FROM weekboard._segment_of(rules.segment_by, player) own
-        LEFT JOIN weekboard.group_ranges g
-            ON period_id = period AND coalesce(g.segment, '') = coalesce(own.segment, '')
-               AND g.league = _seat_of.league;
+    IF rules.groups_per_wave IS NOT NULL THEN
+        RETURN QUERY
+        SELECT unnest(turns), NULL::integer, NULL::integer, unnest(levels), NULL, unnest(reasons), unnest(their_points);
+        RETURN;
     END IF;
+    RETURN QUERY
+    SELECT turn, g.first_group, g.total_groups, level, own.segment COLLATE "default", reason, points
+    FROM unnest(unseated, turns, levels, reasons, their_points) AS asked (u, turn, level, reason, points)
+    CROSS JOIN weekboard._segment_of(rules.segment_by, u) own
+    LEFT JOIN LATERAL (
+        SELECT * FROM weekboard.group_ranges
+        WHERE period_id = period AND coalesce(segment, '') = coalesce(own.segment, '') AND league = coalesce(level, 0)
+        LIMIT 1
+    ) g ON true;
 END
 $$;
 
-COMMENT ON FUNCTION weekboard._seat_of(period integer, player text, OUT first_group integer, OUT total_groups integer, OUT league smallint, OUT segment text, OUT reason text, OUT points double precision) IS 'Private to Weekboard.';
+COMMENT ON FUNCTION weekboard._seats_of(period integer, user_ids text[]) IS 'Private to Weekboard.';
 
 CREATE FUNCTION weekboard._segment_of(segment_by text, player text) RETURNS TABLE(segment text)
     LANGUAGE sql STABLE PARALLEL SAFE
@@ -683,7 +761,8 @@ CREATE VIEW weekboard._ranks AS
     ranked.players,
     ((d.leagues -> (ranked.league)::integer) ->> 'name'::text) AS league_name,
     weekboard._step((d.leagues -> (ranked.league)::integer), d.group_size, ranked.players, ranked.rank, ranked.points, ranked.sign) AS step,
-    ranked.segment
+    ranked.segment,
+    ranked.reached_at
    FROM ((weekboard.board_periods p
      LEFT JOIN weekboard.period_divisions d ON ((d.period_id = p.id)))
      CROSS JOIN LATERAL ( SELECT _places.group_id,
@@ -695,6 +774,7 @@ CREATE VIEW weekboard._ranks AS
             _places.is_gap,
             _places.sign,
             _places.segment,
+            _places.reached_at,
             rank() OVER by_points AS rank,
             count(*) OVER (by_points ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS players
            FROM weekboard._places
@@ -937,6 +1017,13 @@ CREATE TABLE weekboard.base_tallies (
 )
 WITH (fillfactor='70');
 
+CREATE SEQUENCE weekboard.batch_numbers
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+
 ALTER TABLE weekboard.board_periods ALTER COLUMN id ADD GENERATED BY DEFAULT AS IDENTITY (
     SEQUENCE NAME weekboard.board_periods_id_seq
     START WITH 1
@@ -984,6 +1071,9 @@ CREATE TABLE weekboard.changes (
     period_ids integer[] NOT NULL,
     user_ids text[] NOT NULL,
     group_ids integer[],
+    batch_number bigint,
+    points double precision[],
+    reached_ats bigint[],
     CONSTRAINT change_scope_is_known CHECK ((scope = ANY (ARRAY['scores'::text, 'users'::text, 'periods'::text, 'boards'::text])))
 )
 WITH (autovacuum_vacuum_scale_factor='0', autovacuum_vacuum_threshold='1000');
@@ -1020,6 +1110,15 @@ CREATE TABLE weekboard.comparisons (
     group_id integer NOT NULL,
     label text NOT NULL COLLATE pg_catalog."C",
     items json NOT NULL
+);
+
+CREATE TABLE weekboard.cut_offs (
+    period_id integer NOT NULL,
+    revision integer NOT NULL,
+    group_id integer NOT NULL,
+    sign double precision,
+    last_promoted double precision[],
+    first_demoted double precision[]
 );
 
 CREATE TABLE weekboard.rejected_records (
@@ -1496,6 +1595,9 @@ ALTER TABLE ONLY weekboard.comparisons
 ALTER TABLE ONLY weekboard.compatible_migrations
     ADD CONSTRAINT compatible_migrations_pkey PRIMARY KEY (version);
 
+ALTER TABLE ONLY weekboard.cut_offs
+    ADD CONSTRAINT cut_offs_pkey PRIMARY KEY (period_id, revision, group_id);
+
 ALTER TABLE weekboard.period_divisions
     ADD CONSTRAINT division_divides CHECK (
 CASE
@@ -1696,6 +1798,9 @@ ALTER TABLE ONLY weekboard.carry_transfers
 
 ALTER TABLE ONLY weekboard.close_delays
     ADD CONSTRAINT close_delays_board_id_fkey FOREIGN KEY (board_id) REFERENCES weekboard.boards(id);
+
+ALTER TABLE ONLY weekboard.cut_offs
+    ADD CONSTRAINT cut_offs_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE;
 
 ALTER TABLE ONLY weekboard.exclusions
     ADD CONSTRAINT exclusions_period_id_fkey FOREIGN KEY (period_id) REFERENCES weekboard.board_periods(id) ON UPDATE CASCADE ON DELETE CASCADE;

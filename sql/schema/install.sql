@@ -32,7 +32,7 @@
 \ir functions/_due_leagues.sql
 \ir functions/_next_seats.sql
 \ir functions/_take_seats.sql
-\ir functions/_seat_of.sql
+\ir functions/_seats_of.sql
 \ir functions/_group_in.sql
 \ir views/standings.sql
 \ir views/group_stats.sql

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::value::RawValue;
+use sqlx::PgConnection;
 use utoipa::ToSchema;
 
-use super::{Engine, Group};
+use super::{Engine, Group, loader::Request, rankings::TIME_LIMIT};
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, within},
     rules::{
         Number,
         closing::PeriodStatus,
@@ -17,10 +17,12 @@ use crate::{
     },
     store::{
         Board,
-        scores::{self, PastResult},
-        users,
+        scores::history::{self, Page, PastResult},
     },
 };
+
+/// One statement ranks about so many players, unless a single page has more.
+const PLAYERS_PER_STATEMENT: usize = 1_500;
 
 #[derive(Serialize, ToSchema)]
 pub struct History<'a> {
@@ -43,16 +45,15 @@ struct PastPeriod<'a> {
 pub struct PastResults<'a> {
     board: Arc<Board>,
     user_id: &'a str,
-    profile: Option<Box<RawValue>>,
-    results: Vec<PastResult>,
-    next: Option<String>,
+    page: Page,
 }
 
 impl PastResults<'_> {
     pub fn history(&self) -> History<'_> {
+        let Page { results, has_more } = &self.page;
         History {
-            periods: self.results.iter().map(|result| self.past_period(result)).collect(),
-            next: self.next.clone(),
+            periods: results.iter().map(|result| self.past_period(result)).collect(),
+            next: results.last().filter(|_| *has_more).map(|last| last.period.label.clone()),
         }
     }
 
@@ -82,7 +83,7 @@ impl PastResults<'_> {
                 user_id: self.user_id,
                 points: Number(result.points),
                 outcome: league.as_ref().map(|(_, zones)| outcome(zones)),
-                profile: self.profile.as_deref(),
+                profile: result.profile.as_deref(),
                 opted_out: result.is_out,
             },
             league: league.map(|(status, zones)| status.with(zones, result.reason)),
@@ -106,15 +107,36 @@ impl Engine {
         // Labels sort as their periods do, and so does this just after the last that has ended.
         let ended = calendar.last_ended(now).map(|last| last.label + " ").unwrap_or_default();
         let before = asked.into_iter().fold(ended, |ended, asked| ended.min(asked.label));
-        let load = async |conn: &mut sqlx::PgConnection| {
-            Ok((
-                scores::history(conn, &board, user_id, &before, limit + 1).await?,
-                users::unranked(conn, user_id).await?.profile,
-            ))
-        };
-        let (mut results, profile) = self.pools.history.run(load).await?;
-        let next = (results.len() > limit).then(|| results[limit - 1].period.label.clone());
-        results.truncate(limit);
-        Ok(PastResults { board, user_id, profile, results, next })
+        let request = PageRequest { board: board.clone(), user_id: user_id.to_owned(), before, limit };
+        let page = within(TIME_LIMIT, self.histories.load(request)).await?;
+        Ok(PastResults { board, user_id, page })
+    }
+}
+
+pub struct PageRequest {
+    board: Arc<Board>,
+    user_id: String,
+    before: String,
+    limit: usize,
+}
+
+impl Request for PageRequest {
+    type Answer = Page;
+
+    /// The pool's third connection is left for users' events.
+    const STATEMENTS_AT_ONCE: usize = 2;
+
+    fn batch_size(&self) -> usize {
+        let group_size = self.board.settings.target_size();
+        group_size.map_or(1, |size| PLAYERS_PER_STATEMENT / size.get() as usize / self.limit)
+    }
+
+    fn may_join(&self, first: &Self) -> bool {
+        Arc::ptr_eq(&self.board, &first.board) && self.before == first.before && self.limit == first.limit
+    }
+
+    async fn load(conn: &mut PgConnection, batch: &[Self]) -> Result<Vec<Page>> {
+        let (Self { board, before, limit, .. }, user_ids) = (&batch[0], batch.iter().map(|one| one.user_id.as_str()));
+        history::pages(conn, board, &Vec::from_iter(user_ids), before, *limit).await
     }
 }

@@ -15,6 +15,7 @@ mod history;
 mod jobs;
 mod leagues;
 mod ledger;
+mod loader;
 mod notifications;
 mod opt_outs;
 mod periods;
@@ -36,7 +37,8 @@ use std::sync::Arc;
 use anyhow::Context;
 
 use self::{
-    background::Standstill, events::Queue, health::Health, pools::Pools, rankings::Rankings, timekeeper::Timekeeper,
+    background::Standstill, events::Queue, health::Health, history::PageRequest, loader::Loader, pools::Pools,
+    rankings::Rankings, timekeeper::Timekeeper,
 };
 pub use self::{
     boards::SavedBoard,
@@ -96,6 +98,7 @@ pub struct Engine {
     pools: Pools,
     queue: Queue,
     rankings: Arc<Rankings>,
+    histories: Arc<Loader<PageRequest>>,
     health: Arc<Health>,
     /// Held by the one correction that waits in PostgreSQL for a busy period.
     queuing: tokio::sync::Mutex<()>,
@@ -147,7 +150,8 @@ impl Engine {
         let rankings = Rankings::new(connector, &pools.reads, role, clock.clone(), metrics.clone(), redis, cache_bytes);
         let (rankings, health, queuing, standstill) =
             (Arc::new(rankings), Arc::default(), Default::default(), Default::default());
-        Arc::new(Self { clock, metrics, role, pools, queue: Queue::new(), rankings, health, queuing, standstill })
+        let (queue, histories) = (Queue::new(), Loader::new(pools.history.clone()));
+        Arc::new(Self { clock, metrics, role, pools, queue, rankings, histories, health, queuing, standstill })
     }
 
     fn audit(&self, actor: Actor) -> Audit {

@@ -15,7 +15,7 @@ use crate::{
         ranking::{Excerpt, Paging},
         table::Rows,
     },
-    store::{GroupKey, changes::Snapshot},
+    store::{GroupKey, Snapshot},
 };
 
 static WHOLE_GROUP: LazyLock<Script> =

@@ -121,7 +121,7 @@ async fn touched_users(
     let (mut rows, mut everywhere) = (Vec::new(), Vec::new());
     for change in changes {
         match change {
-            Change::Scores(keys) => rows.extend(keys),
+            Change::Scores(_) | Change::Batch(_) => rows.extend(change.score_keys().into_iter().cloned()),
             Change::Users(user_ids) => everywhere.extend(user_ids),
             Change::Periods(_) | Change::Boards => {}
         }

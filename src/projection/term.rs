@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     rules::order::{Score, Ties},
-    store::{GroupKey, changes::Snapshot},
+    store::{GroupKey, Snapshot},
 };
 
 const LEASE: Duration = Duration::from_secs(3);

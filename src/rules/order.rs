@@ -37,6 +37,8 @@ pub struct Score {
     pub reason: Option<Reason>,
     /// Whether it goes down a league though it has no rank.
     pub is_demoted: bool,
+    /// In a cached copy, the number of the batch that last updated it; 0 as it was loaded.
+    pub batch_number: i64,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,11 +1,11 @@
 //! The change log: how every instance learns what any process has committed.
 
-use std::{collections::VecDeque, fmt, str::FromStr};
+use std::collections::VecDeque;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use sqlx::PgConnection;
+use sqlx::{FromRow, PgConnection};
 
-use super::{PeriodId, RulesVersion, Sql, sql_file};
+use super::{PeriodId, RulesVersion, Snapshot, Sql, Xid, sql_file};
 use crate::error::{Error, Result};
 
 /// How long rows are kept.
@@ -15,7 +15,10 @@ const LONGEST_ABSENCE: TimeDelta = TimeDelta::seconds(30);
 
 #[derive(Debug, Clone)]
 pub enum Change {
+    /// These scores changed in some way, or are gone.
     Scores(Vec<ScoreKey>),
+    /// Events gave these scores new points.
+    Batch(ScoredBatch),
     /// These users' profiles or visibility changed, in every period.
     Users(Vec<String>),
     /// These periods were rebuilt or regrouped.
@@ -25,12 +28,71 @@ pub enum Change {
 }
 
 /// Names a score row.
-#[derive(Debug, Clone, sqlx::FromRow)]
+#[derive(Debug, Clone, FromRow)]
 pub struct ScoreKey {
     pub period_id: PeriodId,
     pub user_id: String,
     /// Given in divided periods, where it does not follow from the id, and for an erased user.
     pub group_id: Option<i32>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ScoredBatch {
+    pub xid: Xid,
+    /// Of two batches that changed one score, the later has the higher.
+    pub number: i64,
+    pub scores: Vec<NewScore>,
+}
+
+/// A score as a batch has left it.
+#[derive(Debug, Clone)]
+pub struct NewScore {
+    pub key: ScoreKey,
+    pub points: f64,
+    pub reached_at: i64,
+    /// The two before that, unless it is the user's first score. The log does not have them.
+    pub previous: Option<(f64, i64)>,
+}
+
+/// The columns that a row of the log and the answer to a batch have in common. The arrays run side by side.
+#[derive(FromRow)]
+pub(super) struct ScoreColumns {
+    xid: Option<i64>,
+    batch_number: Option<i64>,
+    period_ids: Option<Vec<PeriodId>>,
+    user_ids: Option<Vec<String>>,
+    group_ids: Option<Vec<Option<i32>>>,
+    points: Option<Vec<f64>>,
+    reached_ats: Option<Vec<Option<i64>>>,
+}
+
+impl ScoreColumns {
+    /// `None` without scores, or without their points.
+    pub(super) fn into_batch(self) -> Option<ScoredBatch> {
+        let keys = score_keys(self.period_ids?, self.user_ids?, self.group_ids.unwrap_or_default());
+        let mut reached_ats = self.reached_ats.into_iter().flatten();
+        let score = |(key, points)| NewScore {
+            key,
+            points,
+            reached_at: reached_ats.next().flatten().unwrap_or_default(),
+            previous: None,
+        };
+        let scores = keys.into_iter().zip(self.points?).map(score).collect();
+        Some(ScoredBatch { xid: self.xid? as Xid, number: self.batch_number?, scores })
+    }
+
+    fn into_change(self, scope: &str) -> Option<Change> {
+        Some(match scope {
+            // The points of a user who has since been erased must go into no copy.
+            "scores" if self.points.is_some() && !self.user_ids.iter().flatten().any(|id| is_alias(id)) => {
+                Change::Batch(self.into_batch()?)
+            }
+            "scores" => Change::of_scores(self.period_ids?, self.user_ids?, self.group_ids.unwrap_or_default()),
+            "users" => Change::Users(self.user_ids?),
+            "periods" => Change::Periods(self.period_ids?),
+            _ => Change::Boards,
+        })
+    }
 }
 
 /// What stands for an erased user in the log. No id has a tab.
@@ -59,21 +121,31 @@ impl Change {
         }
     }
 
-    /// From arrays that run side by side, of which the last may be empty.
     pub(super) fn of_scores(period_ids: Vec<PeriodId>, user_ids: Vec<String>, group_ids: Vec<Option<i32>>) -> Self {
-        let mut group_ids = group_ids.into_iter();
-        let key = |(period_id, user_id)| ScoreKey { period_id, user_id, group_id: group_ids.next().flatten() };
-        Self::Scores(period_ids.into_iter().zip(user_ids).map(key).collect())
+        Self::Scores(score_keys(period_ids, user_ids, group_ids))
+    }
+
+    /// The scores that it names.
+    pub fn score_keys(&self) -> Vec<&ScoreKey> {
+        match self {
+            Self::Scores(keys) => keys.iter().collect(),
+            Self::Batch(batch) => batch.scores.iter().map(|score| &score.key).collect(),
+            Self::Users(_) | Self::Periods(_) | Self::Boards => Vec::new(),
+        }
     }
 }
 
-/// A transaction's id, as text.
-pub type Xid = String;
+/// From arrays that run side by side, of which the last may be empty.
+fn score_keys(period_ids: Vec<PeriodId>, user_ids: Vec<String>, group_ids: Vec<Option<i32>>) -> Vec<ScoreKey> {
+    let mut group_ids = group_ids.into_iter();
+    let key = |(period_id, user_id)| ScoreKey { period_id, user_id, group_id: group_ids.next().flatten() };
+    period_ids.into_iter().zip(user_ids).map(key).collect()
+}
 
 pub(super) async fn log(tx: &mut PgConnection, change: &Change) -> Result<()> {
     let (scope, (period_ids, user_ids, group_ids)): (_, (Vec<_>, Vec<_>, Vec<_>)) = match change {
-        Change::Scores(keys) => {
-            ("scores", keys.iter().map(|key| (key.period_id, &key.user_id, key.group_id)).collect())
+        Change::Scores(_) | Change::Batch(_) => {
+            ("scores", change.score_keys().into_iter().map(|key| (key.period_id, &key.user_id, key.group_id)).collect())
         }
         Change::Users(user_ids) => ("users", (Vec::new(), user_ids.iter().collect(), Vec::new())),
         Change::Periods(period_ids) => ("periods", (period_ids.clone(), Vec::new(), Vec::new())),
@@ -107,47 +179,6 @@ impl Pruner {
     }
 }
 
-/// Which transactions had ended at some moment: PostgreSQL's `pg_snapshot`, on one timeline.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Snapshot {
-    timeline: String,
-    first_unstarted: u64,
-    running: Vec<u64>,
-}
-
-impl Snapshot {
-    pub fn timeline(&self) -> &str {
-        &self.timeline
-    }
-
-    /// Whether every transaction that had ended by `other` had ended by this one.
-    pub fn covers(&self, other: &Self) -> bool {
-        let ended_by_other = |xid: &u64| *xid < other.first_unstarted && !other.running.contains(xid);
-        self.timeline == other.timeline
-            && self.first_unstarted >= other.first_unstarted
-            && !self.running.iter().any(ended_by_other)
-    }
-}
-
-impl FromStr for Snapshot {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut numbers = text.split([':', ',']).filter(|part| !part.is_empty());
-        let timeline = numbers.next().unwrap_or_default().to_owned();
-        let first_unstarted = numbers.next().unwrap_or_default().parse()?;
-        Ok(Self { timeline, first_unstarted, running: numbers.map(str::parse).collect::<Result<_, _>>()? })
-    }
-}
-
-/// As PostgreSQL writes it, but with the timeline in place of the oldest running transaction.
-impl fmt::Display for Snapshot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let running: Vec<String> = self.running.iter().map(u64::to_string).collect();
-        write!(f, "{}:{}:{}", self.timeline, self.first_unstarted, running.join(","))
-    }
-}
-
 /// How far a follower has read.
 #[derive(Debug, Clone)]
 pub struct Position {
@@ -163,16 +194,24 @@ pub struct News {
 
 /// What has been committed since `last`, except by the transactions that are `applied` already.
 pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[Xid]) -> Result<News> {
-    type List<T> = Option<Vec<T>>;
-    type Row = (String, String, bool, DateTime<Utc>, Option<String>, List<PeriodId>, List<String>, List<Option<i32>>);
-    let running = last.iter().flat_map(|last| &last.snapshot.running).map(u64::to_string);
+    #[derive(FromRow)]
+    struct Row {
+        timeline: String,
+        snapshot: String,
+        is_read_only: bool,
+        taken_at: DateTime<Utc>,
+        scope: Option<String>,
+        #[sqlx(flatten)]
+        columns: ScoreColumns,
+    }
+    let as_text = |xids: &[Xid]| Vec::from_iter(xids.iter().map(Xid::to_string));
     let query = sql_file!("changes/follow_changes")
         .bind("first_unstarted", last.map(|last| last.snapshot.first_unstarted.to_string()))
-        .bind("running_xids", running.collect::<Vec<_>>())
-        .bind("applied_xids", applied);
+        .bind("running_xids", as_text(last.map_or(&[], |last| &last.snapshot.running)))
+        .bind("applied_xids", as_text(applied));
     let rows: Vec<Row> = query.rows(conn).await?;
 
-    let (timeline, snapshot, is_read_only, taken_at, ..) = rows.first().ok_or(sqlx::Error::RowNotFound)?;
+    let Row { timeline, snapshot, is_read_only, taken_at, .. } = rows.first().ok_or(sqlx::Error::RowNotFound)?;
     // A standby's snapshots list no running transactions, so commits would be missed there.
     if *is_read_only {
         return Err(Error::lost_database("the server is read-only"));
@@ -182,13 +221,6 @@ pub async fn since(conn: &mut PgConnection, last: Option<&Position>, applied: &[
     let unbroken = last.is_some_and(|last| {
         (position.taken_at - last.taken_at).abs() < LONGEST_ABSENCE && position.snapshot.covers(&last.snapshot)
     });
-    let changes = rows.into_iter().filter_map(|(.., scope, period_ids, user_ids, group_ids)| {
-        Some(match scope?.as_str() {
-            "scores" => Change::of_scores(period_ids?, user_ids?, group_ids.unwrap_or_default()),
-            "users" => Change::Users(user_ids?),
-            "periods" => Change::Periods(period_ids?),
-            _ => Change::Boards,
-        })
-    });
+    let changes = rows.into_iter().filter_map(|row| row.columns.into_change(&row.scope?));
     Ok(News { position, changes: unbroken.then(|| changes.collect()) })
 }

@@ -14,6 +14,7 @@ pub mod pruning;
 pub mod results;
 pub mod schema;
 pub mod scores;
+mod snapshot;
 pub mod users;
 
 use self::connection::{Sql, sql_file, sql_text};
@@ -23,9 +24,10 @@ pub use self::{
         jobs::{Job, JobState},
         periods::{self, BoardPeriod, GroupKey, Results},
     },
-    changes::{Change, ScoreKey, Xid},
+    changes::{Change, ScoreKey},
     connection::{Connector, Db, Session, Timeline, Transaction, locks},
     difference::Difference,
     ids::{BoardId, JobId, PeriodId, RulesVersion},
+    snapshot::{Snapshot, Xid},
     users::audit::{Actor, Audit},
 };

@@ -78,6 +78,10 @@ async fn every_form_of_the_composed_statements_is_committed() {
     app.put_board("leagues", json!({"kinds": ["seated"], "close_after": 0, "leagues": leagues})).await;
     app.settle().await;
     app.top("leagues", "current").await;
+    for board in ["leagues", "weekly"] {
+        app.get(&format!("/v1/boards/{board}/ranking?user_id=stranger")).await.ok();
+    }
+    snapshots.check("", &["grouping/seats_of_users", "users/unranked_users"]);
     app.call("POST", "/v1/boards/leagues/previews", json!({"from": "2025-W01", "to": "2025-W01", "reopen": true}))
         .await
         .ok();

@@ -2,7 +2,8 @@
 -- were still running. Commits do not land in id order, so following by "id greater than the last seen"
 -- would miss some.
 -- There is always one row, to carry this statement's own snapshot.
-SELECT timeline, snapshot, is_read_only, statement_timestamp() AS taken_at, scope, period_ids, user_ids, group_ids
+SELECT timeline, snapshot, is_read_only, statement_timestamp() AS taken_at, scope, xid::text::bigint AS xid,
+       batch_number, period_ids, user_ids, group_ids, points, reached_ats
 FROM (
     SELECT weekboard._timeline() AS timeline, pg_current_snapshot()::text AS snapshot,
            current_setting('transaction_read_only')::boolean AS is_read_only

@@ -43,18 +43,20 @@ scored AS (
     RETURNING period_id, user_id, {{seat_group}} AS group_id, points, reached_at, previous_points, previous_reached_at
 ),
 {{queued}}
+-- The number comes after the aggregates, and so after every row is locked.
 changed AS MATERIALIZED (
     SELECT array_agg(period_id) AS period_ids, array_agg(user_id) AS user_ids, array_agg(points) AS points,
-           {{details}}
+           {{details}}, nextval('weekboard.batch_numbers') AS batch_number
     FROM scored
 ),
 -- One row tells every cache.
 logged AS (
-    INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
-    SELECT 'scores', period_ids, user_ids, CASE WHEN :divided_ids <> '{}' THEN group_ids END
+    INSERT INTO weekboard.changes (scope, batch_number, period_ids, user_ids, group_ids, points, reached_ats)
+    SELECT 'scores', batch_number, period_ids, user_ids, CASE WHEN :divided_ids <> '{}' THEN group_ids END,
+           points, reached_ats
     FROM changed WHERE period_ids IS NOT NULL
 )
 
-SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text AS xid, changed.*,
+SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text::bigint AS xid, changed.*,
        ARRAY(SELECT concat_ws(chr(9), user_id, event_id, kind) FROM stored) AS stored_keys
 FROM guard, changed

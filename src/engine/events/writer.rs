@@ -23,7 +23,8 @@ use crate::{
     rules::event::Event,
     store::{
         ScoreKey, Session,
-        events::batch::{self, Batch, NewScore, Recorded},
+        changes::NewScore,
+        events::batch::{self, Batch, Recorded},
     },
 };
 
@@ -169,10 +170,12 @@ impl Writer {
                 let locked = waiting.extract_if(.., |submission| submission.events.iter().any(is_held));
                 locked.for_each(|submission| submission.reply(Ok(Outcome::Locked)));
             }
-            Recorded::Done { ignored, duplicates, xid, scores } => {
+            Recorded::Done { ignored, duplicates, scored } => {
                 metrics.batch_seconds.observe(started.age().as_secs_f64());
                 metrics.batch_events.observe(events.len() as f64);
-                rankings.scored(&batch.periods, &scores, started, xid).await;
+                if let Some(scored) = &scored {
+                    rankings.scored(conn, &batch.periods, scored).await?;
+                }
                 rankings.expire(scores_of(&batch, &duplicates));
                 // Only the change log names the groups of duplicates in divided periods.
                 if !duplicates.is_empty() && batch.periods.iter().any(|period| period.division.is_some()) {
@@ -184,6 +187,7 @@ impl Writer {
                     .iter()
                     .map(|submission| receipt(&submission.events, &planner.basis, &events, &mut fates))
                     .collect();
+                let scores = scored.map(|scored| scored.scores).unwrap_or_default();
                 let moves: Vec<_> =
                     waiting.iter().map(|submission| moves(submission, &planner, &batch, &scores)).collect();
                 for (submission, (receipt, moves)) in waiting.drain(..).zip(receipts.into_iter().zip(moves)) {

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use sqlx::PgConnection;
+
 use super::{Rankings, Subject, cache::period::CachedPeriod};
 use crate::{
+    engine::loader::Request,
     error::{Error, Result},
     rules::{division::GroupRange, league::Reason},
     store::{
@@ -12,6 +15,7 @@ use crate::{
             divisions::{self, Seat},
             leagues,
         },
+        users::Unranked,
     },
 };
 
@@ -25,6 +29,8 @@ pub struct Location {
     pub segment: Option<Arc<str>>,
     pub reason: Option<Reason>,
     pub points: f64,
+    /// If it was read along with the seat.
+    pub unranked: Option<Arc<Unranked>>,
 }
 
 impl Location {
@@ -32,14 +38,10 @@ impl Location {
         Self { level: range.level, group: Some((group_id, range)), ..Self::default() }
     }
 
-    fn of_seat(user_id: &str, period: &BoardPeriod, Seat { range, level, segment, reason, points }: Seat) -> Self {
-        Self {
-            group: range.map(|range| (range.group_of(user_id, period.label()), range)),
-            level,
-            segment,
-            reason,
-            points,
-        }
+    fn of_seat(user_id: &str, period: &BoardPeriod, seat: Seat) -> Self {
+        let Seat { range, level, segment, reason, points, unranked } = seat;
+        let group = range.map(|range| (range.group_of(user_id, period.label()), range));
+        Self { group, level, segment, reason, points, unranked: Some(Arc::new(unranked)) }
     }
 
     /// In a period that is one range.
@@ -70,7 +72,7 @@ fn no_segments(period: &BoardPeriod) -> Error {
 
 impl Rankings {
     /// Asks PostgreSQL, in a divided period that has opened.
-    pub(super) async fn locate(&self, cached: &CachedPeriod, subject: &Subject) -> Result<Location> {
+    pub(super) async fn locate(&self, cached: &Arc<CachedPeriod>, subject: &Subject) -> Result<Location> {
         let (db, period) = (&self.groups.db, &cached.period);
         match subject {
             Subject::Group(id) if let Some(range) = cached.known_range(*id) => Ok(Location::of_group(*id, range)),
@@ -88,7 +90,7 @@ impl Rankings {
                 Ok(range.map(|range| Location::of_group(range.first_group, range)).unwrap_or_default())
             }
             Subject::User(caller) | Subject::Friends { caller, .. } => {
-                let seat = db.run(async |conn| divisions::seat_of(conn, period, caller).await).await?;
+                let seat = self.seats.load(SeatRequest { cached: cached.clone(), user_id: caller.clone() }).await?;
                 Ok(Location::of_seat(caller, period, seat))
             }
         }
@@ -113,6 +115,31 @@ impl Rankings {
             (level, reason) = (due.0, Some(due.1));
         }
         let range = ranges.iter().find(|range| range.level == level).cloned();
-        Ok(Location::of_seat(user_id, period, Seat { range, level, segment: None, reason, points: 0.0 }))
+        let group = range.map(|range| (range.group_of(user_id, period.label()), range));
+        Ok(Location { group, level, reason, ..Location::default() })
+    }
+}
+
+pub struct SeatRequest {
+    cached: Arc<CachedPeriod>,
+    user_id: String,
+}
+
+impl Request for SeatRequest {
+    type Answer = Seat;
+
+    const STATEMENTS_AT_ONCE: usize = 2;
+
+    fn batch_size(&self) -> usize {
+        100
+    }
+
+    fn may_join(&self, first: &Self) -> bool {
+        Arc::ptr_eq(&self.cached, &first.cached)
+    }
+
+    async fn load(conn: &mut PgConnection, batch: &[Self]) -> Result<Vec<Seat>> {
+        let user_ids = Vec::from_iter(batch.iter().map(|request| request.user_id.as_str()));
+        divisions::seats_of(conn, &batch[0].cached.period, &user_ids).await
     }
 }

@@ -8,8 +8,8 @@ use tokio::sync::watch;
 use super::{
     RankingRequest, RankingResult, Rankings, Subject,
     cache::{
-        groups::SMALL,
         period::{CachedPeriod, Topic},
+        small_groups::SMALL,
     },
     location::Location,
     request::Scores,
@@ -76,10 +76,11 @@ impl Rankings {
         let is_final = if cached.is_some() { period.results.is_some() } else { board.is_final(&bounds.label) };
         let league = period.division.as_ref().and_then(|division| division.status(location.level));
         let unranked = match request.subject.caller().filter(|caller| !scores.list(caller)) {
+            Some(_) if location.unranked.is_some() => location.unranked.clone(),
             Some(caller) => Some(Box::pin(self.unranked.get(caller)).await?),
             None => None,
         };
-        let mut opt_outs = unranked.iter().flat_map(|user| &user.opt_outs);
+        let mut opt_outs = unranked.iter().flat_map(|user| &user.opt_outs).flatten();
         let opted_out = opt_outs.any(|(board_id, opt_out)| *board_id == board.id && opt_out.covers(&bounds));
         let (has_segments, ranks_segments) = (period.segment_by().is_some(), period.ranks_segments());
         let period = PeriodStatus::new(bounds, &board.schedule, is_final);
@@ -127,7 +128,7 @@ impl Rankings {
 
     async fn read(
         &self,
-        cached: &CachedPeriod,
+        cached: &Arc<CachedPeriod>,
         request: &RankingRequest,
         mut watcher: Watcher<'_>,
     ) -> Result<(Location, Loaded)> {
@@ -137,7 +138,7 @@ impl Rankings {
             return self.load(cached, request, &location, watcher).await.map(|loaded| (location, loaded));
         }
         if let Subject::User(user_id) = subject
-            && let Some(group_id) = self.hints.get(period.id, user_id)
+            && let Some(group_id) = self.catalog.hints.get(period.id, user_id)
             && let Some(location) = cached.known_range(group_id).map(|range| Location::of_group(group_id, range))
             && let loaded = self.load(cached, request, &location, watcher.as_deref_mut()).await?
             && loaded.0.contain(user_id)
@@ -160,12 +161,12 @@ impl Rankings {
         let loaded = self.load(cached, request, &location, watcher).await?;
         if let (Subject::User(user_id), &Some((group_id, ref range))) = (subject, &location.group) {
             cached.remember(range.clone());
-            self.hints.set(period.id, user_id, group_id);
+            self.catalog.hints.set(period.id, user_id, group_id);
             // Their rivals will ask too.
             if let Scores::Whole(table) = &loaded.0
                 && table.user_ids().len() <= SMALL
             {
-                table.user_ids().for_each(|rival| self.hints.set(period.id, rival, group_id));
+                table.user_ids().for_each(|rival| self.catalog.hints.set(period.id, rival, group_id));
             }
         }
         Ok((location, loaded))

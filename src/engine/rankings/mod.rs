@@ -9,32 +9,27 @@ mod request;
 
 use std::{sync::Arc, time::Duration};
 
+use sqlx::PgConnection;
 use tokio::sync::Notify;
 
 use self::cache::{
-    catalog::Catalog,
-    follower::Follower,
-    freshness::MAX_LAG,
-    groups::{Groups, SMALL},
-    hints::Hints,
-    large_groups::LargeGroups,
-    loader::Loader,
-    small_groups::GroupCache,
-    unranked::UnrankedUsers,
+    catalog::Catalog, follower::Follower, freshness::MAX_LAG, groups::Groups, large_groups::LargeGroups,
+    unranked::UnrankedUsers, updates::Updates,
 };
+use self::location::SeatRequest;
 pub use self::{
     cache::tick::Tick,
     live::LiveRanking,
     overtaking::{Move, Overtaking},
     request::{Group, Ranking, RankingRequest, RankingResult, Subject},
 };
-use super::{Engine, Role, timekeeper::Timekeeper};
+use super::{Engine, Role, loader::Loader, timekeeper::Timekeeper};
 use crate::{
     error::{Result, within},
     metrics::Metrics,
     projection::Redis,
     rules::league::League,
-    store::{Board, BoardPeriod, Change, Connector, Db, ScoreKey, Xid, events::batch::NewScore},
+    store::{Board, BoardPeriod, Change, Connector, Db, ScoreKey, changes::ScoredBatch},
 };
 
 const LARGE_GROUP_CONNECTIONS: u32 = 2;
@@ -59,7 +54,7 @@ impl Engine {
 pub struct Rankings {
     catalog: Arc<Catalog>,
     groups: Groups,
-    hints: Hints,
+    seats: Arc<Loader<SeatRequest>>,
     unranked: UnrankedUsers,
     clock: Arc<Timekeeper>,
     role: Role,
@@ -75,15 +70,14 @@ impl Rankings {
         redis: Option<Arc<Redis>>,
         cache_bytes: u64,
     ) -> Self {
-        let catalog = Arc::new(Catalog::new(db));
+        let catalog = Arc::new(Catalog::new(db, cache_bytes));
         let follower = Arc::new(Follower::new(database.pool(1, TIME_LIMIT / 2), catalog.clone()));
         let large_groups = LargeGroups::new(database.pool(LARGE_GROUP_CONNECTIONS, TIME_LIMIT * 12), cache_bytes * 2);
-        let loader = Loader::new(db.clone(), SMALL + 1);
-        let cache = GroupCache::new(cache_bytes);
-        let groups = Groups { db: db.clone(), follower, redis, metrics, large_groups, loader, cache };
+        let loader = Loader::new(db.clone());
+        let groups =
+            Groups { db: db.clone(), follower, redis, metrics, large_groups, loader, catalog: catalog.clone() };
         let unranked = UnrankedUsers::new(db.clone(), catalog.freshness.clone(), cache_bytes / 8);
-        // Room for two hints for each user whom the cache has room for.
-        Self { unranked, hints: Hints::new(cache_bytes / 8), catalog, groups, clock, role }
+        Self { seats: Loader::new(db.clone()), unranked, catalog, groups, clock, role }
     }
 
     /// Keeps the caches fresh, for as long as it is polled.
@@ -131,32 +125,22 @@ impl Rankings {
         }
     }
 
-    /// The same for a batch of events that began at `started`. Its row in the change log then need not expire its
-    /// groups again.
-    pub async fn scored(&self, periods: &[&BoardPeriod], scores: &[NewScore], started: Tick, xid: Option<Xid>) {
+    /// The same for a batch of events in these periods. Its row in the change log then need not be read.
+    pub async fn scored(&self, conn: &mut PgConnection, periods: &[&BoardPeriod], batch: &ScoredBatch) -> Result<()> {
         for period in periods {
-            let Some(cached) = self.catalog.periods.visit(|cached| cached.get(&period.id).cloned()) else { continue };
-            if cached.period.revision != period.revision {
+            let revision = self.catalog.periods.visit(|cached| Some(cached.get(&period.id)?.period.revision));
+            if revision.is_some_and(|revision| revision != period.revision) {
                 self.catalog.apply(&Change::Periods(vec![period.id]));
-                continue;
             }
-            let own = scores.iter().filter(|score| score.key.period_id == period.id);
-            let mut by_group: Vec<(u32, &NewScore)> = own
-                .clone()
-                .filter_map(|score| Some((period.group_of(&score.key.user_id, score.key.group_id)?, score)))
-                .collect();
-            by_group.sort_unstable_by_key(|(group_id, _)| *group_id);
-            for members in by_group.chunk_by(|a, b| a.0 == b.0) {
-                self.groups.cache.update(&cached, members[0].0, members, started).await;
-                members.iter().for_each(|(group_id, score)| cached.wake(&score.key.user_id, Some(*group_id)));
-            }
-            let unseated = own.filter(|score| period.division.is_some() && score.key.group_id.is_none());
-            unseated.for_each(|score| cached.wake(&score.key.user_id, None));
         }
+        let mut updates = Updates::of(&self.catalog, [batch]).await;
+        updates.look_up_newcomers(conn).await?;
+        updates.apply().await;
         self.announce();
         if self.role == Role::Server {
-            self.groups.follower.pass_over(xid);
+            self.groups.follower.pass_over(batch.xid);
         }
+        Ok(())
     }
 
     /// Makes the next read show what any instance has committed to these scores.
@@ -183,8 +167,8 @@ impl Rankings {
 
     /// Brings up to date the metrics that are read rather than counted.
     pub async fn measure(&self) {
-        let Groups { metrics, follower, redis, cache, large_groups, .. } = &self.groups;
-        metrics.cache_bytes.set(cache.bytes() as i64);
+        let Groups { metrics, follower, redis, large_groups, .. } = &self.groups;
+        metrics.cache_bytes.set(self.catalog.groups.bytes() as i64);
         metrics.snapshot_bytes.set(large_groups.bytes() as i64);
         metrics.change_log_lag.set(self.catalog.freshness.lag().as_secs_f64());
         if let Some(redis) = redis {

@@ -8,7 +8,7 @@ use super::{RankingRequest, Rankings, Subject, TIME_LIMIT, request::Scores};
 use crate::{
     error::{Error, Result, within},
     rules::{Number, league::Outcome, order::Score, ranking::Paging, table::passing},
-    store::events::batch::NewScore,
+    store::changes::NewScore,
 };
 
 const MAX_PASSED: usize = 100;

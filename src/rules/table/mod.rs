@@ -40,6 +40,14 @@ impl Rows {
     }
 }
 
+/// A user's points after a batch. Updates may come in any order.
+pub struct Update<'a> {
+    pub user_id: &'a str,
+    pub points: f64,
+    pub reached_at: i64,
+    pub batch_number: i64,
+}
+
 /// Any user's place is found in O(log n).
 #[derive(Debug, Clone, Default)]
 pub struct Table {
@@ -79,13 +87,22 @@ impl Table {
         table
     }
 
-    /// Gives users other points, each with when they reached them. Does nothing, and returns false,
-    /// unless all of them are ranked here already.
-    pub fn update<'a>(&mut self, scores: impl Iterator<Item = (&'a str, f64, i64)>) -> bool {
-        let found = scores.map(|(user_id, points, reached_at)| Some((self.position_of(user_id)?, points, reached_at)));
-        let Some(found) = found.collect::<Option<Vec<_>>>() else { return false };
-        for (position, points, reached_at) in found {
-            (self.ranked[position].points, self.ranked[position].reached_at) = (points, reached_at);
+    /// Adds the rows of newcomers, and gives users other points. Does nothing, and returns false, unless all of
+    /// them are then ranked here.
+    pub fn update(&mut self, mut newcomers: Vec<Score>, updates: &[Update<'_>]) -> bool {
+        newcomers.retain(|newcomer| !self.contains(&newcomer.user_id));
+        let position = |Update { user_id, .. }: &Update<'_>| {
+            let among_newcomers = || newcomers.iter().position(|newcomer| *newcomer.user_id == **user_id);
+            self.position_of(user_id).or_else(|| Some(self.ranked.len() + among_newcomers()?))
+        };
+        let Some(positions) = updates.iter().map(position).collect::<Option<Vec<_>>>() else { return false };
+        self.ranked.reserve_exact(newcomers.len());
+        self.ranked.extend(newcomers);
+        for (position, &Update { points, reached_at, batch_number, .. }) in positions.into_iter().zip(updates) {
+            let score = &mut self.ranked[position];
+            if batch_number > score.batch_number {
+                (score.points, score.reached_at, score.batch_number) = (points, reached_at, batch_number);
+            }
         }
         self.rank();
         true
@@ -140,6 +157,11 @@ impl Table {
 
     pub fn contains(&self, user_id: &str) -> bool {
         self.lists(user_id) || self.hidden_score(user_id).is_some()
+    }
+
+    /// How many rows it has, ranked or not.
+    pub fn rows(&self) -> usize {
+        self.ranked.len() + self.hidden.len()
     }
 
     pub fn user_ids(&self) -> impl ExactSizeIterator<Item = &str> {

@@ -45,6 +45,7 @@ const FRAGMENTS: &[(&str, &str)] = &[
     ("newcomers", sql_text!("grouping/newcomers")),
     ("period_of_group", sql_text!("scores/period_of_group")),
     ("group_rows", sql_text!("scores/group_rows")),
+    ("unranked", sql_text!("users/unranked")),
     ("oldest_needed", sql_text!("feed/oldest_needed")),
     (
         "of_board",

@@ -8,7 +8,11 @@ use sqlx::{FromRow, PgConnection};
 use crate::{
     error::Result,
     rules::{Fault, daily_cap::Days, event::Event, scoring::Scoring},
-    store::{BoardId, BoardPeriod, PeriodId, RulesVersion, ScoreKey, Sql, Transaction, Xid, locks, sql_file, sql_text},
+    store::{
+        BoardId, BoardPeriod, PeriodId, RulesVersion, Sql, Transaction,
+        changes::{ScoreColumns, ScoredBatch},
+        locks, sql_file, sql_text,
+    },
 };
 
 const KEEP_PREVIOUS: &str = "previous_reached_at = old.reached_at, \
@@ -40,7 +44,7 @@ pub struct Batch<'a> {
     pub late_on: Vec<Vec<BoardId>>,
     /// Also those that are only to be held.
     pub periods: Vec<&'a BoardPeriod>,
-    /// Whether [`NewScore::previous`] is needed.
+    /// Whether each new score needs its `previous`.
     pub keeps_previous: bool,
 }
 
@@ -74,19 +78,9 @@ impl Batch<'_> {
     }
 }
 
-/// A score as a batch has left it.
-#[derive(Debug, Clone)]
-pub struct NewScore {
-    pub key: ScoreKey,
-    pub points: f64,
-    pub reached_at: i64,
-    /// The two before that, unless it is the user's first score.
-    pub previous: Option<(f64, i64)>,
-}
-
 pub enum Recorded {
     /// Committed. The lists hold the indexes of the events that were not new.
-    Done { ignored: Vec<usize>, duplicates: Vec<usize>, xid: Option<Xid>, scores: Vec<NewScore> },
+    Done { ignored: Vec<usize>, duplicates: Vec<usize>, scored: Option<ScoredBatch> },
     /// Nothing was stored: a job or an erasure holds these.
     Busy { periods: Vec<PeriodId>, users: Vec<String> },
     /// Nothing was stored: the batch was planned by outdated rules.
@@ -147,8 +141,7 @@ pub async fn record(
         Some(erased) => {
             let ignored = Vec::from_iter((0..erased.len()).filter(|index| erased[*index]));
             let duplicates = batch.duplicates(&row.stored_keys, &ignored);
-            let scores = row.take_scores(batch.keeps_previous).unwrap_or_default();
-            Recorded::Done { ignored, duplicates, xid: row.xid, scores }
+            Recorded::Done { ignored, duplicates, scored: row.into_batch(batch.keeps_previous) }
         }
         None if row.busy_periods.is_empty() && row.busy_users.is_empty() => Recorded::Stale,
         None => Recorded::Busy { periods: row.busy_periods, users: row.busy_users },
@@ -161,32 +154,22 @@ struct Row {
     busy_users: Vec<String>,
     erased: Option<Vec<bool>>,
     stored_keys: Vec<String>,
-    xid: Option<Xid>,
-    // The scores that changed, side by side.
-    period_ids: Option<Vec<PeriodId>>,
-    user_ids: Option<Vec<String>>,
-    group_ids: Option<Vec<Option<i32>>>,
-    points: Option<Vec<f64>>,
-    reached_ats: Option<Vec<Option<i64>>>,
+    #[sqlx(flatten)]
+    scores: ScoreColumns,
+    // Side by side with those.
     previous_points: Option<Vec<Option<f64>>>,
     previous_reached_ats: Option<Vec<Option<i64>>>,
 }
 
 impl Row {
-    fn take_scores(&mut self, has_previous: bool) -> Option<Vec<NewScore>> {
-        fn detail<T: Copy>(column: &Option<Vec<Option<T>>>, at: usize) -> Option<T> {
-            column.as_ref()?[at]
+    fn into_batch(self, has_previous: bool) -> Option<ScoredBatch> {
+        let mut batch = self.scores.into_batch()?;
+        let previous = self.previous_points.zip(self.previous_reached_ats).filter(|_| has_previous);
+        let previous = previous.into_iter().flat_map(|(points, reached_ats)| points.into_iter().zip(reached_ats));
+        for (score, (points, reached_at)) in batch.scores.iter_mut().zip(previous) {
+            score.previous = points.map(|points| (points, reached_at.unwrap_or_default()));
         }
-        let (period_ids, user_ids, points) = (self.period_ids.take()?, self.user_ids.take()?, self.points.take()?);
-        let score = |(at, user_id): (usize, String)| NewScore {
-            key: ScoreKey { period_id: period_ids[at], user_id, group_id: detail(&self.group_ids, at) },
-            points: points[at],
-            reached_at: detail(&self.reached_ats, at).unwrap_or_default(),
-            previous: detail(&self.previous_points, at)
-                .filter(|_| has_previous)
-                .map(|points| (points, detail(&self.previous_reached_ats, at).unwrap_or_default())),
-        };
-        Some(user_ids.into_iter().enumerate().map(score).collect())
+        Some(batch)
     }
 }
 

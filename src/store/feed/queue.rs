@@ -25,8 +25,8 @@ pub async fn add_changed(
     for change in changes {
         match change {
             // An erasure names its user's group, so the wrong one that comes of an alias here does no harm.
-            Change::Scores(keys) => {
-                let own = keys.iter().filter(|key| key.period_id == period.id);
+            Change::Scores(_) | Change::Batch(_) => {
+                let own = change.score_keys().into_iter().filter(|key| key.period_id == period.id);
                 group_ids.extend(own.filter_map(|key| period.group_of(&key.user_id, key.group_id)));
             }
             Change::Users(changed) => user_ids.extend(changed.iter().map(String::as_str)),

@@ -10,7 +10,7 @@ use crate::{
         division::{Division, GroupRange},
         league::Reason,
     },
-    store::{BoardPeriod, PeriodId, Sql, sql_file},
+    store::{BoardPeriod, PeriodId, Sql, sql_file, users::Unranked},
 };
 
 #[derive(FromRow)]
@@ -41,6 +41,7 @@ pub struct Seat {
     pub segment: Option<Arc<str>>,
     pub reason: Option<Reason>,
     pub points: f64,
+    pub unranked: Unranked,
 }
 
 pub async fn insert(
@@ -72,7 +73,7 @@ pub async fn range_of_group(
     group_id: u32,
 ) -> Result<Option<GroupRange>> {
     let query = sql_file!("grouping/range_of_group").bind("group_id", i64::from(group_id));
-    Ok(find::<RangeRow>(conn, period, query).await?.range().filter(|range| range.contains(group_id)))
+    Ok(find(conn, period, query).await?.pop().and_then(RangeRow::range).filter(|range| range.contains(group_id)))
 }
 
 /// The same for a segment that is one ranking.
@@ -82,27 +83,36 @@ pub async fn range_of_segment(
     segment: &str,
 ) -> Result<Option<GroupRange>> {
     let query = sql_file!("grouping/range_of_segment").bind("segment", segment);
-    Ok(find::<RangeRow>(conn, period, query).await?.range())
+    Ok(find(conn, period, query).await?.pop().and_then(RangeRow::range))
 }
 
-/// The same for a user.
-pub async fn seat_of(conn: &mut PgConnection, period: &BoardPeriod, user_id: &str) -> Result<Seat> {
+/// The same for each of some users in turn.
+pub async fn seats_of(conn: &mut PgConnection, period: &BoardPeriod, user_ids: &[&str]) -> Result<Vec<Seat>> {
     #[derive(FromRow)]
     struct Row {
         #[sqlx(flatten)]
         range: RangeRow,
         reason: Option<Reason>,
         points: Option<f64>,
+        #[sqlx(flatten)]
+        unranked: Unranked,
     }
-    let query = "SELECT seat.* FROM weekboard.board_periods, weekboard._seat_of(id, :user_id) seat \
-                 WHERE id = :period_id AND revision = :revision";
-    let Row { range, reason, points } = find(conn, period, Sql::new(query).bind("user_id", user_id)).await?;
-    let (level, segment) = (range.league as usize, range.segment.as_deref().map(Into::into));
-    Ok(Seat { level, segment, range: range.range(), reason, points: points.unwrap_or_default() })
+    let seat = |Row { range, reason, points, unranked }| {
+        let (level, segment) = (range.league as usize, range.segment.as_deref().map(Into::into));
+        Seat { level, segment, range: range.range(), reason, points: points.unwrap_or_default(), unranked }
+    };
+    let query = sql_file!("grouping/seats_of_users").bind("user_ids", user_ids);
+    Ok(find(conn, period, query).await?.into_iter().map(seat).collect())
 }
 
-async fn find<T: for<'r> FromRow<'r, PgRow>>(conn: &mut PgConnection, period: &BoardPeriod, query: Sql) -> Result<T> {
-    query.bind("period_id", period.id).bind("revision", period.revision).optional(conn).await?.ok_or(Error::Revised)
+/// At least one row.
+async fn find<T: for<'r> FromRow<'r, PgRow>>(
+    conn: &mut PgConnection,
+    period: &BoardPeriod,
+    query: Sql,
+) -> Result<Vec<T>> {
+    let rows = query.bind("period_id", period.id).bind("revision", period.revision).rows(conn).await?;
+    if rows.is_empty() { Err(Error::Revised) } else { Ok(rows) }
 }
 
 /// Those whose groups start at this id or later, in order.

@@ -1,6 +1,7 @@
 //! Reading scores for rankings.
 
 pub mod carry;
+pub mod history;
 pub mod preview;
 pub mod rebuild;
 pub mod rewrite;
@@ -12,10 +13,10 @@ use futures_util::TryStreamExt;
 use serde_json::value::RawValue;
 use sqlx::{FromRow, PgConnection};
 
-use super::{Board, GroupKey, PeriodId, ScoreKey, Sql, sql_file};
+use super::{GroupKey, PeriodId, ScoreKey, Snapshot, Sql, sql_file};
 use crate::{
     error::{Error, Result},
-    rules::{division::Division, league::Reason, order::Score, period::Period, table::Rows},
+    rules::{league::Reason, order::Score, table::Rows},
 };
 
 /// Fails with [`Error::Revised`] if the period has been regrouped or rebuilt since `key` was made.
@@ -24,18 +25,18 @@ pub async fn of_whole_group(conn: &mut PgConnection, key: GroupKey) -> Result<Ro
     collect(conn, query.bind("group_id", key.group_id as i32)).await
 }
 
-/// The same for each of some groups, in their order, with at most `limit` rows each.
-pub async fn of_groups(conn: &mut PgConnection, keys: &[GroupKey], limit: usize) -> Result<Vec<Result<Rows>>> {
+/// The same for each of some groups, in their order, with at most `limit` rows each, and with what the load saw.
+pub async fn of_groups(
+    conn: &mut PgConnection,
+    keys: &[GroupKey],
+    limit: usize,
+) -> Result<Vec<Result<(Rows, Snapshot)>>> {
     let (period_ids, revisions, group_ids): (Vec<_>, Vec<_>, Vec<_>) =
         keys.iter().map(|key| (key.period_id, key.revision, key.group_id as i32)).collect();
     let query = sql_file!("scores/load_groups").bind("period_ids", period_ids).bind("revisions", revisions);
-    let found: Vec<Columns> = query.bind("group_ids", group_ids).bind("limit", limit as i64).rows(conn).await?;
-    let mut groups = Vec::from_iter(keys.iter().map(|_| Ok(Rows::default())));
-    for columns in found {
-        let index = columns.number as usize - 1;
-        groups[index] = columns.into_rows();
-    }
-    Ok(groups)
+    let mut found: Vec<Columns> = query.bind("group_ids", group_ids).bind("limit", limit as i64).rows(conn).await?;
+    found.sort_unstable_by_key(|columns| columns.number);
+    Ok(found.into_iter().map(Columns::into_rows).collect())
 }
 
 /// The same for some users, at one revision or at any.
@@ -96,6 +97,8 @@ type Row = (String, f64, Option<String>, Option<i64>, Option<Reason>, Visibility
 #[derive(FromRow)]
 struct Columns {
     number: i64,
+    #[sqlx(try_from = "String")]
+    snapshot: Snapshot,
     user_ids: Vec<String>,
     points: Vec<f64>,
     profiles: Vec<Option<String>>,
@@ -106,13 +109,13 @@ struct Columns {
 }
 
 impl Columns {
-    fn into_rows(self) -> Result<Rows> {
+    fn into_rows(self) -> Result<(Rows, Snapshot)> {
         let mut rows = Rows { visible: Vec::with_capacity(self.user_ids.len()), ..Rows::default() };
         for (at, (user_id, profile)) in self.user_ids.into_iter().zip(self.profiles).enumerate() {
             let reason = self.reasons.as_ref().and_then(|reasons| reasons[at]);
             add(&mut rows, (user_id, self.points[at], profile, self.reached_ats[at], reason, self.visibilities[at]))?;
         }
-        Ok(rows)
+        Ok((rows, self.snapshot))
     }
 }
 
@@ -135,43 +138,6 @@ fn add(rows: &mut Rows, (user_id, points, profile, reached_at, reason, visibilit
     let profile = profile.and_then(|json| RawValue::from_string(json).ok());
     let (reached_at, is_demoted) =
         (reached_at.unwrap_or_default(), matches!(visibility, Visibility::UnrankedAndDemoted));
-    list.push(Score { user_id: user_id.into(), points, reached_at, profile, reason, is_demoted });
+    list.push(Score { user_id: user_id.into(), points, reached_at, profile, reason, is_demoted, batch_number: 0 });
     Ok(())
-}
-
-#[derive(FromRow)]
-pub struct PastResult {
-    #[sqlx(flatten)]
-    pub period: Period,
-    pub is_final: bool,
-    pub total_groups: i32,
-    pub first_group: i32,
-    pub group_id: i32,
-    pub level: Option<i16>,
-    #[sqlx(json(nullable))]
-    pub division: Option<Division>,
-    pub segment: Option<String>,
-    pub reason: Option<Reason>,
-    pub players: i64,
-    /// Those of all the players, in a league.
-    pub all_points: Vec<f64>,
-    /// `None` for one who was never ranked there.
-    pub rank: Option<i64>,
-    pub is_hidden: bool,
-    pub is_out: bool,
-    /// Whether they opted out from the demotion zone.
-    pub left_demoted: bool,
-    pub points: f64,
-}
-
-/// The user's results in periods labelled before `before`, newest first.
-pub async fn history(
-    conn: &mut PgConnection,
-    board: &Board,
-    user_id: &str,
-    before: &str,
-    limit: usize,
-) -> Result<Vec<PastResult>> {
-    let query = sql_file!("scores/history").board(board).bind("user_id", user_id).bind("before_label", before);
-    query.bind("limit", limit as i64).rows(conn).await
 }

@@ -77,10 +77,8 @@ impl<'a> Scorers<'a> {
     async fn read(&mut self) -> Result<usize> {
         let news = self.db.run(async |conn| changes::since(conn, Some(&self.position), &[]).await).await?;
         for change in news.changes.ok_or(Error::Overloaded("the change log could not be followed"))? {
-            if let Change::Scores(keys) = change {
-                self.user_ids
-                    .extend(keys.into_iter().filter(|key| key.period_id == self.period_id).map(|key| key.user_id));
-            }
+            let own = change.score_keys().into_iter().filter(|key| key.period_id == self.period_id);
+            self.user_ids.extend(own.map(|key| key.user_id.clone()));
         }
         self.position = news.position;
         Ok(self.user_ids.len())

@@ -43,8 +43,8 @@ pub struct User {
 pub struct Unranked {
     #[sqlx(json(nullable))]
     pub profile: Option<Box<RawValue>>,
-    #[sqlx(json)]
-    pub opt_outs: Vec<(BoardId, OptOut)>,
+    #[sqlx(json(nullable))]
+    pub opt_outs: Option<Vec<(BoardId, OptOut)>>,
 }
 
 /// `None` if nothing is known of them.
@@ -55,8 +55,9 @@ pub async fn find(conn: &mut PgConnection, user_id: &str) -> Result<Option<User>
     sql_file!("users/find_user").bind("user_id", user_id).bind("has_events", has_events).optional(conn).await
 }
 
-pub async fn unranked(conn: &mut PgConnection, user_id: &str) -> Result<Unranked> {
-    sql_file!("users/unranked_user").bind("user_id", user_id).one(conn).await
+/// For each of these users in turn.
+pub async fn unranked(conn: &mut PgConnection, user_ids: &[&str]) -> Result<Vec<Unranked>> {
+    sql_file!("users/unranked_users").bind("user_ids", user_ids).rows(conn).await
 }
 
 /// Returns the users whose attributes that has changed.

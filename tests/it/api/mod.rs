@@ -3,6 +3,7 @@
 mod access;
 mod boards;
 mod carry_over;
+mod copies;
 mod daily_caps;
 mod drafts;
 mod events;

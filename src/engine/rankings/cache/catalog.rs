@@ -1,10 +1,12 @@
-//! The cached boards and periods, and what each change does to them.
+//! The cached boards, periods and small groups, and what each change does to them.
 
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use parking_lot::RwLock;
 
-use super::{boards::BoardCache, freshness::Freshness, periods::PeriodCache, tick::Tick};
+use super::{
+    boards::BoardCache, freshness::Freshness, hints::Hints, periods::PeriodCache, small_groups::GroupCache, tick::Tick,
+};
 use crate::{
     error::Result,
     store::{Board, Change, Db, Timeline, changes::is_alias, scores},
@@ -16,6 +18,8 @@ const MAX_HASHES: usize = 200_000;
 pub struct Catalog {
     pub freshness: Arc<Freshness>,
     pub periods: PeriodCache,
+    pub groups: GroupCache,
+    pub hints: Hints,
     boards: BoardCache,
     timeline: Timeline,
     /// The last change of the timeline that has been acted on.
@@ -23,10 +27,13 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(db: &Db) -> Self {
+    pub fn new(db: &Db, cache_bytes: u64) -> Self {
         let freshness = Arc::new(Freshness::new());
         Self {
             periods: PeriodCache::new(db.clone(), freshness.clone()),
+            groups: GroupCache::new(cache_bytes),
+            // Room for two hints for each user whom the cache has room for.
+            hints: Hints::new(cache_bytes / 8),
             boards: BoardCache::new(db.clone()),
             timeline: db.timeline.clone(),
             timeline_since: RwLock::default(),
@@ -40,7 +47,7 @@ impl Catalog {
 
     /// Applies changes of any kind. One to a user needs their groups in divided periods looked up, after its
     /// commit, so that a first score that raced it is either found or comes with a change of its own.
-    pub async fn apply_all(&self, db: &Db, changes: &[Change]) -> Result<()> {
+    pub async fn apply_all(&self, db: &Db, changes: impl IntoIterator<Item = &Change>) -> Result<()> {
         let mut user_ids = Vec::new();
         for change in changes {
             self.apply(change);
@@ -56,12 +63,14 @@ impl Catalog {
         Ok(())
     }
 
+    /// Expires what the change has outdated.
     pub fn apply(&self, change: &Change) {
         let now = Tick::now();
         match change {
-            Change::Scores(keys) => {
+            Change::Scores(_) | Change::Batch(_) => {
+                let keys = change.score_keys();
                 self.periods.visit(|periods| {
-                    for key in keys {
+                    for key in &keys {
                         periods.get(&key.period_id).inspect(|cached| cached.touch(&key.user_id, key.group_id, now));
                     }
                 });

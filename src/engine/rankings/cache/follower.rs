@@ -8,12 +8,12 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{catalog::Catalog, tick::Tick};
+use super::{catalog::Catalog, tick::Tick, updates::Updates};
 use crate::{
     error::Result,
     store::{
-        Db, Xid,
-        changes::{self, Position, Snapshot},
+        Change, Db, Snapshot, Xid,
+        changes::{self, Position},
     },
 };
 
@@ -53,8 +53,8 @@ impl Follower {
         }
     }
 
-    pub fn pass_over(&self, applied: Option<Xid>) {
-        self.applied.lock().extend(applied);
+    pub fn pass_over(&self, applied: Xid) {
+        self.applied.lock().push(applied);
     }
 
     /// Applies everything that has been committed so far.
@@ -65,7 +65,7 @@ impl Follower {
         self.db.timeline.observe(news.position.snapshot.timeline());
         self.catalog.follow_timeline();
         match &news.changes {
-            Some(changes) => self.catalog.apply_all(&self.db, changes).await?,
+            Some(changes) => self.apply(changes).await?,
             None => self.catalog.forget_all(),
         }
         self.catalog.freshness.confirm(started);
@@ -74,6 +74,24 @@ impl Follower {
         polls.truncate(if news.changes.is_some() { REMEMBERED_POLLS } else { 0 });
         polls.push_front((started, news.position.snapshot.clone()));
         *position = Some(news.position);
+        Ok(())
+    }
+
+    /// Batches come last, so that none goes into a copy that its period's new rules have outdated.
+    async fn apply(&self, changes: &[Change]) -> Result<()> {
+        let (mut batches, mut others) = (Vec::new(), Vec::new());
+        for change in changes {
+            match change {
+                Change::Batch(batch) => batches.push(batch),
+                other => others.push(other),
+            }
+        }
+        self.catalog.apply_all(&self.db, others).await?;
+        let mut updates = Updates::of(&self.catalog, batches).await;
+        if updates.has_newcomers() {
+            self.db.run(async |conn| updates.look_up_newcomers(conn).await).await?;
+        }
+        updates.apply().await;
         Ok(())
     }
 

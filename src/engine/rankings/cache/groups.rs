@@ -2,26 +2,33 @@
 
 use std::{sync::Arc, time::Duration};
 
+use sqlx::PgConnection;
+
 use super::{
+    catalog::Catalog,
     follower::Follower,
     freshness::MAX_LAG,
     large_groups::{self, LargeGroups},
-    loader::Loader,
     period::CachedPeriod,
-    small_groups::{GroupCache, SmallGroup},
+    small_groups::{GroupCopy, SMALL},
     tick::Tick,
 };
 use crate::{
-    engine::rankings::request::Scores,
+    engine::{
+        loader::{Loader, Request},
+        rankings::request::Scores,
+    },
     error::Result,
     metrics::Metrics,
     projection::{Found, Redis},
-    rules::{league::Quota, ranking::Paging, table::Table},
-    store::{Db, GroupKey},
+    rules::{
+        league::Quota,
+        ranking::Paging,
+        table::{Rows, Table},
+    },
+    store::{Db, GroupKey, Snapshot, scores},
 };
 
-/// Groups up to this size are cached whole, and are never behind what this instance acknowledged.
-pub const SMALL: usize = 1_000;
 /// A group that changed more recently than this is not worth asking Redis for.
 const USUAL_REDIS_LAG: Duration = Duration::from_millis(300);
 
@@ -31,8 +38,8 @@ pub struct Groups {
     pub redis: Option<Arc<Redis>>,
     pub metrics: Arc<Metrics>,
     pub large_groups: LargeGroups,
-    pub loader: Arc<Loader>,
-    pub cache: GroupCache,
+    pub loader: Arc<Loader<GroupKey>>,
+    pub catalog: Arc<Catalog>,
 }
 
 impl Groups {
@@ -47,11 +54,11 @@ impl Groups {
     ) -> Result<(Scores, bool)> {
         let key = cached.period.key(group_id);
         let fresh_after = cached.fresh_after(group_id);
-        let table = match self.cache.get(cached, key, fresh_after).await {
+        let table = match self.catalog.groups.get(cached, key, fresh_after).await {
             Some(table) => table.inspect(|_| self.metrics.count_read("memory")),
             None => {
                 let load = Box::pin(self.load(self.redis_for(cached), key, quota, fresh_after));
-                Box::pin(self.cache.load_once(cached, key, fresh_after, load)).await?
+                Box::pin(self.catalog.groups.load_once(cached, key, fresh_after, load)).await?
             }
         };
         match table {
@@ -71,18 +78,19 @@ impl Groups {
         key: GroupKey,
         quota: Option<Quota>,
         fresh_after: Tick,
-    ) -> Result<(Tick, SmallGroup)> {
+    ) -> Result<GroupCopy> {
         if let Some(redis) = redis.filter(|_| fresh_after.age() > USUAL_REDIS_LAG)
             && let Some(Found { position, value: rows }) = redis.whole_group(key, SMALL).await
             && let Some(as_of) = self.follower.date(&position).filter(|as_of| *as_of > fresh_after)
         {
             self.metrics.count_read("redis");
-            return Ok((as_of, rows.map(|rows| Arc::new(Table::new(rows, key.order, quota)))));
+            return Ok(GroupCopy::new(rows.map(|rows| Arc::new(Table::new(rows, key.order, quota))), as_of, position));
         }
         self.metrics.count_read("postgres");
         let as_of = Tick::now();
-        let rows = self.loader.load(key).await?;
-        Ok((as_of, (rows.count() <= SMALL).then(|| Arc::new(Table::new(rows, key.order, quota)))))
+        let (rows, snapshot) = self.loader.load(key).await??;
+        let table = (rows.count() <= SMALL).then(|| Arc::new(Table::new(rows, key.order, quota)));
+        Ok(GroupCopy::new(table, as_of, snapshot))
     }
 
     async fn large(
@@ -109,5 +117,20 @@ impl Groups {
         let (as_of, table) =
             self.large_groups.get(key, quota, fresh_after, cached.usable_after(fresh_after, max_lag), max_lag).await?;
         Ok((Scores::Whole(table), as_of > fresh_after))
+    }
+}
+
+impl Request for GroupKey {
+    /// One group's period may have been revised, and not the others'.
+    type Answer = Result<(Rows, Snapshot)>;
+
+    const STATEMENTS_AT_ONCE: usize = 3;
+
+    fn batch_size(&self) -> usize {
+        24
+    }
+
+    async fn load(conn: &mut PgConnection, batch: &[Self]) -> Result<Vec<Self::Answer>> {
+        scores::of_groups(conn, batch, SMALL + 1).await
     }
 }

@@ -4,6 +4,7 @@ mod idleness;
 mod leaving;
 mod merges;
 mod minimums;
+mod monday;
 mod opt_outs;
 mod outcomes;
 mod placements;

@@ -1,0 +1,4 @@
+-- What a ranking needs to know of a caller, `asked.user_id`, whom it does not list.
+SELECT (SELECT profile FROM weekboard.users WHERE user_id = asked.user_id) AS profile,
+       (SELECT json_agg(json_build_array(board_id, json_build_object('out_at', out_at, 'back_at', back_at)))
+        FROM weekboard.opt_outs WHERE user_id = asked.user_id) AS opt_outs

@@ -1,4 +1,0 @@
--- What a ranking needs to know of a caller whom it does not list.
-SELECT (SELECT profile FROM weekboard.users WHERE user_id = :user_id) AS profile,
-       coalesce((SELECT json_agg(json_build_array(board_id, json_build_object('out_at', out_at, 'back_at', back_at)))
-                 FROM weekboard.opt_outs WHERE user_id = :user_id), '[]') AS opt_outs
