@@ -132,6 +132,13 @@ class Stack(ExitStack):
             words += line.split()
         return words
 
+    @contextmanager
+    def slow_disk(self) -> Iterator[None]:
+        """Adds a millisecond to each flush of the write-ahead log, about as network storage does."""
+        self.sql("ALTER SYSTEM SET commit_siblings = 0; ALTER SYSTEM SET commit_delay = 1000; SELECT pg_reload_conf()")
+        yield
+        self.sql("ALTER SYSTEM RESET commit_delay; SELECT pg_reload_conf()")
+
     def postgres_cpu_seconds(self) -> float:
         """Of the processes that are running now."""
         pid = (self.folder / "postgres/cluster/postmaster.pid").read_text().split()[0]

@@ -17,13 +17,15 @@ AROUND = "/v1/boards/everyone/ranking?around=true&limit=30"
 WITH_STANDINGS = Work(10, write_path="/v1/events?return=standings")
 STATEMENTS = {"Plain upsert": UPSERT, "Bulk upsert": BULK_UPSERT, "Indexed query": GROUP_QUERY}
 SINGLE, BATCHES, IMPORT = "One event a request", "1,000 events a request", "`import`"
+SLOW_DISK = "The same with 1 ms added to each flush"
 LONE, WARM = "A lone event, µs of PostgreSQL's CPU", "My ranking, warm"
 MEMORY = "The server's peak memory, MB"
 # Each row's name, and the row that it is compared with.
 ROWS: dict[str, str | None] = {
     **dict.fromkeys([*STATEMENTS, "`ZREVRANGE`"]),
     SINGLE: "Plain upsert",
-    "The same with `return=standings`": SINGLE,
+    SLOW_DISK: SINGLE,
+    "One event a request, with `return=standings`": SINGLE,
     LONE: None,
     BATCHES: "Bulk upsert",
     IMPORT: "Bulk upsert",
@@ -98,6 +100,8 @@ def populate(stack: Stack) -> None:
 def writes(stack: Stack, runs: Runs, seconds: int) -> None:
     with stack.serve() as server:
         runs[SINGLE].append(wrk(stack, server, Work(10), seconds))
+        with stack.slow_disk():
+            runs[SLOW_DISK].append(wrk(stack, server, Work(10), seconds // 2))
         before = stack.postgres_cpu_seconds()
         events = wrk(stack, server, Work(10, connections=1), seconds // 2).requests
         runs[LONE].append(Result((stack.postgres_cpu_seconds() - before) * 1e6 / events))
@@ -115,7 +119,7 @@ def reads(stack: Stack, runs: Runs, seconds: int) -> None:
         wrk(stack, server, Work(), 1 + stack.users // 150_000)
         runs[WARM].append(wrk(stack, server, Work(), seconds))
         runs["Nine reads to one write"].append(wrk(stack, server, MIXED, seconds))
-        runs["The same with `return=standings`"].append(wrk(stack, server, WITH_STANDINGS, seconds))
+        runs["One event a request, with `return=standings`"].append(wrk(stack, server, WITH_STANDINGS, seconds))
         runs[MEMORY].append(Result(peak_megabytes(server.process)))
 
 

@@ -60,14 +60,17 @@ OFFSET 0
 ),
 changed AS MATERIALIZED (
     SELECT array_agg(period_id) AS period_ids, array_agg(user_id) AS user_ids, array_agg(points) AS points,
-           NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats
+           NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats, nextval('weekboard.batch_numbers') AS batch_number
     FROM scored
 ),
 logged AS (
-    INSERT INTO weekboard.changes (scope, period_ids, user_ids, group_ids)
-    SELECT 'scores', period_ids, user_ids, CASE WHEN $7 <> '{}' THEN group_ids END
+    INSERT INTO weekboard.changes (scope, batch_number, period_ids, user_ids, group_ids, points, reached_ats)
+    SELECT 'scores', batch_number, period_ids, user_ids, CASE WHEN $7 <> '{}' THEN group_ids END,
+           points, reached_ats
     FROM changed WHERE period_ids IS NOT NULL
 )
-SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text AS xid, changed.*,
-       ARRAY(SELECT concat_ws(chr(9), user_id, event_id, kind) FROM stored) AS stored_keys
+SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text::bigint AS xid, changed.*,
+       CASE WHEN (SELECT count(*) FROM stored) < cardinality($19)
+            THEN ARRAY(SELECT concat_ws(chr(9), user_id, event_id, kind) FROM stored) END AS stored_keys,
+       date_part('epoch', clock_timestamp() - statement_timestamp()) AS seconds
 FROM guard, changed

@@ -58,5 +58,7 @@ logged AS (
 )
 
 SELECT busy_periods, busy_users, erased, pg_current_xact_id_if_assigned()::text::bigint AS xid, changed.*,
-       ARRAY(SELECT concat_ws(chr(9), user_id, event_id, kind) FROM stored) AS stored_keys
+       CASE WHEN (SELECT count(*) FROM stored) < cardinality(:user_ids)
+            THEN ARRAY(SELECT concat_ws(chr(9), user_id, event_id, kind) FROM stored) END AS stored_keys,
+       date_part('epoch', clock_timestamp() - statement_timestamp()) AS seconds
 FROM guard, changed

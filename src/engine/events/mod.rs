@@ -24,7 +24,7 @@ use crate::{
     rules::event::Event,
 };
 
-/// Batches in flight. A second one starts when it is full or the first is slow.
+/// Batches in flight. A second one starts when it is full, or the first is slow or waits for the disk.
 pub const WRITERS: usize = 2;
 /// The most events that a caller with a stream of them should submit at once. It is also the
 /// most periods of one board that a submission may touch.

@@ -9,7 +9,7 @@ use std::{
 };
 
 use tokio::{
-    sync::{Mutex, OwnedMutexGuard, OwnedSemaphorePermit, Semaphore, mpsc, oneshot},
+    sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch},
     time::timeout,
 };
 
@@ -23,6 +23,8 @@ use crate::{
 const MAX_EVENTS: usize = 100_000;
 /// A batch has a fixed cost, so a small one waits this long for the one before it, and grows meanwhile.
 const HEAD_START: Duration = Duration::from_millis(5);
+/// While commits are slow, so many events do not wait. Fewer would spend too much of their batch on its fixed cost.
+const WORTH_A_BATCH: usize = 32;
 const FULL: Error = Error::Overloaded("too many events are waiting to be stored");
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,8 +63,9 @@ pub struct Queue {
     /// By lane.
     senders: [mpsc::UnboundedSender<Submission>; 2],
     receivers: [Mutex<mpsc::UnboundedReceiver<Submission>>; 2],
-    /// By lane; held by the writer whose batch the next one waits for.
-    turns: [Arc<Mutex<()>>; 2],
+    /// By lane. Each batch in flight holds a receiver.
+    flights: [watch::Sender<()>; 2],
+    has_slow_commits: AtomicBool,
     room: Arc<Semaphore>,
 }
 
@@ -71,7 +74,13 @@ impl Queue {
         let (quick, slow) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let receivers = [quick.1, slow.1].map(Mutex::new);
         let room = Arc::new(Semaphore::new(MAX_EVENTS));
-        Self { senders: [quick.0, slow.0], receivers, turns: Default::default(), room }
+        Self {
+            senders: [quick.0, slow.0],
+            receivers,
+            flights: Default::default(),
+            has_slow_commits: false.into(),
+            room,
+        }
     }
 
     /// How many events are waiting or being stored.
@@ -106,24 +115,50 @@ impl Queue {
         let _ = self.senders[lane as usize].send(submission);
     }
 
+    /// Whether the last batch spent longer on the disk, a replica and the network than on its work. The next ones then
+    /// use that time. With a fast disk they would only take the processor from each other.
+    pub fn note_commit(&self, was_slow: bool) {
+        self.has_slow_commits.store(was_slow, Relaxed);
+    }
+
     /// Waits for one submission, and takes those behind it until there are enough events. The caller keeps the
-    /// turn, if it got one, until it has committed them.
-    pub async fn take_batch(&self, lane: Lane, enough: usize) -> (Vec<Submission>, Option<OwnedMutexGuard<()>>) {
-        let mut receiver = self.receivers[lane as usize].lock().await;
-        let mut batch = Vec::from_iter(receiver.recv().await);
-        let mut events: usize = batch.iter().map(|first| first.events.len()).sum();
-        let mut fill = || {
-            while events < enough
-                && let Ok(next) = receiver.try_recv()
-            {
-                events += next.events.len();
-                batch.push(next);
+    /// flight until it has committed them.
+    pub async fn take_batch(&self, lane: Lane, enough: usize) -> (Vec<Submission>, Flight) {
+        let (mut receiver, flights) = (self.receivers[lane as usize].lock().await, &self.flights[lane as usize]);
+        let mut batch = Gathered::default();
+        batch.add(receiver.recv().await);
+        let starts_at = if self.has_slow_commits.load(Relaxed) { WORTH_A_BATCH.min(enough) } else { enough };
+        let gathering = async {
+            while batch.events < starts_at {
+                tokio::select! {
+                    biased;
+                    () = flights.closed() => break,
+                    next = receiver.recv() => batch.add(next),
+                }
             }
-            events >= enough
         };
-        let turn = self.turns[lane as usize].clone();
-        let turn = if fill() { turn.try_lock_owned().ok() } else { timeout(HEAD_START, turn.lock_owned()).await.ok() };
-        fill();
-        (batch, turn)
+        let _ = timeout(HEAD_START, gathering).await;
+        while batch.events < enough
+            && let Ok(next) = receiver.try_recv()
+        {
+            batch.add(Some(next));
+        }
+        (batch.submissions, flights.subscribe())
+    }
+}
+
+/// A batch is in flight until this is dropped.
+pub type Flight = watch::Receiver<()>;
+
+#[derive(Default)]
+struct Gathered {
+    submissions: Vec<Submission>,
+    events: usize,
+}
+
+impl Gathered {
+    fn add(&mut self, next: Option<Submission>) {
+        self.events += next.as_ref().map_or(0, |next| next.events.len());
+        self.submissions.extend(next);
     }
 }

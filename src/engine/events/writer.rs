@@ -55,7 +55,7 @@ impl Writer {
         let time_limit = if self.lane == Lane::Quick { COMMIT_TIME_LIMIT } else { SLOW_COMMIT_TIME_LIMIT };
         let mut session = self.engine.pools.writers.with_limit(time_limit).session();
         loop {
-            let (mut waiting, _turn) = self.engine.queue.take_batch(self.lane, self.enough).await;
+            let (mut waiting, _flight) = self.engine.queue.take_batch(self.lane, self.enough).await;
             self.keep_users_apart(&mut waiting);
             let is_contended = waiting.len() > 1 && Instant::now() < self.contended_until;
             let patience = if is_contended { CONTENDED_PATIENCE } else { BATCH_PATIENCE };
@@ -170,8 +170,10 @@ impl Writer {
                 let locked = waiting.extract_if(.., |submission| submission.events.iter().any(is_held));
                 locked.for_each(|submission| submission.reply(Ok(Outcome::Locked)));
             }
-            Recorded::Done { ignored, duplicates, scored } => {
-                metrics.batch_seconds.observe(started.age().as_secs_f64());
+            Recorded::Done { ignored, duplicates, scored, worked } => {
+                let took = started.age();
+                queue.note_commit(took > 2 * worked);
+                metrics.batch_seconds.observe(took.as_secs_f64());
                 metrics.batch_events.observe(events.len() as f64);
                 if let Some(scored) = &scored {
                     rankings.scored(conn, &batch.periods, scored).await?;

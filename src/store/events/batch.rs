@@ -66,9 +66,6 @@ impl Batch<'_> {
 
     /// The indexes of the events that were neither stored nor ignored.
     fn duplicates(&self, stored_keys: &[String], ignored: &[usize]) -> Vec<usize> {
-        if stored_keys.len() + ignored.len() == self.events.len() {
-            return Vec::new();
-        }
         let stored: HashSet<&String> = stored_keys.iter().collect();
         let is_duplicate = |index: &usize| {
             let key = <[&str; 3]>::from(self.events[*index].key()).join("\t");
@@ -79,8 +76,9 @@ impl Batch<'_> {
 }
 
 pub enum Recorded {
-    /// Committed. The lists hold the indexes of the events that were not new.
-    Done { ignored: Vec<usize>, duplicates: Vec<usize>, scored: Option<ScoredBatch> },
+    /// Committed. The lists hold the indexes of the events that were not new. `worked` is the statement's time
+    /// before its commit.
+    Done { ignored: Vec<usize>, duplicates: Vec<usize>, scored: Option<ScoredBatch>, worked: Duration },
     /// Nothing was stored: a job or an erasure holds these.
     Busy { periods: Vec<PeriodId>, users: Vec<String> },
     /// Nothing was stored: the batch was planned by outdated rules.
@@ -140,8 +138,9 @@ pub async fn record(
     Ok(match row.erased.take() {
         Some(erased) => {
             let ignored = Vec::from_iter((0..erased.len()).filter(|index| erased[*index]));
-            let duplicates = batch.duplicates(&row.stored_keys, &ignored);
-            Recorded::Done { ignored, duplicates, scored: row.into_batch(batch.keeps_previous) }
+            let duplicates = row.stored_keys.take().map(|keys| batch.duplicates(&keys, &ignored)).unwrap_or_default();
+            let worked = Duration::try_from_secs_f64(row.seconds).unwrap_or_default();
+            Recorded::Done { ignored, duplicates, worked, scored: row.into_batch(batch.keeps_previous) }
         }
         None if row.busy_periods.is_empty() && row.busy_users.is_empty() => Recorded::Stale,
         None => Recorded::Busy { periods: row.busy_periods, users: row.busy_users },
@@ -153,7 +152,9 @@ struct Row {
     busy_periods: Vec<PeriodId>,
     busy_users: Vec<String>,
     erased: Option<Vec<bool>>,
-    stored_keys: Vec<String>,
+    /// `None` if all were stored.
+    stored_keys: Option<Vec<String>>,
+    seconds: f64,
     #[sqlx(flatten)]
     scores: ScoreColumns,
     // Side by side with those.
