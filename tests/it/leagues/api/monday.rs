@@ -13,10 +13,12 @@ const PLAYERS: [&str; 10] = ["s0", "s1", "s2", "s3", "s4", "s5", "s6", "s7", "s8
 async fn cut_offs_give_the_leagues_that_the_ranking_does() {
     // All points are reached at one instant, so that where ties go to the earliest, the ids decide at both lines.
     let points = [100, 90, 90, 70, 60, 50, 40, 40, 20, 10];
+    let fewest_first =
+        json!({"order": "asc", "kinds": ["xp"], "policy": {"type": "linear", "terms": [{"kind": "xp"}]}});
     for (settings, expected) in [
         (json!({}), "gold gold gold silver silver silver silver silver bronze bronze"),
         (json!({"ties": "earliest"}), "gold gold silver silver silver silver silver bronze bronze bronze"),
-        (json!({"order": "asc", "kinds": ["xp"]}), "bronze bronze bronze silver silver silver silver silver gold gold"),
+        (fewest_first, "bronze bronze bronze silver silver silver silver silver gold gold"),
     ] {
         let (world, app) = start(with(leagues_in_waves(), settings)).await;
         play_in(&app, "silver", "s", &points).await;
