@@ -83,10 +83,8 @@ impl ScoreColumns {
 
     fn into_change(self, scope: &str) -> Option<Change> {
         Some(match scope {
-            // The points of a user who has since been erased must go into no copy.
-            "scores" if self.points.is_some() && !self.user_ids.iter().flatten().any(|id| is_alias(id)) => {
-                Change::Batch(self.into_batch()?)
-            }
+            // A row that an erasure has rewritten comes without its points, which must go into no copy.
+            "scores" if self.points.is_some() => Change::Batch(self.into_batch()?),
             "scores" => Change::of_scores(self.period_ids?, self.user_ids?, self.group_ids.unwrap_or_default()),
             "users" => Change::Users(self.user_ids?),
             "periods" => Change::Periods(self.period_ids?),

@@ -79,3 +79,23 @@ async fn a_copy_that_grows_counts_against_the_budget() {
     };
     eventually("the copy is weighed again", is_weighed).await;
 }
+
+#[tokio::test]
+async fn the_points_in_a_restored_row_of_the_log_go_into_no_copy() {
+    let (world, app) = World::start().await;
+    app.send([xp("a", 7)]).await;
+    // The row bears the id that a transaction of this cluster happens to have.
+    let mut running = world.connect().await;
+    sqlx::raw_sql("BEGIN").execute(&mut running).await.unwrap();
+    let xid: String = sqlx::query_scalar("SELECT pg_current_xact_id()::text").fetch_one(&mut running).await.unwrap();
+    app.settle().await;
+    assert_eq!(app.top("weekly", "current").await, "1 a 7");
+    let restore = format!(
+        "INSERT INTO weekboard.changes (xid, scope, batch_number, period_ids, user_ids, points) \
+         SELECT '{xid}', scope, 999, period_ids, user_ids, '{{1}}' FROM weekboard.changes WHERE scope = 'scores'"
+    );
+    world.sql(&restore).await;
+    sqlx::raw_sql("COMMIT").execute(&mut running).await.unwrap();
+    app.settle().await;
+    assert_eq!(app.top("weekly", "current").await, "1 a 7");
+}
