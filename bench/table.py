@@ -3,7 +3,7 @@
 import random
 import time
 from collections import defaultdict
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 from . import rewrites
@@ -46,22 +46,28 @@ def run(binary: Path, earlier: Path | None, sizes: list[int], seconds: int) -> N
         earlier_runs: Runs = defaultdict(list)
         with Stack(binary, users) as stack:
             populate(stack)
-            with Stack(earlier, users) if earlier else nullcontext() as earlier_stack:
-                if earlier_stack:
-                    earlier_stack.populate("current")
-                pools = {name: statement.best_pool(stack) for name, statement in STATEMENTS.items()}
+            with ExitStack() as others:
+                # The baselines have a database of their own. Their writes would slow down whichever shared it.
+                plain = others.enter_context(Stack(binary, users))
+                plain.populate("current")
+                releases = [(stack, runs)]
+                if earlier:
+                    releases.append((others.enter_context(Stack(earlier, users)), earlier_runs))
+                    releases[1][0].populate("current")
+                pools = {name: statement.best_pool(plain) for name, statement in STATEMENTS.items()}
                 print(f"The baselines' fastest numbers of connections: {pools}.", flush=True)
                 # Everything takes turns, so that all meet the same drift of the machine.
                 for _ in range(ROUNDS):
                     for name, statement in STATEMENTS.items():
-                        runs[name].append(statement.run(stack, pools[name], seconds))
-                    writes(stack, runs, seconds)
-                    if earlier_stack:
-                        writes(earlier_stack, earlier_runs, seconds)
+                        runs[name].append(statement.run(plain, pools[name], seconds))
+                    plain.sql("CHECKPOINT")
                     runs["`ZREVRANGE`"].append(zrevrange(stack, seconds))
-                    reads(stack, runs, seconds)
-                    if earlier_stack:
-                        reads(earlier_stack, earlier_runs, seconds)
+                    for work in (writes, reads):
+                        for release, its_runs in releases:
+                            work(release, its_runs, seconds)
+                            # Or the next run would wait for the disk to take these pages.
+                            release.sql("CHECKPOINT")
+                    releases.reverse()
             rewrites.run(stack)
             one_large_group(stack, runs, seconds)
             profiles(stack)
