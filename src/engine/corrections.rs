@@ -35,7 +35,7 @@ impl Engine {
     }
 
     /// A few at a time, since their users' events wait meanwhile.
-    pub async fn void_all(&self, actor: Actor, events: &[&StoredEvent]) -> Result<()> {
+    pub async fn void_all(&self, actor: Actor, events: &[StoredEvent]) -> Result<()> {
         let names = Vec::from_iter(events.iter().map(|event| (&*event.user_id, &*event.event_id, Some(&*event.kind))));
         for names in names.chunks(VOIDS_AT_ONCE) {
             self.void(actor, names).await?;

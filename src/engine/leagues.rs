@@ -15,7 +15,7 @@ impl Engine {
         self.write(&self.pools.admin, async |tx| {
             let board = boards::named(tx, board).await?;
             let leagues = board.settings.leagues.as_deref().unwrap_or_default();
-            let levels = placement::levels(placements, leagues).map_err(Error::Invalid)?;
+            let levels = placement::levels(placements, &board.name, leagues).map_err(Error::Invalid)?;
             let entries = levels.iter().map(|(user_id, level)| {
                 (Subject::User(user_id), json!({"board": board.name, "league": leagues[*level as usize].name}))
             });

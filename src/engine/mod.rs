@@ -69,6 +69,7 @@ pub use crate::store::{
         insights::{GroupSummary, SizeCount, Winner},
         support::Part,
     },
+    events::batch::Seating,
     events::ledger::StoredEvent,
     results::{
         standings::{Columns, Standing, StandingsFilter},
@@ -122,7 +123,7 @@ impl Engine {
         let engine = Self::new(database, pools, Role::Server, cache_bytes, redis.clone());
         engine.rankings.catch_up().await?;
 
-        let mut supervisor = engine.start_writers();
+        let mut supervisor = engine.start_writers(Seating::ById);
         supervisor.keep_running("follower", engine.rankings.clone(), |rankings| async move { rankings.follow().await });
         engine.start_background_work(&mut supervisor);
         if let Some(redis) = redis {

@@ -48,14 +48,14 @@ impl Engine {
         Ok(EventPage { events, next })
     }
 
-    /// These users' events that have this time, or an id that starts with `id_prefix`.
-    pub async fn events_at_or_named(
-        &self,
-        user_ids: &[&str],
-        occurred_at: DateTime<Utc>,
-        id_prefix: &str,
-    ) -> Result<Vec<StoredEvent>> {
-        self.pools.bulk.run(async |conn| ledger::at_or_named(conn, user_ids, occurred_at, id_prefix).await).await
+    /// These users' events whose ids have one of these prefixes, before a hash and a number.
+    pub async fn totals(&self, user_ids: &[&str], prefixes: &[String]) -> Result<Vec<StoredEvent>> {
+        self.pools.bulk.run(async |conn| ledger::totals(conn, user_ids, prefixes).await).await
+    }
+
+    /// Among these users' events with such ids, how many that came `since` have the kind and time of an earlier one.
+    pub async fn count_additions(&self, user_ids: &[String], prefixes: &[&str], since: DateTime<Utc>) -> Result<u64> {
+        self.pools.bulk.run(async |conn| ledger::count_additions(conn, user_ids, prefixes, since).await).await
     }
 
     pub async fn set_profile(&self, actor: Actor, user_id: &str, json: &str) -> Result<()> {

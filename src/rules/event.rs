@@ -1,8 +1,9 @@
 //! What makes an event valid, however it arrives.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use serde_json::{Value, value::RawValue};
 
 use super::{
     Fault, json,
@@ -67,9 +68,9 @@ impl Field {
             _ => &[],
         };
         let (name, own) = (plain_name(name), plain_name(self.name()));
-        name.starts_with(&own)
-            || strsim::damerau_levenshtein(&name, &own) <= own.len() / 3
-            || synonyms.contains(&&*name)
+        // Two edits from `event_id` are `event` and `event_at`. Taken for the id, those would make many rows one.
+        let edits = if self == Self::EventId { 1 } else { own.len() / 3 };
+        name.starts_with(&own) || strsim::damerau_levenshtein(&name, &own) <= edits || synonyms.contains(&&*name)
     }
 
     pub fn fault(self, cause: impl Into<String>) -> Fault {
@@ -92,6 +93,19 @@ impl<'a> Draft<'a> {
 
     pub fn take(&mut self, field: Field) -> Option<Cow<'a, str>> {
         self.0[field as usize].take()
+    }
+
+    /// Sets keys to values that are JSON. Metadata that is no object is left for [`Self::finish`] to refuse.
+    pub fn add_to_metadata(&mut self, keys: Vec<(&str, String)>) {
+        if !keys.is_empty()
+            && let Ok(own) =
+                serde_json::from_str::<BTreeMap<String, &RawValue>>(self.get(Field::Metadata).unwrap_or("{}"))
+        {
+            let mut members = BTreeMap::from_iter(own.iter().map(|(key, json)| (key.as_str(), json.get())));
+            members.extend(keys.iter().map(|(key, json)| (*key, json.as_str())));
+            let members = Vec::from_iter(members.into_iter().map(|(key, json)| format!("{}:{json}", Value::from(key))));
+            self.set(Field::Metadata, format!("{{{}}}", members.join(",")));
+        }
     }
 
     /// Applies the defaults and names every field that breaks a rule.

@@ -18,9 +18,12 @@ pub const SPLIT_THRESHOLD: u64 = 2;
 /// assert_eq!(weekboard::group_of("42", "2026-W52", total_groups), 78);
 /// ```
 pub fn group_of(user_id: &str, label: &str, total_groups: NonZeroU32) -> u32 {
-    let digest = Md5::new().chain_update(user_id).chain_update(":").chain_update(label).finalize();
-    let first_52_bits = u128::from_be_bytes(digest.into()) >> 76;
+    let first_52_bits = hash_of(user_id, label) >> 76;
     (first_52_bits as u64 % u64::from(total_groups.get())) as u32
+}
+
+pub fn hash_of(user_id: &str, label: &str) -> u128 {
+    u128::from_be_bytes(Md5::new().chain_update(user_id).chain_update(":").chain_update(label).finalize().into())
 }
 
 /// `max(1, round(players / group_size))`.

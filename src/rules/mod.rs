@@ -16,6 +16,7 @@ pub mod idleness;
 pub mod job;
 pub mod json;
 pub mod league;
+pub mod mapping;
 pub mod notification;
 mod number;
 pub mod opt_out;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Fault, event::Field, event_json::as_text, json::decode_text, text::check_id};
+use super::{Fault, event::Field, json::decode_text, mapping::as_text, text::check_id};
 
 /// Reads each item as a user's id and a value, or names every one that is wrong.
 pub fn read<'a, Item: Deserialize<'a>, T>(

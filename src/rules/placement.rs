@@ -19,9 +19,12 @@ pub struct Placement<'a> {
 }
 
 /// Each user's level. Of two placements of one user, the later holds.
-pub fn levels(placements: &[&RawValue], leagues: &[League]) -> Result<BTreeMap<String, i16>, Vec<Fault>> {
+pub fn levels(placements: &[&RawValue], board: &str, leagues: &[League]) -> Result<BTreeMap<String, i16>, Vec<Fault>> {
+    let names = Vec::from_iter(leagues.iter().map(|league| &league.name));
+    let known = if names.is_empty() { "no leagues".to_owned() } else { format!("only {names:?}") };
     let levels = per_user::read(placements, |Placement { user_id, league }| {
-        let unknown = || Fault::new("league", format!("{:?} is not one of the board's leagues", excerpt(&league)));
+        let unknown =
+            || Fault::new("league", format!("{:?} is unknown: the board {board} has {known}", excerpt(&league)));
         Ok((user_id, leagues.iter().position(|known| known.name == league).ok_or_else(unknown)? as i16))
     });
     levels.map(BTreeMap::from_iter)

@@ -22,6 +22,7 @@ use super::{Engine, Supervisor, rankings::Move};
 use crate::{
     error::{Error, Result},
     rules::event::Event,
+    store::events::batch::Seating,
 };
 
 /// Batches in flight. A second one starts when it is full, or the first is slow or waits for the disk.
@@ -37,10 +38,10 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 impl Engine {
     /// Events are stored for as long as the supervisor lives.
-    pub fn start_writers(self: &Arc<Self>) -> Supervisor {
+    pub fn start_writers(self: &Arc<Self>, seating: Seating) -> Supervisor {
         let mut supervisor = Supervisor::new(self);
         for lane in [Lane::Quick; WRITERS].into_iter().chain([Lane::Slow]) {
-            supervisor.keep_running("writer", self.clone(), move |engine| Writer::new(engine, lane).run());
+            supervisor.keep_running("writer", self.clone(), move |engine| Writer::new(engine, lane, seating).run());
         }
         supervisor.keep_running("clock", self.clone(), |engine| async move { engine.keep_time().await });
         supervisor

@@ -24,7 +24,7 @@ use crate::{
     store::{
         ScoreKey, Session,
         changes::NewScore,
-        events::batch::{self, Batch, Recorded},
+        events::batch::{self, Batch, Recorded, Seating},
     },
 };
 
@@ -40,6 +40,7 @@ const CONTENDED_FOR: Duration = Duration::from_secs(2);
 pub struct Writer {
     engine: Arc<Engine>,
     lane: Lane,
+    seating: Seating,
     planner: Option<Planner>,
     /// How many events make a batch, given how many boards there are.
     enough: usize,
@@ -47,8 +48,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(engine: Arc<Engine>, lane: Lane) -> Self {
-        Self { engine, lane, planner: None, enough: 1, contended_until: Instant::now() }
+    pub fn new(engine: Arc<Engine>, lane: Lane, seating: Seating) -> Self {
+        Self { engine, lane, seating, planner: None, enough: 1, contended_until: Instant::now() }
     }
 
     pub async fn run(mut self) {
@@ -154,7 +155,7 @@ impl Writer {
         planner.open_periods(conn, &events).await?;
 
         let keeps_previous = waiting.iter().any(|submission| submission.wants_standings);
-        let batch = Batch { keeps_previous, ..planner.batch(&events) };
+        let batch = Batch { keeps_previous, seating: self.seating, ..planner.batch(&events) };
         let (started, mut together) = (Tick::now(), true);
         match batch::record(conn, &batch, &planner.basis, patience, now).await? {
             Recorded::Stale => return Ok(true),

@@ -8,8 +8,12 @@ use std::{
 use anyhow::Context;
 use clap::{Args, Subcommand};
 
-use super::{database::DatabaseSettings, list_file::with_items, output::count, values::user_id};
-use crate::engine::{Actor, Engine, Merged};
+use super::{database::DatabaseSettings, output::count, tables::TableFlags, values::user_id};
+use crate::{
+    engine::{Actor, Engine, Merged},
+    interfaces::import::Members,
+    rules::profile,
+};
 
 const EVENTS_PER_PAGE: usize = 10_000;
 
@@ -41,10 +45,12 @@ enum Action {
     Show(Who),
     /// Print all of a user's events, newest first, as NDJSON
     Events(Who),
-    /// Set profiles and attributes from a file, all or none
+    /// Set profiles and attributes from a file
     Profiles {
-        /// A JSON array or NDJSON of {"user_id", "profile", "attributes"}; - is standard input
+        /// A table with user_id, profile.KEY and attributes.KEY, or a JSON array or NDJSON of {"user_id", "profile", "attributes"}; - is standard input
         file: PathBuf,
+        #[command(flatten)]
+        table: TableFlags,
     },
     /// Replace a user's attributes
     Attributes {
@@ -83,8 +89,10 @@ impl Users {
         let report = match self.action {
             Action::Show(Who { id }) => serde_json::to_string(&engine.user(&id).await?)?,
             Action::Events(Who { id }) => return print_events(&engine, &id).await,
-            Action::Profiles { file } => {
-                let users = with_items(&file, async |items| engine.set_profiles(Actor::Cli, items).await).await?;
+            Action::Profiles { file, table } => {
+                let members = Members::Objects(&["profile", "attributes"]);
+                let list = table.open_list(file, members, |item| profile::by_user(&[item]).map(drop)).await?;
+                let users = list.store(async |items| engine.set_profiles(Actor::Cli, items).await).await?;
                 engine.finish_moves().await?;
                 format!("Stored {}.", count(users, "profile"))
             }

@@ -35,3 +35,10 @@ pub fn outcome(text: &str) -> Result<Outcome, &'static str> {
         [Outcome::Promoted, Outcome::Stays, Outcome::Demoted].into_iter().find(|outcome| outcome.name() == text);
     named.ok_or("must be promoted, stays or demoted")
 }
+
+pub fn thousands(text: &str) -> Result<char, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|mark| [',', '.'].contains(mark))
+        .ok_or("must be , or . (spaces and apostrophes need no flag)")
+}

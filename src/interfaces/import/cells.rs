@@ -16,7 +16,8 @@ use crate::{
 };
 
 /// How databases, data frames and scripts write a value that is not there.
-const MISSING: [&str; 11] = ["NULL", "null", "\\N", "(null)", "NaN", "nan", "None", "undefined", "<NA>", "N/A", "#N/A"];
+const MISSING: [&str; 12] =
+    ["--", "NULL", "null", "\\N", "(null)", "NaN", "nan", "None", "undefined", "<NA>", "N/A", "#N/A"];
 const BROKEN: [&str; 6] = ["#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "[object Object]"];
 
 pub fn is_missing(text: &str) -> bool {
@@ -48,61 +49,23 @@ pub fn check_name(text: &str) -> Result<(), String> {
     }
 }
 
-/// Removes the apostrophe with which our own export keeps a spreadsheet from running a cell.
-pub fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|text| spreadsheet_text(text) == cell).unwrap_or(cell)
-}
-
-/// As [`amount`], where fractions are expected. A lone point is then a decimal mark.
-pub fn fraction(text: &str) -> Result<Cow<'_, str>, String> {
-    match text.rsplit_once(['.', ',']) {
-        Some((whole, decimals)) if !is_scientific(text) => {
-            let mark = &text[whole.len()..][..1];
-            let is_decimal_mark =
-                !whole.contains(mark) && (mark == "." || decimals.len() != 3 || whole == "0" || whole.contains('.'));
-            if is_decimal_mark {
-                let whole = amount(&format!("{whole}{mark}0"))?.into_owned();
-                return Ok(format!("{whole}.{decimals}").into());
-            }
-            amount(text)
-        }
-        _ => amount(text),
+/// A cell's text without what exports put around it: the apostrophe with which ours keeps a spreadsheet from running
+/// it, or the `="0042"` with which others keep its zeros.
+pub fn text(cell: &str) -> Cow<'_, str> {
+    let quoted = cell.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"'));
+    match quoted.filter(|inner| !inner.replace("\"\"", "").contains('"')) {
+        Some(inner) => inner.replace("\"\"", "\"").into(),
+        None => cell.strip_prefix('\'').filter(|text| spreadsheet_text(text) == cell).unwrap_or(cell).into(),
     }
 }
 
-/// Whether it has the form of `1.200`.
-pub fn is_thousands(text: &str) -> bool {
-    text.trim_start_matches('-').split_once('.').is_some_and(|(whole, rest)| {
-        whole.parse::<u16>().is_ok_and(|whole| (1..1000).contains(&whole)) && rest.len() == 3
-    })
-}
-
-pub fn amount(text: &str) -> Result<Cow<'_, str>, String> {
-    if is_scientific(text) {
-        return Err(format!("{text:?} may have been rounded by a spreadsheet; write out its digits"));
-    }
-    let is_separator = |c: char| ",.' \u{a0}\u{202f}\u{2019}".contains(c);
-    if !text.contains(is_separator) && !text.starts_with('−') {
-        return Ok(text.into());
-    }
-    let text = text.replace('−', "-");
-    // A decimal mark before one or two zeros cannot be a thousands separator.
-    let whole = [".00", ",00", ".0", ",0"].into_iter().find_map(|zeros| text.strip_suffix(zeros));
-    let number = whole.unwrap_or(&text);
-    let separators: Vec<&str> = number.matches(is_separator).collect();
-    let in_thousands = number.split(is_separator).skip(1).all(|group| group.len() == 3)
-        && separators.windows(2).all(|pair| pair[0] == pair[1]);
-    match separators[..] {
-        ["," | "."] if in_thousands && whole.is_none() => Err(format!(
-            "{text:?} could be thousands or a fraction; save amounts without separators, or keep fractions written with a point by --scale"
-        )),
-        _ if in_thousands => Ok(number.replace(is_separator, "").into()),
-        _ => Ok(text.into()),
-    }
+/// Its text, unless the cell is empty or stands for a missing value.
+pub fn value(cell: &str) -> Option<Cow<'_, str>> {
+    Some(text(cell.trim())).filter(|text| !text.is_empty() && !is_missing(text))
 }
 
 /// `1.23457E+17`, as a spreadsheet shows a number that is too long for it.
-fn is_scientific(text: &str) -> bool {
+pub fn is_scientific(text: &str) -> bool {
     let numeric =
         |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit() || b".,-".contains(&byte));
     text.split_once('+')

@@ -1,112 +1,131 @@
-//! Finding a table's header, and which column holds which field.
+//! Events from a table: which column holds which field.
+
+use std::io::Read;
 
 use anyhow::{Context, bail};
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::StringRecord;
 
+use super::{
+    cells,
+    rows::{Reading, Row, Sink, refuse_lookalikes},
+    source::{Layout, Source},
+    table::{Table, first_line},
+};
 use crate::rules::{
-    event::Field,
-    event_json::Mapping,
-    text::{excerpt, plain_name},
+    event::{Draft, Field},
+    mapping::Mapping,
+    text::plain_name,
 };
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
-const MAX_TITLE_ROWS: usize = 30;
-
-pub struct Columns {
-    pub delimiter: u8,
-    /// How many records come before the first row of data.
-    pub skip: usize,
-    header: StringRecord,
+struct Columns<'a> {
+    table: Table,
+    /// By field.
     places: [Option<usize>; 6],
+    /// For keys of the metadata.
+    keys: Vec<(&'a str, usize)>,
 }
 
-pub fn reader(delimiter: u8) -> ReaderBuilder {
-    let mut builder = ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::None);
-    builder
+/// The place that `#3` stands for.
+fn numbered(name: &str) -> Option<usize> {
+    name.strip_prefix('#')?.parse::<usize>().ok()?.checked_sub(1)
 }
 
-impl Columns {
-    /// The header is the first row, under any delimiter, that has the user's column. What is above it is a title.
-    pub fn find(start: &[u8], mapping: &Mapping) -> anyhow::Result<Self> {
-        let name_of = |field: Field| mapping.source(field).unwrap_or(field.name());
-        // With --set user_id, any field's column marks the header.
-        let marks = if name_of(Field::UserId).is_empty() { &Field::ALL[..] } else { &[Field::UserId] };
-        let marks: Vec<&str> = marks.iter().map(|field| name_of(*field)).filter(|name| !name.is_empty()).collect();
-        let candidates = DELIMITERS.into_iter().filter_map(|delimiter| {
-            let rows =
-                reader(delimiter).from_reader(start).into_byte_records().take(MAX_TITLE_ROWS).map_while(Result::ok);
-            let mut rows = rows.map(StringRecord::from_byte_record_lossy).enumerate();
-            rows.find(|(_, row)| row.iter().any(|name| marks.iter().any(|mark| plain_name(mark) == plain_name(name))))
-                .map(|(index, header)| (delimiter, index + 1, header))
-        });
-        let (delimiter, skip, header) = candidates.min_by_key(|(_, skip, header)| (*skip, usize::MAX - header.len())).with_context(|| {
-            let first_line = String::from_utf8_lossy(start.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default());
-            format!(
-                "no header with a column {} was found (the first line is {:?}); name the column with --map user_id=COLUMN, \
-                 or give all rows one user with --set user_id=ID",
-                marks.iter().map(|mark| format!("{mark:?}")).collect::<Vec<_>>().join(" or "),
-                excerpt(&first_line)
-            )
-        })?;
-
-        let mut places = [None; 6];
-        for field in Field::ALL.into_iter().filter(|field| !name_of(*field).is_empty()) {
-            let name = name_of(field);
-            let mut matches = header.iter().enumerate().filter(|(_, column)| plain_name(column) == plain_name(name));
-            places[field as usize] = matches.next().map(|(place, _)| place);
-            if matches.next().is_some() {
-                bail!("the header has two columns named {name:?}");
+impl<'a> Columns<'a> {
+    fn find(start: &[u8], layout: &Layout, mapping: &'a Mapping) -> anyhow::Result<Self> {
+        let table = find_header(start, layout, mapping)?;
+        let place = |target: &str, name: &str, is_mapped: bool| {
+            let cure =
+                |first, second| format!("choose one with --map '{target}=#{first}' or --map '{target}=#{second}'");
+            match table.place_of(name, cure)?.or(numbered(name).filter(|place| *place < table.header.len())) {
+                None if is_mapped => {
+                    bail!("the header has no column {name:?}, only {:?}", Vec::from_iter(&table.header))
+                }
+                place => Ok(place),
             }
-            if places[field as usize].is_none() && mapping.source(field).is_some() {
-                bail!("the header has no column {name:?}, only {:?}", header.iter().collect::<Vec<_>>());
-            }
+        };
+        let (mut places, mut keys) = ([None; 6], Vec::new());
+        for field in Field::ALL.into_iter().filter(|field| !mapping.name_of(*field).is_empty()) {
+            places[field as usize] = place(field.name(), mapping.name_of(field), mapping.source(field).is_some())?;
         }
-        let columns = Self { delimiter, skip, header, places };
-        refuse_lookalikes(&Vec::from_iter(columns.unused()), mapping, |field| columns.place(field).is_some())?;
-        Ok(columns)
+        for (key, name) in mapping.keys() {
+            keys.extend(place(&format!("metadata.{key}"), name, true)?.map(|place| (key, place)));
+        }
+        Ok(Self { table, places, keys })
     }
 
-    pub fn place(&self, field: Field) -> Option<usize> {
+    fn place(&self, field: Field) -> Option<usize> {
         self.places[field as usize]
     }
 
-    pub fn width(&self) -> usize {
-        self.header.len()
-    }
-
-    /// Whether a row repeats the header, as where files were joined.
-    pub fn is_header(&self, row: &StringRecord) -> bool {
-        row.iter().map(|cell| cell.trim_start_matches('\u{feff}')).eq(&self.header)
-    }
-
-    pub fn unused(&self) -> impl Iterator<Item = &str> {
-        let columns = self.header.iter().enumerate();
-        columns
-            .filter(|(place, name)| !self.places.contains(&Some(*place)) && !name.trim().is_empty())
-            .map(|(_, name)| name)
+    fn unused(&self) -> Vec<String> {
+        self.table.unused(|place| self.places.contains(&Some(place)) || self.keys.iter().any(|key| key.1 == place))
     }
 }
 
-/// Extra columns and members are passed over, but not one that seems to hold a field which would otherwise
-/// get its default: a misspelt `amount` must never count as 1.
-pub fn refuse_lookalikes(unused: &[&str], mapping: &Mapping, has: impl Fn(Field) -> bool) -> anyhow::Result<()> {
-    for field in [Field::Amount, Field::Kind, Field::EventId, Field::OccurredAt] {
-        // Nested objects are full of types and ids that are not the event's.
-        let looks_inside = matches!(field, Field::Amount | Field::OccurredAt);
-        let resembles = |path: &&&str| {
-            field.resembles(path)
-                || looks_inside && path.rsplit_once('.').is_some_and(|(_, name)| field.resembles(name))
-        };
-        if !has(field)
-            && mapping.source(field).is_none()
-            && let Some(column) = unused.iter().find(resembles)
-        {
-            let field = field.name();
-            bail!(
-                "there is no {field:?}, but there is {column:?}; say --map '{field}={column}' to use it, or --map {field}= not to"
-            );
-        }
+/// The user's column marks the header. Where that has no name, any field's does, or else a row of names.
+fn find_header(start: &[u8], layout: &Layout, mapping: &Mapping) -> anyhow::Result<Table> {
+    let user = mapping.name_of(Field::UserId);
+    let fields = if user.is_empty() || numbered(user).is_some() { &Field::ALL[..] } else { &[Field::UserId] };
+    let marks = Vec::from_iter(fields.iter().map(|field| mapping.name_of(*field)).filter(|name| !name.is_empty()));
+    let has_mark =
+        |row: &StringRecord| row.iter().any(|name| marks.iter().any(|mark| plain_name(mark) == plain_name(name)));
+    let has_only_names = |row: &StringRecord| {
+        let cells = Vec::from_iter(row.iter().map(str::trim).filter(|cell| !cell.is_empty()));
+        cells.len() > 1 && !cells.iter().any(|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
+    };
+    let has_numbers = marks.iter().any(|mark| numbered(mark).is_some());
+    let found = Table::find(start, layout, has_mark);
+    found.or_else(|| Table::find(start, layout, has_only_names).filter(|_| has_numbers)).with_context(|| {
+        format!(
+            "no header with a column {} was found (the first line is {:?}); name the column with --map user_id=COLUMN, \
+             give all rows one user with --set user_id=ID, or name the columns of a file without a header with \
+             --columns user_id,amount",
+            marks.iter().map(|mark| format!("{mark:?}")).collect::<Vec<_>>().join(" or "),
+            first_line(start)
+        )
+    })
+}
+
+impl Reading {
+    /// Returns the columns that it passed over.
+    pub(super) fn read_table(
+        &self,
+        source: &Source,
+        start: &[u8],
+        text: impl Read,
+        sink: Sink<'_>,
+    ) -> anyhow::Result<Vec<String>> {
+        let columns = Columns::find(start, &self.layout, &self.mapping)?;
+        let unused = columns.unused();
+        refuse_lookalikes(&unused, &self.mapping, |field| columns.place(field).is_some())?;
+        columns.table.read(source, text, columns.place(Field::Amount), |row| self.table_row(row, &columns), sink)?;
+        Ok(unused)
     }
-    Ok(())
+
+    fn table_row(&self, record: &StringRecord, columns: &Columns<'_>) -> anyhow::Result<Row> {
+        let mut draft = Draft::default();
+        for (field, place) in Field::ALL.into_iter().filter_map(|field| Some((field, columns.place(field)?))) {
+            let cell = record.get(place).or((field == Field::Metadata).then_some(""));
+            let cell = cell.ok_or_else(|| field.fault("is missing, because the row ends early"))?.trim();
+            let text = match field {
+                Field::Metadata => cell.into(),
+                _ => cells::text(cell),
+            };
+            match field {
+                // Where no header says what is data, the row may be a title.
+                Field::Amount if text.is_empty() && self.layout.columns.is_some() => {
+                    bail!(field.fault("is required with --columns"))
+                }
+                _ if text.is_empty() => {}
+                Field::Amount => {
+                    let amount = self.amounts.in_cell(&text, columns.table.delimiter);
+                    draft.set(field, amount.map_err(|cause| field.fault(cause))?);
+                }
+                _ => draft.set(field, text),
+            }
+        }
+        let keys = columns.keys.iter().filter_map(|(key, place)| Some((*key, cells::value(record.get(*place)?)?)));
+        let keys = Vec::from_iter(keys.map(|(key, text)| (key, serde_json::Value::from(text).to_string())));
+        self.finish(draft, keys, |field| columns.place(field).is_some())
+    }
 }

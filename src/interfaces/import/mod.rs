@@ -1,17 +1,22 @@
 //! Events from files, in two passes: the first checks every row and stores nothing, the second
 //! stores. Memory does not grow with the files.
 
+mod additions;
+mod amounts;
 mod caps;
 mod cells;
 mod columns;
 mod json;
+mod lists;
+mod members;
 mod repeats;
 mod rows;
-mod scale;
+mod seating;
 mod source;
 mod survey;
 mod table;
 mod totals;
+mod workbook;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -21,14 +26,17 @@ use indicatif::ProgressBar;
 use tokio::{sync::mpsc, task::spawn_blocking};
 
 pub use self::{
+    additions::Additions,
+    amounts::{Amounts, Scale},
     caps::{Cap, Caps},
+    lists::{List, Members},
     rows::Reading,
-    scale::Scale,
+    source::Layout,
     survey::Survey,
 };
-use self::{source::Source, survey::DERIVED, totals::Earlier};
+use self::{additions::Sample, source::Source};
 use crate::{
-    engine::{Board, CHUNK, Engine, Receipt, WRITERS},
+    engine::{Board, CHUNK, Engine, Receipt, Seating, WRITERS},
     rules::event::Event,
 };
 
@@ -39,8 +47,9 @@ pub struct Totals {
     pub ignored: usize,
     pub late: usize,
     pub conflicts: usize,
-    /// Undated rows that were added to those of an earlier import.
-    pub additions: usize,
+    /// Totals that were left as they were, since their period is in review.
+    pub held_back: usize,
+    pub additions: Additions,
 }
 
 /// The first pass.
@@ -52,7 +61,7 @@ pub async fn check(
     progress: ProgressBar,
 ) -> anyhow::Result<Survey> {
     let survey = move || {
-        let sources = paths.iter().map(|path| Source::open(path)).collect::<anyhow::Result<_>>()?;
+        let sources = paths.iter().map(|path| Source::open(path, &reading.layout)).collect::<anyhow::Result<_>>()?;
         Survey::take(sources, reading, &boards, caps, &progress)
     };
     spawn_blocking(survey).await?
@@ -61,15 +70,16 @@ pub async fn check(
 /// The second pass. Each chunk commits by itself, and a repeat is recognised by its ids, so an
 /// interrupted import is finished by running it again.
 pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &ProgressBar) -> anyhow::Result<Totals> {
-    let _writers = engine.start_writers();
+    let _writers = engine.start_writers(Seating::ByHash);
     for (board_id, openings) in std::mem::take(&mut survey.openings) {
         engine.prepare_periods(board_id, openings).await?;
     }
 
-    // Chunks commit side by side, unless that could change which version of an event comes first.
-    let in_flight = if survey.repeats_an_id || survey.reading.is_totals { 1 } else { WRITERS + 1 };
+    // Chunks commit side by side, unless that could change which version of an event, or which newcomer, comes first.
+    let is_ordered = survey.repeated_ids > 0 || survey.reading.is_totals || survey.in_waves.is_some();
+    let in_flight = if is_ordered { 1 } else { WRITERS + 1 };
     let Reading { undated, is_totals, now, .. } = &survey.reading;
-    let (undated, is_totals, started) = (undated.clone(), *is_totals, *now);
+    let (label, is_totals, started) = (undated.clone().map(|(label, _)| label), *is_totals, *now);
     let (sender, mut receiver) = mpsc::channel::<Vec<Event>>(1);
     let reader = spawn_blocking(move || {
         let mut chunk = Vec::with_capacity(CHUNK);
@@ -83,23 +93,20 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
         anyhow::Ok(sender.blocking_send(chunk)?)
     });
 
-    let mut totals = Totals::default();
+    let (mut totals, mut sample) = (Totals::default(), Sample::default());
     let chunks = stream::poll_fn(|context| receiver.poll_recv(context));
     let store_chunk = async |chunk: Vec<Event>| -> crate::error::Result<_> {
-        let additions = match &undated {
-            Some((label, time)) if is_totals => {
-                return Earlier::of(engine, &chunk, label, *time).await?.replace_with(engine, chunk).await;
-            }
-            // Rows with ids of their own are no totals, and asking the ledger would slow their import by a third.
-            Some((label, time)) if chunk.iter().any(|row| row.event_id.starts_with(DERIVED)) => {
-                Earlier::of(engine, &chunk, label, *time).await?.count_additions(&chunk, started)
-            }
-            _ => 0,
+        let (events, outdated, held_back) = match is_totals {
+            true => totals::replacing(engine, chunk, label.as_deref()).await?,
+            false => (chunk, Vec::new(), 0),
         };
-        Ok((engine.submit_in_parts(Arc::new(chunk)).await?, additions))
+        let events = Arc::new(events);
+        let receipt = engine.submit_in_parts(events.clone()).await?;
+        totals::void(engine, outdated, &receipt).await?;
+        Ok((receipt, events, held_back))
     };
     let mut receipts = chunks.map(store_chunk).buffered(in_flight);
-    while let Some((Receipt { accepted, duplicates, ignored, late, conflicts, .. }, additions)) = receipts
+    while let Some((Receipt { accepted, duplicates, ignored, late, conflicts, .. }, events, held_back)) = receipts
         .try_next()
         .await
         .context("the import stopped; run it again to finish it, and nothing will count twice")?
@@ -108,10 +115,13 @@ pub async fn store(mut survey: Survey, engine: &Arc<Engine>, progress: &Progress
         totals.duplicates += duplicates;
         totals.ignored += ignored;
         totals.late += late;
-        totals.additions += additions;
+        totals.held_back += held_back;
+        if accepted > 0 {
+            sample.add(&events);
+        }
         totals.conflicts += conflicts.len();
-        progress.inc((accepted + duplicates + ignored) as u64);
+        progress.inc((accepted + duplicates + ignored + held_back) as u64);
     }
     reader.await??;
-    Ok(totals)
+    Ok(Totals { additions: sample.count(engine, started).await?, ..totals })
 }

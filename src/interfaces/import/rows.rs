@@ -1,20 +1,21 @@
-//! Tells what form a source has, and makes events of its rows, whichever form they came in.
-
-use std::io::{Cursor, Read};
+//! Makes events of a source's rows, whichever form they came in.
 
 use anyhow::{anyhow, bail};
 use chrono::{DateTime, Utc};
 use indicatif::ProgressBar;
 
-use super::{cells, columns::Columns, scale::Scale, source::Source};
+use super::{
+    amounts::Amounts,
+    cells,
+    source::{Form, Layout, Source},
+};
 use crate::rules::{
     Fault,
     event::{Draft, Event, Field},
-    event_json::Mapping,
+    mapping::{Mapping, Rename},
     zone::Zone,
 };
 
-const SNIFFED_BYTES: u64 = 64 << 10;
 /// Stands for the id of a row that has none, until one is derived.
 const NO_ID: &str = "-";
 
@@ -22,10 +23,9 @@ const NO_ID: &str = "-";
 pub struct Reading {
     pub mapping: Mapping,
     /// The values that every row gets.
-    pub fixed: Vec<(Field, String)>,
-    pub scale: Option<Scale>,
-    /// Where the array is in a JSON document.
-    pub records: Option<String>,
+    pub fixed: Vec<Rename>,
+    pub layout: Layout,
+    pub amounts: Amounts,
     pub zone: Option<Zone>,
     /// For rows without a time: the label of their period, and the time that they get.
     pub undated: Option<(String, DateTime<Utc>)>,
@@ -58,29 +58,21 @@ pub(super) type Sink<'a> = &'a mut dyn FnMut(Row) -> anyhow::Result<()>;
 impl Reading {
     /// Passes every row to `sink`, or stops at the first bad one. Returns the columns it passed over.
     pub fn read(&self, source: &Source, progress: &ProgressBar, sink: Sink<'_>) -> anyhow::Result<Vec<String>> {
-        let (mut text, mut start) = (source.text(progress)?, Vec::new());
-        text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
-        let text = Cursor::new(&start).chain(text);
-        let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-        match (marks.next(), marks.next()) {
-            (None, _) => bail!("it is empty"),
-            _ if start.starts_with(b"PK\x03\x04") => bail!("it is a workbook or an archive; save the sheet as CSV"),
-            _ if start.starts_with(b"\x1f\x8b") => {
-                bail!("it is compressed; unpack it, or give it a name that ends in .gz")
-            }
-            _ if self.records.is_some() => self.read_array(text, sink),
-            (Some(b'['), Some(b'{' | b']')) => self.read_array(text, sink),
-            (Some(b'{'), _) => self.read_objects(source, text, sink),
-            _ => {
-                let columns = Columns::find(&start, &self.mapping)?;
-                self.read_table(source, text, &columns, sink)?;
-                Ok(columns.unused().map(str::to_owned).collect())
-            }
+        match source.read(&self.layout, progress)? {
+            (Form::Objects, text) => self.read_objects(source, text, sink),
+            (Form::Document, text) => self.read_document(text, sink),
+            (Form::Table(start), text) => self.read_table(source, &start, text, sink),
         }
     }
 
-    /// `has_column` says which fields the row has a place for, even if that is empty.
-    pub(super) fn finish(&self, mut draft: Draft<'_>, has_column: impl Fn(Field) -> bool) -> anyhow::Result<Row> {
+    /// `keys` are for the metadata, with their JSON. `has_column` says which fields the row has a place for, even if
+    /// that is empty.
+    pub(super) fn finish<'a>(
+        &'a self,
+        mut draft: Draft<'_>,
+        mut keys: Vec<(&'a str, String)>,
+        has_column: impl Fn(Field) -> bool,
+    ) -> anyhow::Result<Row> {
         let expected = Field::ALL.map(|field| has_column(field) || draft.get(field).is_some());
         for field in [Field::EventId, Field::UserId, Field::Kind, Field::OccurredAt, Field::Metadata] {
             match draft.get(field) {
@@ -100,7 +92,13 @@ impl Reading {
         {
             bail!(Field::UserId.fault(format!("{user_id:?} looks like the sum of the rows above; remove that row")))
         }
-        self.fixed.iter().for_each(|(field, value)| draft.set(*field, value.clone()));
+        for Rename { field, key, source: value } in &self.fixed {
+            match key {
+                Some(key) => keys.push((key, serde_json::Value::from(&**value).to_string())),
+                None => draft.set(*field, value.clone()),
+            }
+        }
+        draft.add_to_metadata(keys);
         let given = Field::ALL.map(|field| draft.get(field).is_some());
         if draft.get(Field::EventId).is_none() {
             draft.set(Field::EventId, NO_ID);
@@ -112,17 +110,24 @@ impl Reading {
             self.time(draft.take(Field::OccurredAt).as_deref()).map_err(|cause| Field::OccurredAt.fault(cause))?;
         let has_fraction = draft.get(Field::Amount).is_some_and(|amount| amount.contains(['.', ',']));
         let event = draft.finish(Some(time), self.now).map_err(|faults| {
-            let needs_scale = has_fraction && faults.iter().any(|fault| fault.field == Field::Amount.name());
-            anyhow!("{}{}", Fault::join(&faults), if needs_scale { "; --scale 1000 makes 3.68 into 3680" } else { "" })
+            let cure = |fault: &Fault| match Field::named(&fault.field) {
+                Ok(Field::Amount) if has_fraction => "; --scale 1000 makes 3.68 into 3680, and --round into 4",
+                Ok(Field::Metadata) => "; --map metadata= leaves it out, and --map metadata.KEY=COLUMN fills one key",
+                _ => "",
+            };
+            anyhow!("{}{}", Fault::join(&faults), String::from_iter(faults.iter().map(cure)))
         })?;
         Ok(Row { event, given, expected })
     }
 
-    /// The scaled amount, if there is a scale.
+    /// The amount made whole, if the flags say how.
     fn amount(&self, written: Option<&str>) -> Result<Option<String>, String> {
         match written {
-            None if self.scale.is_some() || self.is_totals => Err("is required with --scale or --totals".to_owned()),
-            _ => self.scale.zip(written).map(|(scale, amount)| scale.apply(amount)).transpose(),
+            None if self.amounts.scale.is_some() || self.is_totals => {
+                Err("is required with --scale or --totals".to_owned())
+            }
+            Some(amount) if self.amounts.takes_fractions() => self.amounts.whole(amount).map(Some),
+            _ => Ok(None),
         }
     }
 
@@ -137,4 +142,27 @@ impl Reading {
             }
         }
     }
+}
+
+/// Extra columns and members are passed over, but not one that seems to hold a field which would otherwise
+/// get its default: a misspelt `amount` must never count as 1.
+pub fn refuse_lookalikes(unused: &[String], mapping: &Mapping, has: impl Fn(Field) -> bool) -> anyhow::Result<()> {
+    for field in [Field::Amount, Field::Kind, Field::EventId, Field::OccurredAt] {
+        // Nested objects are full of types and ids that are not the event's.
+        let looks_inside = matches!(field, Field::Amount | Field::OccurredAt);
+        let resembles = |path: &&String| {
+            field.resembles(path)
+                || looks_inside && path.rsplit_once('.').is_some_and(|(_, name)| field.resembles(name))
+        };
+        if !has(field)
+            && mapping.source(field).is_none()
+            && let Some(column) = unused.iter().find(resembles)
+        {
+            let field = field.name();
+            bail!(
+                "there is no {field:?}, but there is {column:?}; say --map '{field}={column}' to use it, or --map {field}= not to"
+            );
+        }
+    }
+    Ok(())
 }

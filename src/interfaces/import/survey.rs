@@ -14,6 +14,7 @@ use super::{
     caps::{Cap, Caps},
     repeats::{self, Key, Repeats},
     rows::{Reading, Row},
+    seating::{self, Taker},
     source::Source,
 };
 use crate::{
@@ -44,10 +45,13 @@ pub struct Survey {
     pub openings: BTreeMap<BoardId, Vec<Opening>>,
     /// Those that would cut undated rows.
     pub exceeded_caps: Vec<Cap>,
-    pub(super) repeats_an_id: bool,
+    /// How many rows have the user, id and kind of an earlier one.
+    pub repeated_ids: u64,
+    /// The first board that seats users of these rows in the order of their arrival.
+    pub(super) in_waves: Option<Board>,
     sources: Vec<Source>,
     pub(super) reading: Reading,
-    /// Four bytes a row: how many identical rows come before it in its file.
+    /// Four bytes a row: how many rows with its id come before it, or without one how many identical rows in its file.
     twins: File,
 }
 
@@ -66,10 +70,12 @@ impl Survey {
         for (file_number, source) in sources.iter().enumerate() {
             let file_number = file_number.to_string();
             let mut note = |row: Row| {
-                let Event { user_id, event_id, kind, .. } = &row.event;
+                let Event { user_id, event_id, kind, occurred_at, .. } = &row.event;
                 match row.has(Field::EventId) {
-                    _ if reading.is_totals => identities.add(repeats::key(&[user_id, kind]), rows)?,
-                    true => identities.add(repeats::key(&[user_id, event_id, kind]), OWN_ID)?,
+                    _ if reading.is_totals => {
+                        identities.add(repeats::key(&[user_id, kind, &occurred_at.to_string()]), rows)?
+                    }
+                    true => identities.add(repeats::key(&[user_id, event_id, kind]), rows | OWN_ID)?,
                     false => {
                         identities.add(repeats::key(&[&file_number, &hex::encode(content(&row, &reading))]), rows)?
                     }
@@ -99,39 +105,51 @@ impl Survey {
             unused_columns.push((source.name.clone(), unused));
         }
 
-        let (twins, mut repeats_an_id, mut second_total) = (tempfile::tempfile()?, false, None);
+        let (twins, mut repeated_ids, mut second_total) = (tempfile::tempfile()?, 0, None);
         twins.set_len(rows * 4)?;
         identities.count(|tag, before| {
             second_total = second_total.or((reading.is_totals && before > 0).then_some(tag));
-            repeats_an_id |= tag == OWN_ID && before > 0;
-            if tag == OWN_ID || before == 0 { Ok(()) } else { twins.write_all_at(&before.to_le_bytes(), tag * 4) }
+            repeated_ids += u64::from(tag & OWN_ID != 0 && before > 0);
+            if before == 0 { Ok(()) } else { twins.write_all_at(&before.to_le_bytes(), (tag & !OWN_ID) * 4) }
         })?;
         if let Some(row) = second_total {
             bail!(
-                "nothing was stored: with --totals a user has one row for each kind, and row {} is a second one",
+                "nothing was stored: with --totals a user has one row for each kind{}, and row {} is a second one",
+                if reading.undated.is_some() { "" } else { " and time" },
                 row + 1
             );
         }
         let gaps = gaps.into_iter().filter(|(_, lacking, is_expected)| *lacking > 0 && *is_expected);
         let gaps = gaps.map(|(field, lacking, _)| (field, lacking)).collect();
         let (openings, exceeded_caps) = (arrivals.count()?, caps.exceeded()?);
+        let in_waves =
+            boards.iter().find(|board| board.settings.groups_per_wave.is_some() && openings.contains_key(&board.id));
         Ok(Self {
+            in_waves: in_waves.cloned(),
             rows,
             too_old,
             gaps,
             unused_columns,
             openings,
             exceeded_caps,
-            repeats_an_id,
+            repeated_ids,
             sources,
             reading,
             twins,
         })
     }
 
-    /// Reads the files again. A row without an id gets one from its content and its number among
-    /// identical rows, so that both of two twins count, and a sorted or extended file adds no repeat.
+    /// Passes on the events in the order in which they are to be stored.
     pub(super) fn replay(&self, mut sink: impl FnMut(Event) -> anyhow::Result<()>) -> anyhow::Result<()> {
+        match &self.in_waves {
+            Some(board) => seating::in_order(board, |take| self.read_again(take), sink),
+            None => self.read_again(&mut |event, _| sink(event)),
+        }
+    }
+
+    /// A row without an id gets one from its content and its number among
+    /// identical rows, so that both of two twins count, and a sorted or extended file adds no repeat.
+    fn read_again(&self, take: Taker<'_>) -> anyhow::Result<()> {
         let mut twins = BufReader::new(&self.twins);
         let mut identify = |mut row: Row| {
             let mut before = [0; 4];
@@ -143,7 +161,8 @@ impl Survey {
                     u32::from_le_bytes(before) + 1
                 );
             }
-            sink(row.event)
+            let is_repeat = row.has(Field::EventId) && before != [0; 4];
+            take(row.event, is_repeat)
         };
         for source in &self.sources {
             self.reading.read(source, &ProgressBar::hidden(), &mut identify).with_context(|| source.name.clone())?;

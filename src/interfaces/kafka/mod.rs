@@ -20,7 +20,7 @@ use crate::{
     rules::{
         Fault,
         event::{Event, Field},
-        event_json::Mapping,
+        mapping::{Mapping, Record},
         text::check_id,
     },
 };
@@ -118,7 +118,7 @@ impl Consumer {
                 cause: Fault::join(&faults),
                 payload: Some(payload[..payload.len().min(KEPT_PAYLOAD_BYTES)].to_vec()),
                 user_id: json.ok().and_then(|json| {
-                    let (draft, _) = self.mapping.draft(json);
+                    let (draft, _) = self.mapping.draft(&Record::new(json, None).ok()?);
                     draft.get(Field::UserId).filter(|id| check_id(id).is_ok()).map(str::to_owned)
                 }),
             }),

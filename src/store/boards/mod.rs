@@ -106,6 +106,12 @@ impl Board {
         self.last_late(now).is_some_and(|last| label <= last.label.as_str())
     }
 
+    /// Whether the period of this time takes no more events, and is not yet final.
+    pub fn is_in_review_at(&self, time: DateTime<Utc>, now: DateTime<Utc>) -> bool {
+        let label = self.settings.calendar().at(time).label;
+        self.settings.runs_at(time) && self.is_late(&label, now) && !self.is_final(&label)
+    }
+
     /// The time by which to tell which periods have ended. Another instance's clock may have said so of more.
     pub fn latest_time(&self, now: DateTime<Utc>) -> DateTime<Utc> {
         self.last_late(now).and_then(|last| last.ends_at).map_or(now, |end| end.max(now))

@@ -25,6 +25,7 @@ const DETAILS: &str = "array_agg(group_id) AS group_ids, array_agg(reached_at) A
 const NO_DETAILS: &str = "NULL::integer[] AS group_ids, NULL::bigint[] AS reached_ats, \
                           NULL::float8[] AS previous_points, NULL::bigint[] AS previous_reached_ats";
 const DAY: &str = "width_bucket(occurred_at, (:day_starts)[(:first_days)[period_index] : (:last_days)[period_index]])";
+const HASH: &str = "md5(user_id || ':' || (:labels)[period_index]) COLLATE \"C\"";
 const COMMON_DAY: &str = "(:days)[period_index]";
 const OLD_DAY: &str = "(:days)[array_position(:period_ids, old.period_id)]";
 const OLD_POLICY: &str = "(:policy_numbers)[array_position(:period_ids, old.period_id)]";
@@ -46,6 +47,16 @@ pub struct Batch<'a> {
     pub periods: Vec<&'a BoardPeriod>,
     /// Whether each new score needs its `previous`.
     pub keeps_previous: bool,
+    pub seating: Seating,
+}
+
+/// The order in which newcomers whose first events have the same time are seated.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Seating {
+    #[default]
+    ById,
+    /// By the hash of their id and the period's label, since a file's ids may follow its points.
+    ByHash,
 }
 
 impl Batch<'_> {
@@ -175,7 +186,7 @@ impl Row {
 }
 
 fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: DateTime<Utc>) -> Result<Sql> {
-    let Batch { events, counts_in, late_on, periods, keeps_previous } = batch;
+    let Batch { events, counts_in, late_on, periods, keeps_previous, seating } = batch;
     // SQL arrays count from 1.
     let (hits, first_hits, last_hits) =
         flatten(counts_in.iter().map(|hits| hits.iter().map(|index| *index as i32 + 1)));
@@ -193,6 +204,7 @@ fn statement(batch: &Batch<'_>, basis: &Basis, patience: Option<Duration>, now: 
     let (day_starts, first_days, last_days) = flatten(periods.iter().map(|period| &period.day_starts));
 
     Ok(sql_file!("events/record_events")
+        .include("seating", if *seating == Seating::ByHash { HASH } else { "user_id" })
         .include(
             "day",
             if day_starts.is_empty() {

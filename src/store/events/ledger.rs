@@ -47,15 +47,22 @@ pub async fn of_user(
     query.bind("occurred_at", occurred_at).bind("event_id", event_id).bind("kind", kind).rows(conn).await
 }
 
-pub async fn at_or_named(
+pub async fn totals(conn: &mut PgConnection, user_ids: &[&str], prefixes: &[String]) -> Result<Vec<StoredEvent>> {
+    // The bounds keep it from reading the totals of years.
+    let query = sql_file!("events/totals")
+        .bind("first_prefix", prefixes.iter().min())
+        .bind("last_prefix", prefixes.iter().max());
+    query.bind("user_ids", user_ids).bind("prefixes", prefixes).planned_each_time().rows(conn).await
+}
+
+pub async fn count_additions(
     conn: &mut PgConnection,
-    user_ids: &[&str],
-    occurred_at: DateTime<Utc>,
-    id_prefix: &str,
-) -> Result<Vec<StoredEvent>> {
-    // The sum keeps the planner off the index by time, under which this instant may be a whole import.
-    let query = sql_file!("events/imported_events").bind("user_ids", user_ids).bind("occurred_at", occurred_at);
-    query.bind("id_prefix", id_prefix).planned_each_time().rows(conn).await
+    user_ids: &[String],
+    prefixes: &[&str],
+    since: DateTime<Utc>,
+) -> Result<u64> {
+    let query = sql_file!("events/count_additions").bind("user_ids", user_ids).bind("prefixes", prefixes);
+    Ok(query.bind("since", since).planned_each_time().value::<i64>(conn).await? as u64)
 }
 
 /// The amounts that the ledger holds under these events' keys. A statement of its own, because
