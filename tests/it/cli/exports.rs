@@ -2,14 +2,10 @@
 
 use std::io::Write;
 
-use super::import;
+use super::{flags, import};
 use crate::support::*;
 
 const POINTS: &str = "SELECT user_id, points FROM weekboard.standings ORDER BY period, user_id";
-
-fn flags(text: &str) -> Vec<&str> {
-    text.split_whitespace().collect()
-}
 
 #[tokio::test]
 async fn what_looks_missing_or_mangled_stops_it_and_names_the_cure() {

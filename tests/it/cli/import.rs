@@ -62,7 +62,7 @@ async fn what_is_ambiguous_or_wrong_stops_it_before_anything_is_stored() {
         (&[], "user_id,Total XP\na,5", "there is \"Total XP\""),
         (&[], "user_id,pointsEarned\na,5", "there is \"pointsEarned\""),
         (&["--period", "2025-W01"], "user_id,Date\na,2025-06-01", "there is \"Date\""),
-        (&[], "PK\u{3}\u{4}", "save the sheet as CSV"),
+        (&[], "PK\u{3}\u{4}", "a damaged workbook or archive"),
         (&["--timezone", "KST"], "", "like Asia/Seoul"),
         (&["--map", "user_id=player"], r#"{"player": "a", "score": 5}"#, "there is \"score\""),
         (&[], "", "it is empty"),

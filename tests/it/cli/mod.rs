@@ -3,11 +3,18 @@
 mod exports;
 mod guide;
 mod import;
+mod lists;
 mod operations;
+mod other_systems;
 mod reading;
 mod serving;
+mod workbooks;
 
 use crate::support::*;
+
+fn flags(text: &str) -> Vec<&str> {
+    text.split_whitespace().collect()
+}
 
 /// Imports this text from standard input.
 async fn import(world: &World, flags: &[&str], text: impl Into<Vec<u8>>) -> Output {

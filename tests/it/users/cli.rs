@@ -10,7 +10,7 @@ async fn each_action_on_a_user_has_a_command_and_is_logged() {
     let profiles = "\u{feff}{\"user_id\": \"owl\", \"profile\": {\"name\": \"부엉이\"}}\r\n";
     let utf16 = Vec::from_iter(profiles.encode_utf16().flat_map(u16::to_le_bytes));
     assert_eq!(world.cli_reading(&["users", "profiles", "-"], utf16).await.ok(), "Stored 1 profile.\n");
-    world.cli_reading(&["users", "profiles", "-"], "user_id,name").await.fails_with("JSON");
+    world.cli_reading(&["users", "profiles", "-"], "user_id,name").await.fails_with("no column named like profile.KEY");
 
     let merged = world.cli(&["users", "merge", "owl", "--from", "guest", "--log", "info"]).await;
     assert!(merged.stdout.starts_with("Moved 1 event") && merged.stderr.contains("user.merged"), "{merged:?}");
