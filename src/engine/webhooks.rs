@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use anyhow::{Context, ensure};
 use chrono::{DateTime, TimeDelta, Utc};
 use reqwest::{Client, Response, StatusCode, Url, header, redirect};
+use serde_json::json;
 use standardwebhooks::{HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook};
 use tokio::task::JoinSet;
 
@@ -13,8 +14,9 @@ use crate::{
     error::{Error, Result},
     rules::text::check_id,
     store::{
-        Transaction,
+        Actor, Transaction,
         results::webhooks::{self, Delivery, Message},
+        users::Subject,
     },
 };
 
@@ -94,12 +96,15 @@ impl Engine {
     }
 
     /// Sends a message again, under the same id.
-    pub async fn resend_webhook(&self, id: &str) -> Result<()> {
+    pub async fn resend_webhook(&self, actor: Actor, id: &str) -> Result<()> {
         check_id(id).map_err(|cause| Error::parameter("id", cause))?;
         self.write(&self.pools.admin, async |tx| match webhooks::resend(tx, id, self.clock.now()).await? {
             None => Err(Error::NotFound(format!("there is no webhook message {id:?}"))),
-            Some(true) => Err(Error::Conflict(format!("{id} is a reminder for a period that has ended"))),
-            Some(false) => Ok(()),
+            Some((.., true)) => Err(Error::Conflict(format!("{id} is a reminder for a period that has ended"))),
+            Some((board, period, false)) => {
+                let detail = json!({"webhook_id": id, "period": period});
+                self.audit(actor).record(tx, "webhook.resent", Subject::Board(&board), detail).await
+            }
         })
         .await
     }

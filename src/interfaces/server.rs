@@ -87,6 +87,7 @@ impl Server {
         let receiver = webhook_receiver(settings)?;
         let cache_bytes = u64::from(settings.cache_mib) << 20;
         let (engine, mut background) = Engine::serve(database, cache_bytes, given(&settings.redis_url)).await?;
+        let has_webhook_url = receiver.is_some();
         if let Some(receiver) = receiver {
             engine.start_webhooks(receiver, &mut background);
         }
@@ -94,6 +95,7 @@ impl Server {
         let app = Arc::new(AppState {
             engine,
             credentials,
+            has_webhook_url,
             throttle: Throttle::new(settings.player_rate),
             capacity: Capacity::new(settings.max_streams),
             stopping: CancellationToken::new(),

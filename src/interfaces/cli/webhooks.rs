@@ -5,6 +5,7 @@ use std::io::{Write, stdout};
 use clap::{Args, Subcommand};
 
 use super::{database::DatabaseSettings, output::table};
+use crate::engine::Actor;
 
 const LISTED: u32 = 20;
 
@@ -26,7 +27,7 @@ impl Webhooks {
     pub async fn run(self, database: &DatabaseSettings) -> anyhow::Result<()> {
         if let Some(Action::Resend { id }) = self.action {
             let connection = database.open().await?;
-            connection.engine().resend_webhook(&id).await?;
+            connection.engine().resend_webhook(Actor::Cli, &id).await?;
             return Ok(writeln!(stdout(), "{id} is queued.")?);
         }
         let connection = database.open_for_reading().await?;

@@ -41,6 +41,7 @@ pub struct AppState {
     pub throttle: Throttle,
     pub stopping: CancellationToken,
     pub capacity: Capacity,
+    pub has_webhook_url: bool,
 }
 
 pub type App = Arc<AppState>;

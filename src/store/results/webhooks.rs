@@ -35,6 +35,9 @@ pub struct Delivery {
     pub state: String,
     pub attempts: i32,
     pub last_error: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub last_attempt_at: Option<DateTime<Utc>>,
+    pub next_attempt_at: Option<DateTime<Utc>>,
     #[sqlx(rename = "type")]
     pub kind: String,
 }
@@ -108,16 +111,17 @@ pub async fn record_attempt(
     update.bind("next_attempt_at", next_attempt_at).run(tx).await
 }
 
-/// Makes a message due at once, with three new days of retries. Returns whether it has expired, if there is one
-/// with this id.
-pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Result<Option<bool>> {
-    let update = "UPDATE weekboard.webhook_messages SET next_attempt_at = :now, retry_until = NULL \
-                  WHERE id = :webhook_id RETURNING (expires_at <= :now) IS TRUE";
-    Ok(Sql::new(update).bind("webhook_id", id).bind("now", now).column(tx).await?.pop())
+/// Makes a message due at once, with three new days of retries. Returns its board, its period and whether it has
+/// expired, if there is one with this id.
+pub async fn resend(tx: &mut PgConnection, id: &str, now: DateTime<Utc>) -> Result<Option<(String, String, bool)>> {
+    let update = "UPDATE weekboard.webhook_messages SET next_attempt_at = :now, retry_until = NULL WHERE id = :webhook_id \
+                  RETURNING payload #>> '{data,board}', payload #>> '{data,period,label}', (expires_at <= :now) IS TRUE";
+    Sql::new(update).bind("webhook_id", id).bind("now", now).optional(tx).await
 }
 
 pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<Delivery>> {
-    let query = "SELECT webhook_id, board, period, results_version, state, attempts, last_error, type \
+    let query = "SELECT webhook_id, board, period, results_version, state, attempts, last_error, type, \
+                        created_at, last_attempt_at, next_attempt_at \
                  FROM weekboard.webhook_deliveries ORDER BY created_at DESC, period DESC LIMIT :limit";
     Sql::new(query).bind("limit", i64::from(limit)).rows(conn).await
 }

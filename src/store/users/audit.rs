@@ -92,6 +92,7 @@ impl Audit {
 
 #[derive(FromRow)]
 pub struct AuditEntry {
+    pub id: i64,
     pub at: DateTime<Utc>,
     pub actor: String,
     pub action: String,
@@ -99,8 +100,31 @@ pub struct AuditEntry {
     pub detail: Value,
 }
 
+impl AuditEntry {
+    /// Its subject, if that is a user.
+    pub fn user_id(&self) -> Option<&str> {
+        self.subject.as_deref().filter(|_| self.action.starts_with("user.") || self.action.starts_with("event."))
+    }
+}
+
+/// The entries that are wanted.
+#[derive(Default)]
+pub struct AuditFilter<'a> {
+    /// Their subject, or the guest of a merge.
+    pub user_id: Option<&'a str>,
+    pub action: Option<&'a str>,
+    /// An entry's id.
+    pub before: Option<i64>,
+}
+
 /// Newest first.
-pub async fn recent(conn: &mut PgConnection, limit: u32) -> Result<Vec<AuditEntry>> {
-    let query = "SELECT at, actor, action, subject, detail FROM weekboard.audit_log ORDER BY id DESC LIMIT :limit";
-    Sql::new(query).bind("limit", i64::from(limit)).rows(conn).await
+pub async fn recent(conn: &mut PgConnection, filter: &AuditFilter<'_>, limit: u32) -> Result<Vec<AuditEntry>> {
+    // The table has the indexes by user, and an analyst may read only the view.
+    const OF_USER: &str = "id IN (SELECT id FROM weekboard.audit_entries WHERE :user_id IN (user_id, guest_id))";
+    let query = "SELECT id, at, actor, action, subject, detail FROM weekboard.audit_log \
+                 WHERE {{chosen}} AND (:action IS NULL OR action = :action) AND (:before_id IS NULL OR id < :before_id) \
+                 ORDER BY id DESC LIMIT :limit";
+    let query = Sql::new(query).include("chosen", if filter.user_id.is_some() { OF_USER } else { "true" });
+    let query = query.bind("user_id", filter.user_id).bind("action", filter.action);
+    query.bind("before_id", filter.before).bind("limit", i64::from(limit)).planned_each_time().rows(conn).await
 }

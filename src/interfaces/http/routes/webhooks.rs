@@ -1,6 +1,7 @@
 use axum::{extract::State, http::StatusCode};
 
 use crate::{
+    engine::Actor,
     error::Result,
     interfaces::http::{
         App,
@@ -24,5 +25,5 @@ pub async fn resend_webhook(
     _: Query<Nothing>,
     _: NoBody,
 ) -> Result<StatusCode> {
-    app.engine.resend_webhook(&id).await.map(|()| StatusCode::ACCEPTED)
+    app.engine.resend_webhook(Actor::Admin, &id).await.map(|()| StatusCode::ACCEPTED)
 }
