@@ -26,19 +26,21 @@ const PLAYERS_PER_STATEMENT: usize = 1_500;
 
 #[derive(Serialize, ToSchema)]
 pub struct History<'a> {
-    periods: Vec<PastPeriod<'a>>,
+    pub periods: Vec<PastPeriod<'a>>,
     /// The `before` of the next page, or null on the last.
     #[schema(required)]
-    next: Option<String>,
+    pub next: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct PastPeriod<'a> {
-    period: PeriodStatus,
-    group: Group<'a>,
+pub struct PastPeriod<'a> {
+    pub period: PeriodStatus,
+    pub group: Group<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    league: Option<LeagueStatus>,
-    me: Entry<'a>,
+    pub league: Option<LeagueStatus>,
+    pub me: Entry<'a>,
+    #[serde(skip)]
+    pub was_hidden_at_close: bool,
 }
 
 /// What a page of [`History`] is made from.
@@ -86,6 +88,7 @@ impl PastResults<'_> {
                 profile: result.profile.as_deref(),
                 opted_out: result.is_out,
             },
+            was_hidden_at_close: result.is_final && rank.is_none() && !result.is_out,
             league: league.map(|(status, zones)| status.with(zones, result.reason)),
         }
     }

@@ -17,6 +17,7 @@ pub mod job;
 pub mod json;
 pub mod league;
 pub mod mapping;
+pub mod name_search;
 pub mod notification;
 mod number;
 pub mod opt_out;

@@ -1,5 +1,8 @@
--- A user, if anything is known of them. The hiding of one who has been erased is kept by their id's hash.
-SELECT user_id, profile, hidden, coalesce(attributes, '{}') AS attributes, opted_out
+-- What is known of a user. The hiding of one who has been erased is kept by their id's hash.
+SELECT user_id, profile, hidden, coalesce(attributes, '{}') AS attributes, opted_out,
+       profile IS NOT NULL OR attributes IS NOT NULL OR opted_out <> '{}' OR :has_events
+       OR EXISTS (SELECT FROM weekboard.scores WHERE user_id = :user_id)
+       OR EXISTS (SELECT FROM weekboard.placements WHERE user_id = :user_id) AS is_known
 FROM (
     SELECT user_id, profile, attributes,
            ARRAY(SELECT name FROM weekboard.opt_outs o JOIN weekboard._boards b ON b.id = board_id
@@ -9,7 +12,3 @@ FROM (
            ) AS hidden
     FROM (SELECT :user_id COLLATE "C" AS user_id) asked LEFT JOIN weekboard.users USING (user_id)
 ) found
-WHERE profile IS NOT NULL OR hidden OR attributes IS NOT NULL OR opted_out <> '{}'
-   OR :has_events
-   OR EXISTS (SELECT FROM weekboard.scores WHERE user_id = :user_id)
-   OR EXISTS (SELECT FROM weekboard.placements WHERE user_id = :user_id)

@@ -1,6 +1,6 @@
 //! The operator's console: pages rendered on the server, with every asset in the binary.
 
-mod activity;
+mod audit;
 mod boards;
 mod chart;
 mod groups;
@@ -9,8 +9,10 @@ mod jobs;
 mod page;
 mod rebuilds;
 mod role;
+mod search;
 mod session;
 mod users;
+mod webhooks;
 mod winners;
 mod words;
 
@@ -36,7 +38,7 @@ pub fn router(app: &App) -> Router<App> {
     Router::new()
         .route("/console/boards/{board}/rebuild", get(rebuilds::form).post(rebuilds::submit))
         .route("/console/jobs/{id}", post(jobs::cancel))
-        .route("/console/webhooks", post(activity::resend))
+        .route("/console/webhooks", post(webhooks::resend))
         .route_layer(from_fn(guard::admin_only))
         .route("/console", get(boards::overview))
         .route("/console/boards/{board}", get(boards::board))
@@ -44,10 +46,11 @@ pub fn router(app: &App) -> Router<App> {
         .route("/console/boards/{board}/groups/{id}", get(groups::group))
         .route("/console/boards/{board}/winners", get(winners::list))
         .route("/console/boards/{board}/winners.xlsx", get(winners::download))
+        .route("/console/boards/{board}/search", get(search::search))
         .route("/console/boards/{board}/user", get(users::user).post(users::act))
         .route("/console/jobs/{id}", get(jobs::job))
-        .route("/console/webhooks", get(activity::webhooks))
-        .route("/console/audit", get(activity::audit))
+        .route("/console/webhooks", get(webhooks::list))
+        .route("/console/audit", get(audit::list))
         .route("/console/{*rest}", get(page::not_found))
         .route_layer(from_fn_with_state(app.clone(), guard::signed_in))
         .route("/", get(async || page::render(&Welcome)))

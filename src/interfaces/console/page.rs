@@ -74,11 +74,21 @@ impl View {
         first..first + ROWS_PER_PAGE + 1
     }
 
-    /// Takes that extra row away. `query` is what the links keep, each pair ending in `&`.
-    pub fn pager<T>(&self, rows: &mut Vec<T>, query: &str, label: &str) -> Pager {
+    /// The query of a link that keeps the period and these pairs.
+    pub fn query(&self, kept: &[(&str, &str)]) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).append_pair("period", &self.period).finish()
+    }
+
+    /// With a label for `current` or `previous`, which may mean another period by the time that a link is followed.
+    pub fn of(&self, label: &str) -> Self {
+        Self { period: label.to_owned(), page: self.page }
+    }
+
+    /// Takes that extra row away.
+    pub fn pager<T>(&self, rows: &mut Vec<T>, kept: &[(&str, &str)]) -> Pager {
         let has_more = rows.len() > ROWS_PER_PAGE as usize;
         rows.truncate(ROWS_PER_PAGE as usize);
-        Pager { query: format!("{query}period={label}"), page: self.page.into(), has_more }
+        Pager { query: self.query(kept), page: self.page.into(), has_more }
     }
 }
 

@@ -1,25 +1,26 @@
-//! One user: their group, what their points come from, hiding them and voiding an event.
-
-use std::sync::Arc;
+//! One user: their group, their points, their story, hiding them and voiding an event.
 
 use askama::Template;
 use axum::{
     Extension, Form,
     extract::{Path, Query, State},
-    http::Uri,
+    http::{HeaderMap, Uri},
     response::{IntoResponse, Redirect},
 };
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::{
+    audit::Entries,
     groups::Leaderboard,
     page::{Page, Pager, View, render},
     role::Role,
     words,
 };
 use crate::{
-    engine::{Board, Lookup, Part, RankingRequest, Subject, User, UserReport},
+    engine::{
+        AuditEntry, Board, History, Obstacle, Part, Person, RankingRequest, Subject, User, UserEvent, UserReport,
+    },
     error::Error,
     interfaces::http::App,
     rules::{
@@ -30,10 +31,14 @@ use crate::{
 };
 
 const LISTED_RIVALS: usize = 60;
+/// The page's script sends it when it asks only for the live parts.
+const REFRESH: &str = "weekboard-refresh";
 
 #[derive(Deserialize)]
 pub struct Who {
-    id: String,
+    pub id: String,
+    /// Where the list of past periods starts.
+    before: Option<String>,
 }
 
 #[derive(Template)]
@@ -41,9 +46,21 @@ pub struct Who {
 struct UserPage<'a> {
     board: &'a Board,
     user: &'a User,
+    person: &'a Person,
     leaderboard: Leaderboard<'a>,
     report: UserReport,
+    story: Option<(History<'a>, &'a [AuditEntry])>,
     pager: Pager,
+    role: Role,
+}
+
+/// What it takes to change a final period.
+#[derive(Template)]
+#[template(path = "reopening.html")]
+struct Reopening<'a> {
+    board: &'a Board,
+    label: &'a str,
+    role: Role,
 }
 
 impl UserPage<'_> {
@@ -60,43 +77,89 @@ impl UserPage<'_> {
             None => "no term for this kind".to_owned(),
         }
     }
+
+    /// That of their place, or else the one that they would get.
+    fn segment(&self, attribute: &str) -> Option<&str> {
+        let of_place = self.leaderboard.ranking.group.as_ref().and_then(|group| group.segment);
+        of_place.unwrap_or_else(|| self.user.attributes.get(attribute).map(String::as_str))
+    }
+
+    /// Whether a void would leave the period as it is.
+    fn is_fixed(&self) -> bool {
+        self.board.is_final(self.report.period.label()) || self.board.is_sealed(self.report.period.label())
+    }
+
+    fn reopening<'a>(&'a self, label: &'a str) -> Reopening<'a> {
+        Reopening { board: self.board, label, role: self.role }
+    }
+
+    fn time_of(&self, event: &UserEvent) -> String {
+        self.board.settings.timezone.local(event.occurred_at).format("%-d %b %Y, %H:%M:%S").to_string()
+    }
+
+    fn why_not(&self, obstacle: &Obstacle) -> String {
+        let filter = &self.report.period.filter;
+        match obstacle {
+            Obstacle::Date => "its date is outside the board's season".to_owned(),
+            Obstacle::Kind => {
+                format!("its kind is not among {}", filter.kinds.as_deref().unwrap_or_default().join(", "))
+            }
+            Obstacle::Filter => {
+                format!("its metadata does not match the filter {}", serde_json::json!(filter.conditions))
+            }
+            Obstacle::Early => "it was stored before the board was made, and counts after a rebuild".to_owned(),
+            Obstacle::Late => "it came late, when the period took no more events".to_owned(),
+            Obstacle::Merge => "it was a guest's, who was merged after the close".to_owned(),
+        }
+    }
 }
 
 #[derive(Template)]
-#[template(path = "no_user.html")]
-struct NoUserPage<'a> {
-    board: Arc<Board>,
-    period: &'a str,
-    text: &'a str,
-    erased_at: Option<DateTime<Utc>>,
-    namesakes: Vec<(String, String)>,
+#[template(path = "erased.html")]
+struct ErasedPage<'a> {
+    board: &'a Board,
+    user: &'a User,
+    erased_at: DateTime<Utc>,
 }
 
 pub async fn user(
     State(app): State<App>,
+    Extension(role): Extension<Role>,
     Path(board): Path<String>,
     Query(who): Query<Who>,
     Query(view): Query<View>,
+    headers: HeaderMap,
 ) -> Page {
-    let board = app.engine.cached_board(&board).await?;
-    let (erased_at, namesakes) = match app.engine.look_up(&who.id).await? {
-        Lookup::Found(user) => return show(&app, &board, &user, &view).await,
-        Lookup::Erased(erased_at) => (Some(erased_at), Vec::new()),
-        Lookup::Namesakes(namesakes) => (None, namesakes),
+    // Not a cached one, which may not know what has been sealed.
+    let board = &app.engine.board(&board).await?;
+    let Some(person @ Person { user, .. }) = &app.engine.look_up(&who.id).await? else {
+        return Ok(Redirect::to(&format!("search?{}", view.query(&[("id", &who.id)]))).into_response());
     };
-    Ok(render(&NoUserPage { board, period: &view.period, text: &who.id, erased_at, namesakes }))
-}
-
-async fn show(app: &App, board: &Board, user: &User, view: &View) -> Page {
+    if let Some(erased_at) = person.erased_at.filter(|_| person.is_erased) {
+        return Ok(render(&ErasedPage { board, user, erased_at }));
+    }
     let (subject, paging) =
         (Subject::User(user.user_id.clone()), Paging { limit: LISTED_RIVALS, offset: 0, around: true });
     let request = RankingRequest { board: board.name.clone(), period: view.period.clone(), subject, paging };
     let result = app.engine.ranking(&request).await?;
     let ranking = result.ranking();
     let mut report = app.engine.user_report(board, &ranking.period.label, &user.user_id, view.rows()).await?;
-    let id: String = form_urlencoded::byte_serialize(user.user_id.as_bytes()).collect();
-    let pager = view.pager(&mut report.events, &format!("id={id}&"), &ranking.period.label);
-    Ok(render(&UserPage { board, user, leaderboard: Leaderboard::new(ranking, app), report, pager }))
+    let pager = view.of(&ranking.period.label).pager(&mut report.events, &[("id", &user.user_id)]);
+    let story = match headers.contains_key(REFRESH) {
+        true => None,
+        false => Some(app.engine.story(&board.name, &user.user_id, who.before.as_deref()).await?),
+    };
+    let story = story.as_ref().map(|story| (story.past.history(), &story.entries[..]));
+    Ok(render(&UserPage {
+        board,
+        user,
+        person,
+        leaderboard: Leaderboard::new(ranking, &app),
+        report,
+        story,
+        pager,
+        role,
+    }))
 }
 
 /// Either `hidden`, or the event to void.
@@ -114,7 +177,7 @@ pub async fn act(
     Query(who): Query<Who>,
     Form(action): Form<Action>,
 ) -> Page {
-    let Lookup::Found(User { user_id, .. }) = app.engine.look_up(&who.id).await? else {
+    let Some(Person { user: User { user_id, .. }, is_erased: false, .. }) = app.engine.look_up(&who.id).await? else {
         return Err(Error::NotFound(format!("there is no user {:?}, so nothing was done", who.id)).into());
     };
     match action {

@@ -2,4 +2,5 @@
 
 pub mod insights;
 pub mod nonces;
+pub mod people;
 pub mod support;

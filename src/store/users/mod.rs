@@ -49,10 +49,24 @@ pub struct Unranked {
 
 /// `None` if nothing is known of them.
 pub async fn find(conn: &mut PgConnection, user_id: &str) -> Result<Option<User>> {
+    let (user, is_known) = read(conn, user_id).await?;
+    Ok(Some(user).filter(|user| is_known || user.hidden))
+}
+
+/// Also whether more is known of them than a hiding, which outlasts an erasure.
+pub async fn read(conn: &mut PgConnection, user_id: &str) -> Result<(User, bool)> {
+    #[derive(FromRow)]
+    struct Row {
+        #[sqlx(flatten)]
+        user: User,
+        is_known: bool,
+    }
     // By itself, since Citus cannot mix the ledger with the other tables in this way.
     let in_ledger = Sql::new("SELECT true FROM weekboard.events WHERE user_id = :user_id LIMIT 1");
     let has_events = !in_ledger.bind("user_id", user_id).column::<bool>(conn).await?.is_empty();
-    sql_file!("users/find_user").bind("user_id", user_id).bind("has_events", has_events).optional(conn).await
+    let row: Row =
+        sql_file!("users/find_user").bind("user_id", user_id).bind("has_events", has_events).one(conn).await?;
+    Ok((row.user, row.is_known))
 }
 
 /// For each of these users in turn.

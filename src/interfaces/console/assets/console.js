@@ -5,6 +5,9 @@
 const REFRESH_MS = 1000;
 const PATIENCE_MS = 5000;
 
+// While a row that can be acted on is pointed at, nothing may move another one under the pointer.
+let isAiming = false;
+
 /** @param {Node} node @returns {string | undefined} */
 const keyOf = (node) => (node instanceof HTMLElement ? node.dataset.key : undefined);
 
@@ -43,9 +46,13 @@ function update(old, latest) {
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(location.href, {
+    headers: { "Weekboard-Refresh": "1" },
+    signal: AbortSignal.timeout(PATIENCE_MS),
+  });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (response.status >= 500) throw new Error(`status ${response.status}`);
+  if (isAiming) return;
   for (const part of document.querySelectorAll("[data-live]")) {
     const latest = page.getElementById(part.id);
     // The session has ended, or what the page showed is gone.
@@ -72,6 +79,15 @@ async function keepLive() {
     document.body.classList.toggle("offline", !notice.hidden);
   }
 }
+
+/** @param {EventTarget | null} target @returns {void} */
+function aimAt(target) {
+  isAiming = target instanceof Element && target.closest("[data-steady]") !== null;
+  document.body.classList.toggle("paused", isAiming);
+}
+
+document.addEventListener("pointerover", (event) => aimAt(event.target));
+document.addEventListener("pointerout", (event) => aimAt(event.relatedTarget));
 
 // The second click of a double click may land on the page that the first one has led to.
 document.addEventListener("click", (event) => {
