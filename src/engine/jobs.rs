@@ -77,7 +77,7 @@ impl Engine {
 
     /// Newest first.
     pub async fn recent_jobs(&self, limit: u32) -> Result<Vec<Job>> {
-        self.pools.reads.run(async |conn| jobs::recent(conn, None, limit.into()).await).await
+        self.pools.reads.run(async |conn| jobs::recent(conn, limit.into()).await).await
     }
 
     /// The periods that are done stay done, and the one under way is rolled back.

@@ -45,7 +45,7 @@ pub use self::{
     clocks::{Advance, ClockStatus},
     console::{
         insights::{Overview, PeriodReport},
-        support::{Lookup, UserReport},
+        support::{Person, UserReport},
     },
     database::{Database, Terms},
     effects::Effects,
@@ -66,8 +66,9 @@ pub use crate::store::{
     Actor, Board, BoardId, BoardPeriod, Difference, Job, JobId, JobState,
     boards::spans::Span,
     console::{
-        insights::{GroupSummary, SizeCount, Winner},
-        support::Part,
+        insights::{GroupSummary, Outlier, SegmentSize, SizeCount, Winner},
+        people::Namesakes,
+        support::{Obstacle, Part, UserEvent},
     },
     events::batch::Seating,
     events::ledger::StoredEvent,
@@ -75,7 +76,11 @@ pub use crate::store::{
         standings::{Columns, Standing, StandingsFilter},
         webhooks::Delivery,
     },
-    users::{User, audit::AuditEntry, merges::Merged},
+    users::{
+        User,
+        audit::{AuditEntry, AuditFilter},
+        merges::Merged,
+    },
 };
 use crate::{
     error::Result,

@@ -8,20 +8,25 @@ use sqlx::PgConnection;
 use crate::{
     engine::Engine,
     error::Result,
-    rules::period::{Period, Window},
+    rules::{
+        order::Direction,
+        period::{Period, Window},
+    },
     store::{
-        Board, BoardPeriod, Job,
+        Board, BoardPeriod, Job, Transaction,
         boards::{self, jobs},
-        console::insights::{self, GroupSummary, SizeCount, Winner},
+        console::insights::{self, GroupSummary, Outlier, SegmentSize, SizeCount, Winner},
         grouping::sizing,
         periods,
-        users::audit::{self, AuditEntry},
+        users::audit::{self, AuditEntry, AuditFilter},
     },
 };
 
 const GROUPS_SAMPLED: u32 = 1_024;
 const LISTED_PERIODS: usize = 8;
-const LISTED_JOBS: i64 = 5;
+const LISTED_JOBS: i64 = 10;
+const LISTED_SEGMENTS: i64 = 10;
+const LISTED_OUTLIERS: i64 = 50;
 /// Up to so many players are counted, and more are estimated.
 const COUNTED_PLAYERS: u64 = 20_000;
 
@@ -35,6 +40,11 @@ pub struct PeriodReport {
     /// The newest periods, up to a few after this one, each with its number of groups.
     pub periods: Vec<(BoardPeriod, u64)>,
     pub jobs: Vec<Job>,
+    pub segments: Vec<SegmentSize>,
+    /// From its end to its close, where more points are better.
+    pub outliers: Option<Vec<Outlier>>,
+    /// The label of the board's newest period that has a score.
+    pub last_scored: Option<String>,
 }
 
 pub struct Overview {
@@ -42,6 +52,7 @@ pub struct Overview {
     pub period: BoardPeriod,
     pub players: u64,
     pub is_estimate: bool,
+    pub last_scored: Option<String>,
 }
 
 impl Engine {
@@ -58,7 +69,8 @@ impl Engine {
                     let sizes = insights::group_sizes(conn, &board, &period).await?;
                     players = sizes.iter().map(|size| (size.players * size.groups) as u64).sum();
                 }
-                overview.push(Overview { board, period, players, is_estimate });
+                let last_scored = insights::last_scored(conn, &board).await?;
+                overview.push(Overview { board, period, players, is_estimate, last_scored });
             }
             Ok(overview)
         };
@@ -77,12 +89,23 @@ impl Engine {
                 let (_, groups) = sizing::players_and_groups(conn, &other, 1).await?;
                 periods.push((other, groups));
             }
+            let (status, mut segments, mut outliers) = (board.status(period.bounds.clone()), Vec::new(), None);
+            if period.segment_by().is_some() {
+                segments = insights::largest_segments(conn, &board, &period, LISTED_SEGMENTS).await?;
+            }
+            let awaits_close = status.closes_at.is_some() && !status.is_final && status.ends_at <= Some(now);
+            if awaits_close && period.order.direction == Direction::Desc {
+                outliers = Some(insights::outliers(conn, &board, &period, LISTED_OUTLIERS).await?);
+            }
             Ok(PeriodReport {
+                segments,
+                outliers,
+                last_scored: insights::last_scored(conn, &board).await?,
                 group_sizes: insights::group_sizes(conn, &board, &period).await?,
                 activity: activity(conn, &board, &period.bounds, now).await?,
                 total_groups: sizing::players_and_groups(conn, &period, 1).await?.1,
                 periods,
-                jobs: jobs::recent(conn, Some(board.id), LISTED_JOBS).await?,
+                jobs: jobs::unfinished_first(conn, &board, LISTED_JOBS).await?,
                 board,
                 period,
             })
@@ -91,8 +114,8 @@ impl Engine {
     }
 
     /// Newest first.
-    pub async fn audit_log(&self, limit: u32) -> Result<Vec<AuditEntry>> {
-        self.pools.history.run(async |conn| audit::recent(conn, limit).await).await
+    pub async fn audit_log(&self, filter: &AuditFilter<'_>, limit: u32) -> Result<Vec<AuditEntry>> {
+        self.pools.bulk.run(async |conn| audit::recent(conn, filter, limit).await).await
     }
 
     /// A board, and a period of it as it is or as it would open.
@@ -107,14 +130,28 @@ impl Engine {
         &self,
         board: &Board,
         period: &BoardPeriod,
-        level: Option<i16>,
+        league_and_segment: (Option<i16>, Option<&str>),
         rows: Range<i64>,
     ) -> Result<Vec<GroupSummary>> {
-        self.pools.bulk.run(async |conn| insights::groups(conn, board, period, level, rows).await).await
+        self.pools.bulk.run(async |conn| insights::groups(conn, board, period, league_and_segment, rows).await).await
     }
 
-    pub async fn winners(&self, board: &Board, period: &BoardPeriod, rows: Range<i64>) -> Result<Vec<Winner>> {
-        self.pools.bulk.run(async |conn| insights::winners(conn, board, period, rows).await).await
+    /// From one snapshot with their board and period, so that a reopening cannot give them the wrong version.
+    pub async fn winners(
+        &self,
+        board: &str,
+        period: &str,
+        min_points: Option<f64>,
+        rows: Range<i64>,
+    ) -> Result<(Board, BoardPeriod, Vec<Winner>)> {
+        let load = async |conn: &mut PgConnection| {
+            let mut tx = Transaction::read_only(conn).await?;
+            let board = boards::named(&mut tx, board).await?;
+            let period = sizing::existing_or_sized(&mut tx, &board, &board.period(period, self.clock.now())?).await?;
+            let winners = insights::winners(&mut tx, &board, &period, min_points, rows).await?;
+            tx.rollback().await.map(|()| (board, period, winners))
+        };
+        self.pools.bulk.run(load).await
     }
 
     /// Those of these kinds that no event has, from one period to another.

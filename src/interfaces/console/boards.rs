@@ -14,13 +14,14 @@ use super::{
     chart::Chart,
     page::{Page, render},
     role::Role,
-    words,
+    words::{self, Named},
 };
 use crate::{
-    engine::{Board, BoardPeriod, Job, Overview, PeriodReport, SizeCount},
+    engine::{Board, BoardPeriod, Job, Outlier, Overview, PeriodReport, SegmentSize, SizeCount},
     error::Error,
     interfaces::http::App,
     rules::{
+        Number,
         closing::PeriodStatus,
         period::{Period, Window},
         span,
@@ -33,6 +34,7 @@ use crate::{
 struct OverviewPage {
     boards: Vec<Overview>,
     is_empty: bool,
+    now: DateTime<Utc>,
     test_clock: Option<String>,
 }
 
@@ -47,6 +49,12 @@ impl OverviewPage {
     }
 }
 
+/// The label of the newest period that takes no more events, if it is not yet final.
+fn in_review(board: &Board, now: &DateTime<Utc>) -> Option<String> {
+    let status = board.status(board.last_late(*now)?);
+    (words::state(&status, *now) == "in review").then_some(status.label)
+}
+
 fn test_clock(app: &App) -> Option<String> {
     let (offset, now) = (span::words(app.engine.clock.offset()?), app.engine.clock.now());
     Some(format!(
@@ -58,7 +66,8 @@ fn test_clock(app: &App) -> Option<String> {
 pub async fn overview(State(app): State<App>) -> Page {
     let boards = app.engine.overview().await?;
     Ok(render(&OverviewPage {
-        is_empty: boards.iter().all(|entry| entry.players == 0),
+        is_empty: boards.iter().all(|entry| entry.last_scored.is_none()),
+        now: app.engine.clock.now(),
         boards,
         test_clock: test_clock(&app),
     }))
@@ -90,6 +99,10 @@ struct BoardPage {
     total_groups: u64,
     periods: Vec<(BoardPeriod, u64)>,
     jobs: Vec<Job>,
+    segments: Vec<SegmentSize>,
+    outliers: Option<Vec<Outlier>>,
+    last_scored: Option<String>,
+    in_review: Option<String>,
     role: Role,
     test_clock: Option<String>,
 }
@@ -97,6 +110,15 @@ struct BoardPage {
 impl BoardPage {
     fn mean_size(&self) -> String {
         format!("{:.1}", self.players as f64 / self.total_groups.max(1) as f64)
+    }
+
+    fn comparison(&self, outlier: &Outlier) -> String {
+        let past = outlier.own_best.map(|best| format!("their best of the last four periods is {}", Number(best)));
+        format!(
+            "The usual winner has {}, and {}.",
+            Number(outlier.usual_winner),
+            past.as_deref().unwrap_or("they are new")
+        )
     }
 
     /// The size of the group that is this far through them all, from 0 to 1.
@@ -120,8 +142,18 @@ pub async fn board(
         Some(date) => label_on(&app.engine.board(&name).await?, date)?,
         None => which.period.unwrap_or_else(|| "current".to_owned()),
     };
-    let PeriodReport { board, period, group_sizes, activity, total_groups, periods, jobs } =
-        app.engine.period_report(&name, &label).await?;
+    let PeriodReport {
+        board,
+        period,
+        group_sizes,
+        activity,
+        total_groups,
+        periods,
+        jobs,
+        segments,
+        outliers,
+        last_scored,
+    } = app.engine.period_report(&name, &label).await?;
     let (calendar, status) = (board.settings.calendar(), board.status(period.bounds.clone()));
     Ok(render(&BoardPage {
         test_clock: test_clock(&app),
@@ -137,6 +169,10 @@ pub async fn board(
         periods,
         total_groups,
         jobs,
+        segments,
+        outliers,
+        last_scored,
+        in_review: in_review(&board, &app.engine.clock.now()),
         board,
         period,
         role,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     page::{Page, Pager, View, render},
-    words,
+    words::{self, Named},
 };
 use crate::{
     engine::{Board, BoardPeriod, GroupSummary, Ranking, RankingRequest, Subject},
@@ -19,8 +19,10 @@ use crate::{
 };
 
 #[derive(Deserialize)]
-pub struct League {
+pub struct Which {
     league: Option<i16>,
+    /// Empty for the users without one.
+    segment: Option<String>,
 }
 
 #[derive(Template)]
@@ -42,12 +44,14 @@ pub async fn list(
     State(app): State<App>,
     Path(board): Path<String>,
     Query(view): Query<View>,
-    Query(League { league }): Query<League>,
+    Query(Which { league, segment }): Query<Which>,
 ) -> Page {
     let (board, period) = app.engine.period(&board, &view.period).await?;
-    let mut groups = app.engine.groups(&board, &period, league, view.rows()).await?;
-    let pager =
-        view.pager(&mut groups, &league.map(|level| format!("league={level}&")).unwrap_or_default(), period.label());
+    let segment = segment.map(|segment| segment.replace('\0', ""));
+    let mut groups = app.engine.groups(&board, &period, (league, segment.as_deref()), view.rows()).await?;
+    let kept = [("league", league.map(|level| level.to_string())), ("segment", segment)];
+    let kept = Vec::from_iter(kept.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?))));
+    let pager = view.of(period.label()).pager(&mut groups, &kept);
     Ok(render(&GroupsPage { board, period, groups, pager }))
 }
 
@@ -96,6 +100,6 @@ pub async fn group(State(app): State<App>, Path((board, id)): Path<(String, u32)
     let result = app.engine.ranking(&request).await?;
     let ranking = result.ranking();
     let players = ranking.group.as_ref().map_or(0, |group| group.players as i64);
-    let pager = view.pager(&mut Vec::from_iter(rows.start..rows.end.min(players)), "", &ranking.period.label);
+    let pager = view.of(&ranking.period.label).pager(&mut Vec::from_iter(rows.start..rows.end.min(players)), &[]);
     Ok(render(&GroupPage { leaderboard: Leaderboard::new(ranking, &app), pager }))
 }

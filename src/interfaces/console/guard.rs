@@ -41,7 +41,10 @@ pub async fn forms_and_failures(request: Request, next: Next) -> Response {
         Err(error) => return failure_page(&error, None),
     };
     let query = [head.uri.query().unwrap_or_default(), &String::from_utf8_lossy(&form)].join("&");
-    let way_back = format!("{}?{}", head.uri.path(), query.trim_matches('&')).trim_end_matches('?').to_owned();
+    // Sent back to a download, the browser would go on showing the sign-in form.
+    let way_back = format!("{}?{}", head.uri.path().replace("/winners.xlsx", "/winners"), query.trim_matches('&'))
+        .trim_end_matches('?')
+        .to_owned();
     // The sign-in form holds the key, which must get into no address.
     let retry = (!way_back.starts_with("/console/sign-")).then(|| way_back.clone());
     head.extensions.insert(WayBack(way_back));

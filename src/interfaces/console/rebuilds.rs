@@ -1,21 +1,22 @@
 //! Previewing a rebuild, and starting the one that was previewed.
 
+use std::collections::HashMap;
+
 use askama::Template;
 use axum::{
     Form,
     extract::{Path, Query, State},
-    http::StatusCode,
-    response::{IntoResponse, Redirect},
+    response::{IntoResponse, Redirect, Response},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     page::{Page, render},
     session::random_id,
-    words,
+    words::{self, Named},
 };
 use crate::{
-    engine::{Actor, Board},
+    engine::{Actor, Board, JobId},
     error::{Error, Result},
     interfaces::http::{App, status_of},
     rules::{
@@ -31,7 +32,7 @@ use crate::{
 const SHOWN_PERIODS: usize = 10;
 
 /// The form's fields as they were typed.
-#[derive(Default, Clone, Deserialize)]
+#[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Fields {
     from: String,
@@ -41,7 +42,7 @@ pub struct Fields {
     reopen: bool,
     move_players: bool,
     preview_id: String,
-    /// Only the form under a preview has one, and it starts the rebuild once.
+    /// Only a preview has one, and its form starts the rebuild once.
     nonce: String,
 }
 
@@ -64,6 +65,16 @@ impl Fields {
             ..Rebuild::default()
         })
     }
+
+    /// A preview has an address of its own, so that Back from its job posts nothing again.
+    fn go_to_preview(&self) -> Response {
+        Redirect::to(&format!("rebuild?{}", serde_html_form::to_string(self).expect("the fields are text")))
+            .into_response()
+    }
+}
+
+fn latest(preview: &Preview) -> &[PeriodPreview] {
+    &preview.periods[preview.periods.len().saturating_sub(SHOWN_PERIODS)..]
 }
 
 struct Previewed {
@@ -72,17 +83,24 @@ struct Previewed {
     periods: usize,
     preview: Preview,
     unseen_kinds: Vec<String>,
+    /// Of the listed users, by id.
+    names: HashMap<String, String>,
 }
 
 impl Previewed {
     async fn of(app: &App, board: &Board, fields: &Fields) -> Result<Self> {
         let range = Task::Rebuild(fields.order()?).periods(&board.settings, app.engine.clock.now())?;
         let (first, last) = (&range[0], &range[range.len() - 1]);
-        let fields = Fields { from: first.label.clone(), to: last.label.clone(), nonce: random_id(), ..fields.clone() };
+        let fields = Fields { from: first.label.clone(), to: last.label.clone(), ..fields.clone() };
         let order = fields.order()?;
         let kinds = order.policy.iter().flat_map(Policy::kinds).cloned().collect();
+        let preview = app.engine.preview_rebuild(&board.name, &order, Preview::USUAL_LIMIT).await?;
+        let movers = latest(&preview).iter().flat_map(|period| period.top_changes.iter().chain(&period.other_changes));
+        let listed = movers.map(|mover| &*mover.user_id).chain(preview.misplaced.iter().map(|user| &*user.user_id));
+        let listed = Vec::from_iter(listed);
         Ok(Self {
-            preview: app.engine.preview_rebuild(&board.name, &order, Preview::USUAL_LIMIT).await?,
+            names: app.engine.names(&listed).await?,
+            preview,
             unseen_kinds: app.engine.unseen_kinds(kinds, first, last).await?,
             periods: range.len(),
             fields,
@@ -96,8 +114,8 @@ impl Previewed {
         })
     }
 
-    fn latest(&self) -> &[PeriodPreview] {
-        &self.preview.periods[self.preview.periods.len().saturating_sub(SHOWN_PERIODS)..]
+    fn named<'a>(&self, user_id: &'a str) -> Named<'a> {
+        Named::new(user_id, self.names.get(user_id).map(String::as_str))
     }
 
     fn misplaced_heading(&self) -> String {
@@ -116,40 +134,63 @@ struct RebuildPage<'a> {
     fields: &'a Fields,
     refusal: Option<Error>,
     previewed: Option<Previewed>,
+    /// The job that this preview has started already.
+    started: Option<JobId>,
 }
 
-impl RebuildPage<'_> {
+impl<'a> RebuildPage<'a> {
+    fn new(board: &'a Board, fields: &'a Fields) -> Self {
+        Self { board, fields, refusal: None, previewed: None, started: None }
+    }
+
     fn board_policy(&self) -> String {
         serde_json::json!(self.board.settings.policy).to_string()
     }
+
+    /// On the form, so that what was typed is not lost.
+    fn refusing(self, error: Error) -> Response {
+        (status_of(&error).0, render(&Self { refusal: Some(error), ..self })).into_response()
+    }
+}
+
+async fn job_of(app: &App, fields: &Fields) -> Result<Option<JobId>> {
+    check_id(&fields.nonce).map_err(|cause| Error::parameter("nonce", cause))?;
+    app.engine.job_of_nonce(&fields.nonce).await
 }
 
 pub async fn form(State(app): State<App>, Path(board): Path<String>, Query(fields): Query<Fields>) -> Page {
     let board = app.engine.cached_board(&board).await?;
-    Ok(render(&RebuildPage { board: &board, fields: &fields, refusal: None, previewed: None }))
+    let page = RebuildPage::new(&board, &fields);
+    if fields.nonce.is_empty() {
+        return Ok(render(&page));
+    } else if let started @ Some(_) = job_of(&app, &fields).await? {
+        return Ok(render(&RebuildPage { started, ..page }));
+    }
+    Ok(match Previewed::of(&app, &board, &fields).await {
+        Ok(fresh) if !fields.preview_id.is_empty() && fresh.preview.preview_id != fields.preview_id => {
+            let cause = "Nothing was started: the results no longer come out as previewed. Read the new preview.";
+            RebuildPage { previewed: Some(fresh), ..page }.refusing(Error::Conflict(cause.to_owned()))
+        }
+        Ok(previewed) => render(&RebuildPage { previewed: Some(previewed), ..page }),
+        Err(error) => page.refusing(error),
+    })
 }
 
 pub async fn submit(State(app): State<App>, Path(board): Path<String>, Form(fields): Form<Fields>) -> Page {
     let board = app.engine.cached_board(&board).await?;
-    let page = |refusal, previewed| render(&RebuildPage { board: &board, fields: &fields, refusal, previewed });
-    let act = async {
-        if fields.nonce.is_empty() {
-            return Ok(page(None, Some(Previewed::of(&app, &board, &fields).await?)));
-        }
-        check_id(&fields.nonce).map_err(|cause| Error::parameter("nonce", cause))?;
-        if fields.reopen && app.engine.job_of_nonce(&fields.nonce).await?.is_none() {
-            let fresh = Previewed::of(&app, &board, &fields).await?;
-            if fresh.preview.preview_id != fields.preview_id {
-                let cause = "Nothing was started: the results no longer come out as previewed. Read the new preview.";
-                return Ok(
-                    (StatusCode::CONFLICT, page(Some(Error::Conflict(cause.to_owned())), Some(fresh))).into_response()
-                );
-            }
+    if fields.nonce.is_empty() {
+        return Ok(Fields { nonce: random_id(), ..fields }.go_to_preview());
+    }
+    let start = async {
+        if job_of(&app, &fields).await?.is_none()
+            && fields.reopen
+            && Previewed::of(&app, &board, &fields).await?.preview.preview_id != fields.preview_id
+        {
+            return Ok(fields.go_to_preview());
         }
         let task = Task::Rebuild(fields.order()?);
         let id = app.engine.order_job_once(Actor::Console, &board.name, &task, &fields.nonce).await?;
         Ok(Redirect::to(&format!("/console/jobs/{id}")).into_response())
     };
-    // A refusal is shown on the form, so that what was typed is not lost.
-    Ok(act.await.unwrap_or_else(|error| (status_of(&error).0, page(Some(error), None)).into_response()))
+    Ok(start.await.unwrap_or_else(|error| RebuildPage::new(&board, &fields).refusing(error)))
 }

@@ -89,10 +89,17 @@ pub async fn get(conn: &mut PgConnection, id: JobId) -> Result<Job> {
     job.ok_or_else(|| Error::NotFound(format!("there is no job {id}")))
 }
 
-/// The latest of one board, or of all.
-pub async fn recent(conn: &mut PgConnection, board_id: Option<BoardId>, limit: i64) -> Result<Vec<Job>> {
-    let query = select_jobs!("WHERE board_id = coalesce(:board_id, board_id) ORDER BY j.id DESC LIMIT :limit");
-    query.bind("board_id", board_id).bind("limit", limit).rows(conn).await
+/// Newest first.
+pub async fn recent(conn: &mut PgConnection, limit: i64) -> Result<Vec<Job>> {
+    select_jobs!("ORDER BY j.id DESC LIMIT :limit").bind("limit", limit).rows(conn).await
+}
+
+/// Those of a board that have yet to end, in the order in which they run, and then the latest of the others.
+pub async fn unfinished_first(conn: &mut PgConnection, board: &Board, limit: i64) -> Result<Vec<Job>> {
+    let query = select_jobs!(
+        "WHERE board_id = :board_id ORDER BY CASE WHEN finished_at IS NULL THEN j.id END, j.id DESC LIMIT :limit"
+    );
+    query.board(board).bind("limit", limit).rows(conn).await
 }
 
 /// Each board's oldest unfinished job: a board's jobs run in the order given.

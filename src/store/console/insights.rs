@@ -1,18 +1,18 @@
 //! Figures for the console.
 
-use std::ops::Range;
+use std::{ops::Range, sync::LazyLock};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use sqlx::{FromRow, PgConnection};
 
 use crate::{
     error::Result,
-    rules::{order::Direction, period::Period},
+    rules::period::Period,
     store::{Board, BoardPeriod, Sql, sql_file},
 };
 
 /// A period's groups that have a player, each with the `level` of its league.
-const GROUPS: &str = "SELECT group_id, players, top_points, \
+const GROUPS: &str = "SELECT group_id, players, top_points, segment, \
                              (SELECT league FROM weekboard.group_ranges WHERE period_id = :period_id AND first_group <= group_id \
                               ORDER BY first_group DESC LIMIT 1) AS level \
                       FROM weekboard.group_stats WHERE board = :board AND period = :label";
@@ -39,20 +39,51 @@ pub async fn group_sizes(conn: &mut PgConnection, board: &Board, period: &BoardP
 pub struct GroupSummary {
     pub group_id: i32,
     pub level: Option<i16>,
+    pub segment: Option<String>,
     pub players: i64,
     pub top_points: Option<f64>,
 }
 
-/// Of one league or of all, by id.
+/// By id: of one league or of all, and of one segment or of all. The empty segment is that of users without one.
 pub async fn groups(
     conn: &mut PgConnection,
     board: &Board,
     period: &BoardPeriod,
-    level: Option<i16>,
+    (level, segment): (Option<i16>, Option<&str>),
     rows: Range<i64>,
 ) -> Result<Vec<GroupSummary>> {
-    let query = "SELECT * FROM ({{groups}}) g WHERE :level IS NULL OR level = :level ORDER BY group_id OFFSET :offset LIMIT :limit";
-    over_groups(query, board, period).bind("level", level).window(rows).rows(conn).await
+    let query = "SELECT * FROM ({{groups}}) g \
+                 WHERE (:level IS NULL OR level = :level) AND (:segment IS NULL OR coalesce(segment, '') = :segment) \
+                 ORDER BY group_id OFFSET :offset LIMIT :limit";
+    over_groups(query, board, period).bind("level", level).bind("segment", segment).window(rows).rows(conn).await
+}
+
+#[derive(FromRow)]
+pub struct SegmentSize {
+    pub segment: Option<String>,
+    pub players: i64,
+    pub groups: i64,
+    /// How many there are in all.
+    pub segments: i64,
+}
+
+pub async fn largest_segments(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    limit: i64,
+) -> Result<Vec<SegmentSize>> {
+    let query = "SELECT segment, sum(players)::bigint AS players, count(*) AS groups, count(*) OVER () AS segments \
+                 FROM ({{groups}}) g GROUP BY segment ORDER BY 2 DESC, 1 LIMIT :limit";
+    over_groups(query, board, period).bind("limit", limit).rows(conn).await
+}
+
+/// The label of the newest period that has a score.
+pub async fn last_scored(conn: &mut PgConnection, board: &Board) -> Result<Option<String>> {
+    let query = "SELECT label FROM weekboard.board_periods p WHERE board_id = :board_id AND label >= :kept_from \
+                 AND (SELECT true FROM weekboard.scores WHERE period_id = p.id AND {{whole_period}} ORDER BY group_id LIMIT 1) \
+                 ORDER BY label DESC LIMIT 1";
+    Ok(Sql::new(query).board(board).column(conn).await?.pop())
 }
 
 #[derive(FromRow)]
@@ -66,15 +97,43 @@ pub struct Winner {
     pub points: f64,
 }
 
-/// The top three of each group. Nobody wins for not playing.
+/// The top three of each group, as the export gives them.
 pub async fn winners(
     conn: &mut PgConnection,
     board: &Board,
     period: &BoardPeriod,
+    min_points: Option<f64>,
     rows: Range<i64>,
 ) -> Result<Vec<Winner>> {
     let query = sql_file!("console/winners").bind("board", &board.name).period(period).window(rows);
-    query.bind("lowest_wins", period.order.direction == Direction::Asc).rows(conn).await
+    query.bind("min_points", min_points).rows(conn).await
+}
+
+#[derive(FromRow)]
+pub struct Outlier {
+    #[sqlx(flatten)]
+    pub winner: Winner,
+    pub usual_winner: f64,
+    pub own_best: Option<f64>,
+}
+
+/// The analysts' query, with our parameters for psql's variables, so that both name the same players.
+static TO_REVIEW: LazyLock<String> = LazyLock::new(|| {
+    let query = include_str!("../../../sql/analysts/winners_to_review.sql");
+    query.replace(":'board'", ":board").replace(":'period'", ":label").replace(';', "")
+});
+
+/// The winners who are furthest above the usual winner and their own past.
+pub async fn outliers(
+    conn: &mut PgConnection,
+    board: &Board,
+    period: &BoardPeriod,
+    limit: i64,
+) -> Result<Vec<Outlier>> {
+    let query = "SELECT *, NULL AS segment, (SELECT profile ->> 'name' FROM weekboard.users u WHERE u.user_id = o.user_id) AS name \
+                 FROM ({{outliers}}) o LIMIT :limit";
+    let query = Sql::new(query).include("outliers", &TO_REVIEW).bind("board", &board.name).period(period);
+    query.bind("limit", limit).planned_each_time().rows(conn).await
 }
 
 /// Those of these kinds that no event between two instants has.
