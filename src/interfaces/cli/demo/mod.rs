@@ -141,6 +141,7 @@ pub async fn run(database: &DatabaseSettings, mut settings: ServeSettings) -> an
 }
 
 async fn set_up(engine: &Engine) -> anyhow::Result<()> {
+    engine.enable_test_clock(Actor::Cli).await?;
     for (name, settings) in [
         ("weekly", json!({"expected_players": PLAYERS})),
         (
@@ -170,7 +171,7 @@ async fn add_leagues(engine: &Engine) -> anyhow::Result<()> {
     Ok(engine.order_job(Actor::Cli, LEAGUE_BOARD, &replay).await.map(drop)?)
 }
 
-/// One who went up last week, and is now in a full group and just short of going up again.
+/// One who went up last week, and is about to again, in a full group and with rivals ahead.
 async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     let standings = async |period| -> anyhow::Result<Vec<Standing>> {
         Ok(engine
@@ -186,15 +187,23 @@ async fn choose_player(engine: &Engine) -> anyhow::Result<String> {
     let this_week = standings("current").await?;
     let size = |group_id| this_week.iter().filter(|row| row.group_id == group_id).count();
     let candidates = this_week.iter().filter(|row| risen.contains(&row.user_id));
-    let best = candidates.min_by_key(|row| (Reverse(size(row.group_id)), has_risen(row), row.rank));
-    Ok(best.map(|row| row.user_id.clone()).or(risen.into_iter().min()).unwrap_or_else(|| "1".to_owned()))
+    let best =
+        candidates.filter(|row| has_risen(row)).min_by_key(|row| (Reverse(size(row.group_id)), row.rank.abs_diff(5)));
+    if let Some(row) = best {
+        return Ok(row.user_id.clone());
+    }
+    // Early on Monday, nobody has enough points yet.
+    let user_id = risen.into_iter().min().unwrap_or_else(|| "1".to_owned());
+    let head_start = Event { user_id: user_id.clone(), amount: 120, ..lesson(&mut Rng::new(), engine.clock.now()) };
+    engine.submit(Arc::new(vec![head_start])).await?;
+    Ok(user_id)
 }
 
 /// Everyone but the visitor, whose points should move only when they press the button.
 async fn play(engine: &Engine, mut rng: Rng, visitor: &str) {
     loop {
         tokio::time::sleep(Duration::from_millis(rng.u64(50..250))).await;
-        let event = lesson(&mut rng, Utc::now());
+        let event = lesson(&mut rng, engine.clock.now());
         if event.user_id != visitor
             && let Err(error) = engine.submit(Arc::new(vec![event])).await
         {
