@@ -5,16 +5,21 @@ use axum::{
     extract::{Path, Query, State},
     response::{IntoResponse, Redirect},
 };
+use serde::Deserialize;
 
 use super::{
     page::{Page, Pager, View, render},
-    users::Who,
     words::{self, Named},
 };
 use crate::{
     engine::{Namesakes, Person},
     interfaces::http::App,
 };
+
+#[derive(Deserialize)]
+pub struct Who {
+    pub id: String,
+}
 
 #[derive(Template)]
 #[template(path = "search.html")]

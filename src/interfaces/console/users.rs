@@ -15,6 +15,7 @@ use super::{
     groups::Leaderboard,
     page::{Page, Pager, View, render},
     role::Role,
+    search::{self, Who},
     words,
 };
 use crate::{
@@ -35,8 +36,7 @@ const LISTED_RIVALS: usize = 60;
 const REFRESH: &str = "weekboard-refresh";
 
 #[derive(Deserialize)]
-pub struct Who {
-    pub id: String,
+pub struct Past {
     /// Where the list of past periods starts.
     before: Option<String>,
 }
@@ -128,12 +128,13 @@ pub async fn user(
     Path(board): Path<String>,
     Query(who): Query<Who>,
     Query(view): Query<View>,
+    Query(past): Query<Past>,
     headers: HeaderMap,
 ) -> Page {
     // Not a cached one, which may not know what has been sealed.
     let board = &app.engine.board(&board).await?;
     let Some(person @ Person { user, .. }) = &app.engine.look_up(&who.id).await? else {
-        return Ok(Redirect::to(&format!("search?{}", view.query(&[("id", &who.id)]))).into_response());
+        return search::search(State(app), Path(board.name.clone()), Query(who), Query(view)).await;
     };
     if let Some(erased_at) = person.erased_at.filter(|_| person.is_erased) {
         return Ok(render(&ErasedPage { board, user, erased_at }));
@@ -147,7 +148,7 @@ pub async fn user(
     let pager = view.of(&ranking.period.label).pager(&mut report.events, &[("id", &user.user_id)]);
     let story = match headers.contains_key(REFRESH) {
         true => None,
-        false => Some(app.engine.story(&board.name, &user.user_id, who.before.as_deref()).await?),
+        false => Some(app.engine.story(&board.name, &user.user_id, past.before.as_deref()).await?),
     };
     let story = story.as_ref().map(|story| (story.past.history(), &story.entries[..]));
     Ok(render(&UserPage {

@@ -1,9 +1,4 @@
-use std::io::{Cursor, read_to_string};
-
 use super::*;
-use crate::support::receiver::Receiver;
-
-const LONG_ID: &str = "1234567890123456789";
 
 #[tokio::test]
 async fn an_empty_installation_says_what_to_do_next() {
@@ -87,47 +82,6 @@ async fn a_large_boards_count_is_marked_as_an_estimate() {
 }
 
 #[tokio::test]
-async fn a_league_week_closes_and_its_winners_download_as_text() {
-    let (world, receiver) = (World::new().await, Receiver::answering(200).await);
-    world.set_time("2026-12-27T23:00:00Z");
-    let app = world.instance(&receiver.flags()).await;
-    let leagues = json!([{"name": "bronze", "promote": 10}, {"name": "silver", "demote": 1}]);
-    app.put_board("weekly", json!({"close_after": 600, "groups_per_wave": 1, "leagues": leagues})).await;
-    app.settle().await;
-    app.send([xp(LONG_ID, 9), xp("007", 8), xp("=1+1", 7), xp("fourth", 6)]).await;
-    app.call("PUT", &format!("/v1/users/{LONG_ID}/profile"), json!({"name": "김민준"})).await.ok();
-    let browser = signed_in(&app).await;
-    browser.click("a.card").await;
-    browser.sees("#leagues", "silver 0 0 bronze 4 1").await;
-    browser.click("#winners").await;
-    browser.sees("main", "This period is not final").await;
-
-    world.set_time("2026-12-28T00:10:00Z");
-    app.settle().await;
-    browser.evaluate("location.reload()").await;
-    browser.sees("h1", "2026-W52 final").await;
-    browser.sees("table", &format!("1 김민준 {LONG_ID} 9 0 bronze 2 007 8 0 bronze 3 =1+1 7")).await;
-    let link = browser.evaluate("document.querySelector('#download').href.slice(origin.length)").await;
-    let request = app.anonymous().request("GET", link.as_str().unwrap()).header("cookie", session_cookie(&app).await);
-    let download = request.send().await.unwrap();
-    assert_eq!(
-        download.headers()["content-disposition"],
-        r#"attachment; filename="weekly-2026-W52-winners-final.xlsx""#
-    );
-    let mut workbook = zip::ZipArchive::new(Cursor::new(download.bytes().await.unwrap())).unwrap();
-    let texts = read_to_string(workbook.by_name("xl/sharedStrings.xml").unwrap()).unwrap();
-    for text in [LONG_ID, "김민준", "007", "=1+1"] {
-        assert!(texts.contains(&format!("<t>{text}</t>")), "{text} is not a text cell in {texts}");
-    }
-    assert!(!texts.contains("fourth"));
-
-    browser.click("a[href$=webhooks]").await;
-    browser.sees("#deliveries", "weekly 2026-W52, version 1 delivered").await;
-    browser.click("#deliveries button").await;
-    assert_eq!(receiver.message(1).await.id(), receiver.message(0).await.id());
-}
-
-#[tokio::test]
 async fn a_test_clock_shows_and_ends_no_session() {
     let (_world, app) = World::start().await;
     let browser = signed_in(&app).await;
@@ -138,4 +92,56 @@ async fn a_test_clock_shows_and_ends_no_session() {
         open(&browser, &app, page).await;
         browser.sees("#test-clock", "which is 7d 1h ahead: it is 1 Jan 2027, 13:00 UTC").await;
     }
+}
+
+#[tokio::test]
+async fn past_weeks_are_linked_to_and_an_empty_final_week_is_not_closing() {
+    let (world, app) = World::start().await;
+    app.send([xp_at("a", 5, "2026-11-02T00:00:00Z")]).await;
+    app.put_board("prizes", json!({"close_after": 600})).await;
+    let browser = signed_in(&app).await;
+    assert_eq!(browser.count("#next-steps").await, 0);
+    browser.click(".latest").await;
+    browser.sees("h1", "weekly 2026-W45").await;
+    open(&browser, &app, "/boards/weekly").await;
+    browser.sees("#empty", "The latest period with scores is 2026-W45").await;
+
+    settle_at(&world, &app, CLOSED).await;
+    let browser = signed_in(&app).await;
+    open(&browser, &app, "/boards/prizes?period=previous").await;
+    browser.sees("#empty", "This period closed without a score").await;
+    assert!(browser.text("#bounds").await.ends_with("(UTC), results version 1"));
+}
+
+#[tokio::test]
+async fn a_board_shows_its_segments_its_review_and_its_seals() {
+    let (world, app) = start_leagues(json!({"segment_by": "region", "late_after": 0})).await;
+    let regions =
+        (0..7).map(|user| json!({"user_id": user, "attributes": {"region": if user < 4 { "kr" } else { "de" }}}));
+    app.call("POST", "/v1/profiles", json!(Vec::from_iter(regions))).await.ok();
+    app.send((0..8).map(|user| xp(user, if user == 5 { 9_000 } else { 10 }))).await;
+    name(&app, "5", "Too Fast").await;
+    settle_at(&world, &app, "2026-12-28T00:01:00Z").await;
+    let browser = signed_in(&app).await;
+    browser.sees("main", "2026-W52 is in review").await;
+    browser.click("a.card").await;
+    browser.click("#in-review a").await;
+    browser.sees("#review li", "Too Fast 5 9000").await;
+    browser.sees("#review li", "The usual winner has 10, and they are new.").await;
+    assert_eq!(browser.count("#review li").await, 1);
+    browser.sees("#leagues", "silver 0 0 bronze 8 4").await;
+    browser.sees("#segments", "kr 4 2 de 3 1 without one 1 1").await;
+    browser.click("#segments td a").await;
+    browser.sees("h1", "Groups").await;
+    assert_eq!(browser.text("table").await.matches("bronze kr").count(), 2);
+    assert_eq!(browser.count("td a").await, 2);
+
+    settle_at(&world, &app, "2027-01-20T00:00:00Z").await;
+    app.call("PUT", "/v1/ledger", json!({"keep_days": 14})).await.ok();
+    let browser = signed_in(&app).await;
+    open(&browser, &app, "/boards/weekly?period=2026-W52").await;
+    browser.sees("h1", "2026-W52 final sealed").await;
+    browser.sees("#sealed", "the periods through 2027-W01 are sealed").await;
+    open(&browser, &app, "/boards/weekly/user?id=5&period=2026-W52").await;
+    browser.sees("#fixed", "It is sealed, so it cannot be reopened").await;
 }

@@ -26,6 +26,9 @@ async fn start_runs_what_was_previewed_and_runs_it_once() {
         "fetch('/console/boards/weekly/rebuild', {{method: 'POST', body: new URLSearchParams({again})}}).then(reply => reply.url)"
     );
     assert_eq!(browser.evaluate(&resend).await, browser.evaluate("location.href").await);
+    browser.go_back().await;
+    browser.evaluate("location.reload()").await;
+    browser.sees("#started", "This was started as job 1").await;
     app.settle().await;
     assert_eq!(app.top("weekly", "current").await, "1 a 10");
     assert_eq!(world.sql("SELECT count(*) FROM weekboard.jobs").await, "1");
@@ -68,8 +71,17 @@ async fn a_running_job_shows_a_hang_and_can_be_cancelled() {
     assert_eq!(browser.evaluate("document.querySelector('#job').innerText.includes('running')").await, false);
     proxy.set(Link::Up);
     browser.until("document.querySelector('#offline').hidden").await;
+
+    let job = browser.evaluate("location.href").await;
+    for _ in 0..12 {
+        app.order_rebuild("weekly", json!({"from": "previous", "to": "previous"})).await;
+    }
+    open(&browser, &app, "/boards/weekly").await;
+    browser.sees("#jobs tr", "1 of 2 periods running").await;
+    browser.open(job.as_str().unwrap()).await;
     browser.click("#cancel").await;
-    browser.sees("#job", "cancelled 1 of 2 periods").await;
+    assert!(browser.answer("accept").await.contains("2026-W51 to 2026-W52"));
+    browser.sees("#job", "cancelled 1 of 2 periods The periods before 2026-W52 are done").await;
     drop(held);
     app.settle().await;
     assert_eq!(app.top("weekly", "current").await, "1 a 5");
@@ -84,10 +96,11 @@ async fn a_late_event_between_preview_and_start_brings_a_new_preview() {
     world.set_time("2026-12-28T00:10:00Z");
     app.settle().await;
     app.send([xp("a", 1), xp_at("b", 10, NOW)]).await;
+    name(&app, "b", "Late Bee").await;
     let browser = signed_in(&app).await;
     open(&browser, &app, "/boards/weekly/rebuild?from=previous&to=previous&reopen=true").await;
     browser.click("#preview").await;
-    browser.sees("#previews", "b +1 Rank 2 → 1, points 4 → 14, stays → promoted").await;
+    browser.sees("#previews", "Late Bee b +1 Rank 2 → 1, points 4 → 14, stays → promoted").await;
     app.send([xp_at("c", 20, NOW)]).await;
     browser.click("#confirm").await;
     browser.click("#start").await;
@@ -103,4 +116,18 @@ async fn a_late_event_between_preview_and_start_brings_a_new_preview() {
     app.settle().await;
     assert_eq!(app.top("weekly", "previous").await, "1 c 23, 2 b 14, 3 a 5");
     assert_eq!(app.ranking("user_id=a").await["league"]["name"], "bronze");
+}
+
+#[tokio::test]
+async fn a_cancelled_job_is_listed_as_such() {
+    let (world, app) = World::start().await;
+    app.send([xp("a", 5)]).await;
+    let _held = world.hold_scores("2026-W52").await;
+    let policy: Value = weighing("xp", 2).parse().unwrap();
+    let job = app.order_rebuild("weekly", json!({"from": "previous", "to": "current", "policy": policy})).await;
+    world.until_stalled().await;
+    app.call("DELETE", &job, "").await.ok();
+    let browser = signed_in(&app).await;
+    open(&browser, &app, "/boards/weekly").await;
+    browser.sees("#jobs", "of 2 periods cancelled").await;
 }

@@ -1,15 +1,22 @@
 //! The operator's console, in a real browser.
 
+mod audit;
 mod boards;
 mod jobs;
+mod phones;
+mod search;
 mod sessions;
+mod stories;
 mod support_key;
 mod users;
+mod voids;
+mod winners;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
+const CLOSED: &str = "2026-12-28T00:10:00Z";
 const MARKED_ID: &str = r#"<b class=injected>"a&b"#;
 const MARKED_NAME: &str = "<img class=injected src=x></table>";
 
@@ -41,9 +48,30 @@ async fn session_cookie_with(app: &Api, key: &str) -> String {
     Reply::to(request).await.header("set-cookie").split(';').next().unwrap().to_owned()
 }
 
-async fn assert_fits_the_screen(browser: &Browser) {
-    let overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
-    assert_eq!(browser.evaluate(overflow).await, 0, "{}", browser.evaluate("location.href").await);
+async fn look_up(browser: &Browser, app: &Api, text: &str) {
+    open(browser, app, "/boards/weekly").await;
+    browser.fill("[name=id]", text).await;
+    browser.click("#look-up").await;
+    // The board's page has some of the same elements as the answer.
+    browser.until("!location.pathname.endsWith('/weekly') && document.readyState == 'complete'").await;
+}
+
+/// Two leagues, in groups of three, of whom one goes up or down.
+async fn start_leagues(more: Value) -> (World, Instance) {
+    let (world, app) = World::start().await;
+    let leagues = json!([{"name": "bronze", "promote": 1}, {"name": "silver", "demote": 1}]);
+    let settings = json!({"close_after": 600, "group_size": 3, "groups_per_wave": 1, "leagues": leagues});
+    app.put_board("weekly", with(settings, more)).await;
+    (world, app)
+}
+
+async fn settle_at(world: &World, app: &Instance, now: &str) {
+    world.set_time(now);
+    app.settle().await;
+}
+
+async fn name(app: &Api, user_id: &str, name: &str) {
+    app.call("PUT", &format!("/v1/users/{user_id}/profile"), json!({"name": name})).await.ok();
 }
 
 #[tokio::test]

@@ -40,25 +40,62 @@ impl Browser {
 
     /// Presses twice in one place, whatever is there by the second time.
     pub async fn double_click(&self, selector: &str) {
-        let centre = format!(
+        self.point_at(selector).await;
+        self.press(2).await;
+    }
+
+    pub async fn point_at(&self, selector: &str) {
+        let corner = format!(
             "(button => (button.scrollIntoView({{block: 'center'}}), button.getBoundingClientRect()))(document.querySelector({}))",
             json!(selector)
         );
-        let place = self.evaluate(&centre).await;
+        let place = self.evaluate(&corner).await;
         let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() as i64 + 10);
-        let [down, up] = ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
-        let moves = json!([{"type": "pointerMove", "x": x, "y": y}, down, up, down, up]);
-        self.command("/actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": moves}]})).await;
+        self.use_mouse(vec![json!({"type": "pointerMove", "x": x, "y": y})]).await;
     }
 
-    /// Answers the page's question: `accept` or `dismiss`.
-    pub async fn answer(&self, answer: &str) {
+    /// Wherever the pointer is.
+    pub async fn press(&self, times: usize) {
+        let click = ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        self.use_mouse(click.into_iter().cycle().take(2 * times).collect()).await;
+    }
+
+    async fn use_mouse(&self, actions: Vec<Value>) {
+        self.command("/actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]})).await;
+    }
+
+    /// Answers the page's question with `accept` or `dismiss`, and returns it.
+    pub async fn answer(&self, answer: &str) -> String {
+        let question = self.session.get("/alert/text").await.ok()["value"].as_str().unwrap().to_owned();
         self.command(&format!("/alert/{answer}"), json!({})).await;
+        question
     }
 
-    pub async fn act_as_a_phone(&self) {
-        let screen = json!({"width": 390, "height": 844, "deviceScaleFactor": 1, "mobile": false});
-        self.command("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen})).await;
+    pub async fn go_back(&self) {
+        self.command("/back", json!({})).await;
+    }
+
+    /// With text at so many percent of its usual size, as the browser's own setting makes it.
+    pub async fn act_as_a_phone(&self, width: u32, text_size: u32) {
+        let screen = json!({"width": width, "height": width * 2, "deviceScaleFactor": 1, "mobile": false});
+        let fonts = json!({"fontSizes": {"standard": 16 * text_size / 100}});
+        for (name, parameters) in [("Emulation.setDeviceMetricsOverride", screen), ("Page.setFontSizes", fonts)] {
+            self.command("/goog/cdp/execute", json!({"cmd": name, "params": parameters})).await;
+        }
+    }
+
+    /// Fails if anything has to be scrolled sideways.
+    pub async fn assert_fits_the_screen(&self) {
+        let scrolls = "box => box == document.documentElement || getComputedStyle(box).overflowX == 'auto'";
+        let widest = format!(
+            "Math.max(...[...document.querySelectorAll('*')].filter({scrolls}).map(box => box.scrollWidth - box.clientWidth))"
+        );
+        assert_eq!(self.evaluate(&widest).await, 0, "{}", self.evaluate("location.href").await);
+    }
+
+    pub async fn text(&self, selector: &str) -> String {
+        let shown = format!("document.querySelector({}).innerText.replace(/\\s+/g, ' ')", json!(selector));
+        self.evaluate(&shown).await.as_str().unwrap_or_default().to_owned()
     }
 
     pub async fn count(&self, selector: &str) -> Value {
@@ -78,9 +115,7 @@ impl Browser {
 
     /// Waits until the element shows this text.
     pub async fn sees(&self, selector: &str, text: &str) {
-        let shown = format!("document.querySelector({}).innerText.replace(/\\s+/g, ' ')", json!(selector));
-        let holds = async || self.evaluate(&shown).await.as_str().is_some_and(|shown| shown.contains(text));
-        eventually(&format!("{selector} shows {text:?}"), holds).await;
+        eventually(&format!("{selector} shows {text:?}"), async || self.text(selector).await.contains(text)).await;
     }
 
     /// Waits until a JavaScript expression is true.
