@@ -73,3 +73,18 @@ async fn a_first_event_of_last_week_that_arrives_in_the_grace_still_promotes() {
     assert_eq!(status(&ranking_of(&app, "owl").await), "silver false: 1 owl 2");
     world.verify().await;
 }
+
+#[tokio::test]
+async fn the_stream_of_a_user_without_a_seat_follows_the_league_that_is_due() {
+    for settings in both_kinds() {
+        let (world, app) = start(settings).await;
+        play(&app, "b", &TEN).await;
+        settle_at(&world, &app, IN_GRACE).await;
+        let mut stream = app.stream("/v1/boards/weekly/ranking/stream?user_id=b3").await;
+        assert_eq!(status(&stream.next().await.unwrap()), "bronze true: ");
+        app.send([xp_at("b3", 15, SUNDAY)]).await;
+        assert_eq!(status(&stream.next().await.unwrap()), "silver true: ");
+        app.call("POST", "/v1/boards/weekly/placements", json!([{"user_id": "b3", "league": "bronze"}])).await.ok();
+        assert_eq!(stream.next().await.unwrap()["league"]["reason"], "placed");
+    }
+}
