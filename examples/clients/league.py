@@ -1,4 +1,4 @@
-"""A weekly league through the client that openapi-python-client makes. See docs/clients.md."""
+"""A weekly league through the client that openapi-python-client makes. See docs/api.md."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-// A weekly league through the client that openapi-typescript and openapi-fetch make. See docs/clients.md.
+// A weekly league through the client that openapi-typescript and openapi-fetch make. See docs/api.md.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import createClient from "openapi-fetch";

@@ -1,11 +1,11 @@
 //! The binary, as people run it. It reads the system's clock, so events here are dated in the past.
 
 mod exports;
-mod guide;
 mod import;
 mod lists;
 mod operations;
 mod other_systems;
+mod pages;
 mod reading;
 mod serving;
 mod workbooks;
