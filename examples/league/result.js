@@ -29,7 +29,8 @@ function draw({ period, group, league, me }, leagues, ranking) {
   setText("result-when", `${when}${soFar}`);
   setText("result-words", words);
   setText("result-league", (leagues[league.level + step] ?? league).name);
-  const rank = me.rank === null ? "You were not ranked" : `You ${soFar ? "are" : "finished"} #${me.rank} of ${group.players}`;
+  const rank =
+    me.rank === null ? "You were not ranked" : `You ${soFar ? "are" : "finished"} #${me.rank} of ${group.players}`;
   setText("result-rank", `${rank}, with ${xp(me.points)}.`);
   setText("result-note", period.final ? "" : "Late lessons are still coming in, so this may change.");
   byId("result").className = `${me.outcome}${period.final ? " final" : ""}`;

@@ -61,7 +61,8 @@ pub async fn count_additions(
     prefixes: &[&str],
     since: DateTime<Utc>,
 ) -> Result<u64> {
-    let query = sql_file!("events/count_additions").bind("user_ids", user_ids).bind("prefixes", prefixes);
+    let patterns = Vec::from_iter(prefixes.iter().map(|prefix| format!("{prefix}%")));
+    let query = sql_file!("events/count_additions").bind("user_ids", user_ids).bind("patterns", patterns);
     Ok(query.bind("since", since).planned_each_time().value::<i64>(conn).await? as u64)
 }
 
