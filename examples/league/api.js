@@ -6,7 +6,7 @@
  * @typedef {{name?: unknown, avatar?: unknown, hue?: unknown}} Profile
  * @typedef {{user_id: string, profile?: Profile | null}} Player
  * @typedef {Player & {rank: number | null, points: number, outcome?: string, opted_out?: boolean}} Entry
- * @typedef {{name: string, level: number, provisional: boolean, promote_rank: number | null}} Level
+ * @typedef {{name: string, level: number, provisional: boolean, promote_rank: number | null, demote_rank: number | null}} Level
  * @typedef {Level & {promote_points: number | null, stay_points: number | null}} League
  * @typedef {{label: string, starts_at: string, ends_at: string, final: boolean}} Period
  * @typedef {{period: Period, group: {id: number, players: number}, league: League, me: Entry}} Result

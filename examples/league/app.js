@@ -54,6 +54,7 @@ function giveUp(error) {
 
 byId("lesson").addEventListener("click", finishLesson);
 byId("last-week").addEventListener("click", () => openResult(Boolean(byId("result").hidden)));
+addEventListener("resize", scrollToMe);
 setInterval(showCountdown, 1000);
 
 // While the stream is down, as behind a proxy that holds it back, polling takes over.

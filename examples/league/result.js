@@ -33,8 +33,10 @@ function draw({ period, group, league, me }, leagues, ranking) {
     me.rank === null ? "You were not ranked" : `You ${soFar ? "are" : "finished"} #${me.rank} of ${group.players}`;
   setText("result-rank", `${rank}, with ${xp(me.points)}.`);
   setText("result-note", period.final ? "" : "Late lessons are still coming in, so this may change.");
+  const isNew = !byId("result").className;
   byId("result").className = `${me.outcome}${period.final ? " final" : ""}`;
   tint(byId("result"), league.level + step);
+  if (isNew) byId("result").scrollIntoView({ block: "nearest" });
 }
 
 /** Shows the result, and asks again until it is final. @param {Ranking} ranking @returns {Promise<void>} */

@@ -41,20 +41,26 @@ export function goal(ranking) {
   if (!hasJoined(ranking)) return "Finish a lesson to join this week";
   if (me.rank === null) return `You have ${xp(me.points)}, and are not ranked`;
   if (league.provisional) return "Last week is still being counted";
-  return league.promote_rank ? `The top ${league.promote_rank} move up a league` : "You are in the highest league";
+  if (!league.promote_rank) return "You are in the highest league";
+  // Early in the week, the line is the league's minimum, which the last of the top has yet to reach.
+  const line = league.promote_points ?? 0;
+  const isMinimum = ranking.entries[league.promote_rank - 1]?.points < line;
+  return `The top ${league.promote_rank} ${isMinimum ? `with ${xp(line)} or more move up` : "move up a league"}`;
 }
 
 /** How far the player is from each line; empty where there is none. @param {Ranking} ranking @returns {string[]} */
-export function distances({ league: { promote_points: up, stay_points: down }, me, entries }) {
-  /** A rival who has a line's points must be passed, and a league's minimum only reached. */
-  const missing = (/** @type {number} */ line) =>
-    xp(Math.max(1, line - me.points + Number(entries.some(({ points }) => points === line))));
+export function distances({ league, me: { rank, points, outcome }, entries }) {
+  if (rank === null) return ["", ""];
+  const { promote_points: up, stay_points: down, promote_rank, demote_rank } = league;
+  /** A rival who holds the last place above a line must be passed, and a league's minimum only reached. */
+  const missing = (/** @type {number} */ line, /** @type {number} */ lastRank) =>
+    xp(Math.max(1, line - points + Number(rank > lastRank && entries[lastRank - 1]?.points === line)));
   const above = (/** @type {number} */ line, /** @type {string} */ name) =>
-    me.points > line ? `${xp(me.points - line)} above the ${name} line` : `Just above the ${name} line`;
-  if (me.rank === null) return ["", ""];
+    points > line ? `${xp(points - line)} above the ${name} line` : `Just above the ${name} line`;
+  const [lastUp, lastSafe] = [promote_rank ?? 0, (demote_rank ?? Number.POSITIVE_INFINITY) - 1];
   return [
-    up === null ? "" : me.outcome === "promoted" ? above(up, "promotion") : `${missing(up)} to move up`,
-    down === null ? "" : me.outcome === "demoted" ? `${missing(down)} to stay` : above(down, "demotion"),
+    up === null ? "" : outcome === "promoted" ? above(up, "promotion") : `${missing(up, lastUp)} to move up`,
+    down === null ? "" : outcome === "demoted" ? `${missing(down, lastSafe)} to stay` : above(down, "demotion"),
   ];
 }
 

@@ -19,7 +19,7 @@ use crate::{
     store::{
         Actor,
         events::ledger::{self, EventPosition, StoredEvent},
-        users::{self, Subject, User},
+        users::{self, Subject, User, merges},
     },
 };
 
@@ -51,6 +51,11 @@ impl Engine {
     /// These users' events whose ids have one of these prefixes, before a hash and a number.
     pub async fn totals(&self, user_ids: &[&str], prefixes: &[String]) -> Result<Vec<StoredEvent>> {
         self.pools.bulk.run(async |conn| ledger::totals(conn, user_ids, prefixes).await).await
+    }
+
+    /// Those of these users who have been merged into another.
+    pub async fn merged_guests(&self, user_ids: &[&str]) -> Result<Vec<String>> {
+        self.pools.bulk.run(async |conn| merges::guests_among(conn, user_ids).await).await
     }
 
     /// Among these users' events with such ids, how many that came `since` have the kind and time of an earlier one.

@@ -2,6 +2,9 @@
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
+/// What Unicode does not take apart, and what is typed for it.
+const PLAIN_FORMS: [(char, &str); 6] = [('ø', "o"), ('ł', "l"), ('đ', "d"), ('æ', "ae"), ('œ', "oe"), ('’', "'")];
+
 pub struct NameSearch(Vec<String>);
 
 impl NameSearch {
@@ -23,10 +26,8 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let letters = text.nfkd().filter(|c| !is_combining_mark(*c)).flat_map(char::to_uppercase);
-    // Unicode takes a stroke for a part of its letter.
-    let unstroked =
-        |c| ['ø', 'ł', 'đ'].into_iter().zip(['o', 'l', 'd']).find(|pair| pair.0 == c).map_or(c, |pair| pair.1);
-    letters.flat_map(char::to_lowercase).map(unstroked).collect()
+    let folded = String::from_iter(letters.flat_map(char::to_lowercase));
+    PLAIN_FORMS.iter().fold(folded, |text, (letter, plain)| text.replace(*letter, plain))
 }
 
 /// `NightOwl` has two words. Scripts without case often have no spaces either, so there each letter may start one.

@@ -50,7 +50,7 @@ pub struct Import {
     /// Round amounts to whole numbers, after --scale
     #[arg(long)]
     round: bool,
-    /// The mark that groups digits: , or .
+    /// The mark that groups digits: a comma or a point
     #[arg(long, value_name = "C", value_parser = values::thousands)]
     thousands: Option<char>,
     /// Where the records are in a JSON document, like data.players
@@ -191,8 +191,8 @@ fn report(rows: u64, totals: Totals) -> std::io::Result<()> {
     if let Additions { rows: rows @ 1.., is_partial } = additions {
         eprintln!(
             "warning: {}{} added to what an earlier import gave the same user for the same time; if the rows are totals, \
-             void all of those users' events whose ids start with \"import-\", and import with --totals, which \
-             replaces only what --totals gave",
+             void the earlier events, whose ids start with \"import-\" or \"total:\", and import with --totals, which \
+             replaces only the totals that it gave for the same --period, or for the same time without one",
             if is_partial { "at least " } else { "" },
             if rows == 1 { "1 row was".to_owned() } else { format!("{rows} rows were") }
         );

@@ -63,7 +63,7 @@ enum Command {
     Serve(ServeSettings),
     /// Serve made-up players with live activity, from a database of its own
     Demo(ServeSettings),
-    /// Store events from CSV, TSV, JSON or NDJSON files
+    /// Store events from CSV, TSV, .xlsx, JSON or NDJSON files
     Import(import::Import),
     /// Show one group's ranking
     Ranking(ranking::Ranking),

@@ -23,7 +23,7 @@ use crate::{
         AuditEntry, Board, History, Obstacle, Part, Person, RankingRequest, Subject, User, UserEvent, UserReport,
     },
     error::Error,
-    interfaces::http::App,
+    interfaces::{http::App, import::TOTAL},
     rules::{
         Number,
         ranking::Paging,
@@ -95,6 +95,13 @@ impl UserPage<'_> {
 
     fn time_of(&self, event: &UserEvent) -> String {
         self.board.settings.timezone.local(event.occurred_at).format("%-d %b %Y, %H:%M:%S").to_string()
+    }
+
+    /// Whether it was an import that voided it, for the total that has its place.
+    fn is_replaced(&self, old: &UserEvent) -> bool {
+        let is_total = |event: &UserEvent| event.event_id.starts_with(TOTAL);
+        let replaces = |new: &UserEvent| !new.is_voided && (&new.kind, new.occurred_at) == (&old.kind, old.occurred_at);
+        old.is_voided && is_total(old) && self.report.events.iter().any(|new| is_total(new) && replaces(new))
     }
 
     fn why_not(&self, obstacle: &Obstacle) -> String {

@@ -65,9 +65,12 @@ impl Reading {
             refuse_lookalikes(&unused, &self.mapping, |field| draft.get(field).is_some())?;
             seen.unused.extend(unused.into_iter().take(MAX_UNUSED.saturating_sub(seen.unused.len())));
         }
+        ensure!(
+            key.is_none() || draft.get(Field::UserId).is_some() || self.mapping.source(Field::UserId).is_some(),
+            "it has no user_id; --map 'user_id=$key' takes each record's key for its user"
+        );
         if let Some(fault) = faults.first() {
             let cure = match Field::named(&fault.field) {
-                Err(_) if key.is_some() => "; --map 'user_id=$key' takes each record's key for its user",
                 Err(_) => "; --map FIELD=MEMBER reads records of another shape",
                 Ok(Field::OccurredAt) => "; --time-format reads numbers",
                 Ok(_) => "",

@@ -33,6 +33,7 @@ pub use self::{
     rows::Reading,
     source::Layout,
     survey::Survey,
+    totals::TOTAL,
 };
 use self::{additions::Sample, source::Source};
 use crate::{

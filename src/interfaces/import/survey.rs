@@ -7,7 +7,7 @@ use std::{
     os::unix::fs::FileExt,
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, ensure};
 use indicatif::ProgressBar;
 
 use super::{
@@ -113,11 +113,7 @@ impl Survey {
             if before == 0 { Ok(()) } else { twins.write_all_at(&before.to_le_bytes(), (tag & !OWN_ID) * 4) }
         })?;
         if let Some(row) = second_total {
-            bail!(
-                "nothing was stored: with --totals a user has one row for each kind{}, and row {} is a second one",
-                if reading.undated.is_some() { "" } else { " and time" },
-                row + 1
-            );
+            return Err(refuse_second_total(&sources, &reading, row));
         }
         let gaps = gaps.into_iter().filter(|(_, lacking, is_expected)| *lacking > 0 && *is_expected);
         let gaps = gaps.map(|(field, lacking, _)| (field, lacking)).collect();
@@ -169,6 +165,22 @@ impl Survey {
         }
         Ok(())
     }
+}
+
+/// Only a row's number is left of it, so the files are read again for its user.
+fn refuse_second_total(sources: &[Source], reading: &Reading, mut rows_before: u64) -> anyhow::Error {
+    let each = if reading.undated.is_some() { "kind" } else { "kind and time" };
+    let mut stop = |row: Row| {
+        let user_id = row.event.user_id;
+        ensure!(rows_before > 0, "with --totals a user has one row for each {each}, and {user_id:?} has a second one");
+        rows_before -= 1;
+        Ok(())
+    };
+    let refusal = |source: &Source| {
+        let outcome = reading.read(source, &ProgressBar::hidden(), &mut stop);
+        outcome.with_context(|| format!("nothing was stored: {}", source.name)).err()
+    };
+    sources.iter().find_map(refusal).unwrap_or_else(|| anyhow!("nothing was stored: a file changed while it was read"))
 }
 
 /// Ids that are in ledgers depend on this: it must never change.

@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use serde_json::{Value, value::RawValue};
+
 use super::repeats;
 use crate::{
     engine::{Actor, Engine, Receipt, StoredEvent},
@@ -13,7 +15,7 @@ use crate::{
 };
 
 /// Starts the id of a total.
-pub(super) const TOTAL: &str = "total:";
+pub const TOTAL: &str = "total:";
 
 /// Gives totals their ids, so that one which has not changed is a duplicate. They are those of the period with this
 /// label, or else of their own times. Returns them, the events that they outdate, and how many were left out since
@@ -35,13 +37,22 @@ pub async fn replacing(
         stored.entry((event.user_id.clone(), event.kind.clone())).or_default().push(event);
     }
 
+    let guests = engine.merged_guests(&user_ids).await?;
     let (boards, now) = (engine.boards().await?, engine.clock.now());
     let (mut totals, mut outdated, mut held_back) = (Vec::new(), Vec::new(), 0);
     for mut total in rows {
         let (prefix, all) = (prefix_of(&total), stored.entry((total.user_id.clone(), total.kind.clone())).or_default());
         let mut earlier = Vec::from_iter(all.extract_if(.., |old| old.event_id.starts_with(&prefix)));
-        total.event_id = id_for(&total, &prefix, &earlier, label.is_none());
-        earlier.retain(|old| old.voided_at.is_none() && old.event_id != total.event_id);
+        // Dated totals come again with every export, and a guest's has moved to their account.
+        let stays_void = label.is_none() || guests.contains(&total.user_id);
+        // It differs from user to user, or merging two would take their totals for one event.
+        let stem = format!("{prefix}{}:", hex::encode(&repeats::key(&[&total.user_id])[..6]));
+        total.event_id = id_for(&total, &stem, &earlier, stays_void);
+        // A total that has not changed cannot have taken in those that merges have brought since.
+        let is_new = earlier.iter().all(|old| old.event_id != total.event_id);
+        let is_outdated =
+            |old: &StoredEvent| old.event_id != total.event_id && (is_new || old.event_id.starts_with(&stem));
+        earlier.retain(|old| old.voided_at.is_none() && is_outdated(old));
         if !earlier.is_empty() && boards.iter().any(|board| board.is_in_review_at(total.occurred_at, now)) {
             held_back += 1;
         } else {
@@ -52,13 +63,14 @@ pub async fn replacing(
     Ok((totals, outdated, held_back))
 }
 
-/// It differs from user to user, or merging two would take their totals for one event. Dated totals come again with
-/// every export, so there one that staff have voided stays void until it changes.
-fn id_for(total: &Event, prefix: &str, earlier: &[StoredEvent], is_dated: bool) -> String {
-    let stem = format!("{prefix}{}:", hex::encode(&repeats::key(&[&total.user_id])[..6]));
-    let numbered = earlier.iter().filter_map(|old| Some((old.event_id.strip_prefix(&stem)?.parse::<u64>().ok()?, old)));
+/// That of the last total if this one says the same, and else the next.
+fn id_for(total: &Event, stem: &str, earlier: &[StoredEvent], stays_void: bool) -> String {
+    let numbered = earlier.iter().filter_map(|old| Some((old.event_id.strip_prefix(stem)?.parse::<u64>().ok()?, old)));
+    let parsed = |json: Option<&str>| serde_json::from_str::<Value>(json?).ok();
     let holds = |last: &StoredEvent| {
-        (is_dated || last.voided_at.is_none()) && (last.amount, last.occurred_at) == (total.amount, total.occurred_at)
+        (stays_void || last.voided_at.is_none())
+            && (last.amount, last.occurred_at) == (total.amount, total.occurred_at)
+            && parsed(last.metadata.as_deref().map(RawValue::get)) == parsed(total.metadata.as_deref())
     };
     let last = numbered.max_by_key(|(number, _)| *number);
     format!("{stem}{}", last.map_or(1, |(number, last)| number + u64::from(!holds(last))))

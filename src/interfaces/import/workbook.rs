@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, bail, ensure};
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxCellFormula};
 use chrono::NaiveTime;
 
 /// Sheets pack to about a tenth. The library holds a workbook's texts in memory, however long they are.
@@ -61,7 +61,9 @@ fn unpacked_bytes(file: &mut File) -> zip::result::ZipResult<u128> {
 }
 
 fn choose_sheet(workbook: &mut Workbook, wanted: Option<&str>) -> anyhow::Result<String> {
-    let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    // Add-ins keep their own data in sheets that no menu shows.
+    let sheets = workbook.sheets_metadata().iter();
+    let sheets = sheets.filter(|sheet| sheet.typ == SheetType::WorkSheet && sheet.visible != SheetVisible::VeryHidden);
     let names = Vec::from_iter(sheets.map(|sheet| sheet.name.clone()));
     if let Some(wanted) = wanted {
         // No two sheets' names differ by case alone.
@@ -90,8 +92,14 @@ fn each_cell(
     mut each: impl FnMut(u32, usize, String) -> anyhow::Result<bool>,
 ) -> anyhow::Result<()> {
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
-    while let Some(cell) = cells.next_cell()? {
-        let ((row, column), text) = (cell.get_position(), text_of(cell.get_value(), decimal_mark));
+    while let Some(XlsxCellFormula { pos: (row, column), value, formula }) = cells.next_cell_with_formula()? {
+        // A script that writes a formula leaves it to the spreadsheet to work out.
+        ensure!(
+            formula.is_none() || value != DataRef::Empty,
+            "row {} of the sheet {sheet:?} has a formula without a value; open the workbook and save it",
+            row + 1
+        );
+        let text = text_of(&value, decimal_mark);
         if !text.trim().is_empty() && !each(row, column as usize, text)? {
             break;
         }

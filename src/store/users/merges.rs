@@ -34,6 +34,11 @@ pub async fn guests_of(conn: &mut PgConnection, user_ids: Vec<&str>) -> Result<H
     Ok(sql_file!("users/guests_of").bind("user_ids", user_ids).rows(conn).await?.into_iter().collect())
 }
 
+pub async fn guests_among(conn: &mut PgConnection, user_ids: &[&str]) -> Result<Vec<String>> {
+    let query = Sql::new("SELECT guest_id FROM weekboard.guests WHERE guest_id = ANY (:user_ids)");
+    query.bind("user_ids", user_ids).column(conn).await
+}
+
 /// The user, and every account that their events may have been copied to.
 pub async fn with_accounts(conn: &mut PgConnection, user_id: &str) -> Result<Vec<String>> {
     sql_file!("users/with_accounts").bind("user_id", user_id).column(conn).await

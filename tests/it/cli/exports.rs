@@ -37,7 +37,7 @@ async fn what_looks_missing_or_mangled_stops_it_and_names_the_cure() {
         ("--totals", "user_id,amount\na,5\nb,1\nTotal,6", "line 4: user_id: \"Total\" looks like the sum"),
         ("", "amount\n5", "--set user_id=ID"),
         ("--set kind=a --map kind=b", "", "kind is given twice"),
-        ("--totals", "user_id,amount\na,5\nb,1\na,6", "row 3 is a second one"),
+        ("--totals", "user_id,amount\na,5\nb,1\na,6", "\"a\" has a second one"),
     ] {
         import(&world, &flags(&format!("--period 2025-W10 {more}")), file).await.fails_with(cause);
     }

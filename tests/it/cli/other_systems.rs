@@ -123,7 +123,11 @@ async fn a_refusal_names_the_flag_that_reads_the_file() {
         ("", "user_id,amount\na,--", "must be a whole number"),
         ("", r#"{"user_id": "a", "metadata": "{}"}"#, "--map metadata="),
         ("", r#"{"members": {"17": {"score": 40}}}"#, "--records 'members' --map 'user_id=$key'"),
-        ("--records members", r#"{"members": {"17": {"score": 40}}}"#, "the record \"17\""),
+        (
+            "--records members",
+            r#"{"members": {"17": {"score": 40}}}"#,
+            "the record \"17\": it has no user_id; --map 'user_id=$key'",
+        ),
         ("--map metadata.course=cuorse", r#"{"user_id": "a", "course": "es"}"#, "no record has \"cuorse\""),
         ("--sheet Data", "user_id\na", "no .xlsx workbook"),
     ] {
@@ -162,4 +166,14 @@ async fn in_waves_too_the_first_version_of_an_event_stays() {
     let file = "user_id,event_id,amount,occurred_at\na,e,5,2025-03-05\na,e,7,2025-03-04";
     import(&world, &flags("--timezone UTC"), file).await.ok();
     assert_eq!(world.sql(POINTS).await, "a 5");
+}
+
+#[tokio::test]
+async fn the_same_totals_again_leave_a_merge_as_it_is() {
+    let (world, totals) = (World::new().await, flags("--period 2025-W10 --totals --columns user_id,amount,metadata"));
+    import(&world, &totals, "guest,100\na,50").await.ok();
+    world.cli(&["users", "merge", "a", "--from", "guest"]).await.ok();
+    assert!(import(&world, &totals, "guest,100\na,50").await.ok().contains("0 accepted, 2 duplicates"));
+    assert_eq!(world.sql(POINTS).await, "a 150");
+    assert!(import(&world, &totals, r#"a,50,{"course":"es"}"#).await.ok().contains("1 accepted"));
 }

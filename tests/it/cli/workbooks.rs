@@ -1,6 +1,9 @@
 //! Importing `.xlsx` workbooks.
 
+use std::io::{Cursor, Write, read_to_string};
+
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook, Worksheet};
+use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use super::{flags, import};
 use crate::support::*;
@@ -24,6 +27,17 @@ fn workbook(sheets: &[&str], fill: impl Fn(&mut Worksheet)) -> Vec<u8> {
 fn write_time(sheet: &mut Worksheet, row: u32, time: &str) {
     let (time, format) = (ExcelDateTime::parse_from_str(time).unwrap(), Format::new().set_num_format("d/m/yy"));
     sheet.write_datetime_with_format(row, 3, time, &format).unwrap();
+}
+
+/// As scripts write formulas.
+fn without_results(workbook: Vec<u8>) -> Vec<u8> {
+    let (mut old, mut new) = (ZipArchive::new(Cursor::new(workbook)).unwrap(), ZipWriter::new(Cursor::new(Vec::new())));
+    for index in 0..old.len() {
+        let part = old.by_index(index).unwrap();
+        new.start_file(part.name().unwrap(), SimpleFileOptions::default()).unwrap();
+        new.write_all(read_to_string(part).unwrap().replace("</f><v>0</v>", "</f><v/>").as_bytes()).unwrap();
+    }
+    new.finish().unwrap().into_inner()
 }
 
 #[tokio::test]
@@ -56,6 +70,13 @@ async fn what_a_workbook_has_lost_stops_it_at_its_row() {
         .fails_with("row 7: user_id: \"7.6561198E+16\" looks like a long id");
     import(&world, &reading, &rounded[..rounded.len() / 2]).await.fails_with("a damaged workbook");
     import(&world, &reading, *b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1").await.fails_with("save it as .xlsx or CSV");
+
+    let unsolved = workbook(&["Data"], |sheet| {
+        sheet.write_formula(4, 2, "=10*5").unwrap();
+    });
+    import(&world, &reading, without_results(unsolved))
+        .await
+        .fails_with("row 5 of the sheet \"Data\" has a formula without a value");
 
     let bloated = workbook(&["Data"], |sheet| {
         for row in 4..300 {

@@ -45,14 +45,16 @@ async fn a_user_who_was_hidden_and_then_erased_is_erased() {
 #[tokio::test]
 async fn every_name_is_found_by_the_start_of_any_word() {
     let (_world, app) = World::start().await;
-    let others = ["Zoé Émile", "Пётр Иванов", "Sam Smith", "Großmann", "NightOwl", "김민준", "Søren", "Balex"];
+    let others =
+        ["Zoé Émile", "Пётр Иванов", "Sam Smith", "Großmann", "NightOwl", "김민준", "Søren", "O’Neil", "Balex"];
     let names = (0..125).map(|number| format!("Alex {number}")).chain(others.map(str::to_owned));
     let profiles = names.zip(0..).map(|(name, id)| json!({"user_id": id, "profile": {"name": name}}));
     app.call("POST", "/v1/profiles", json!(Vec::from_iter(profiles))).await.ok();
     app.send([xp("Sam", 5)]).await;
     let browser = signed_in(&app).await;
 
-    for (text, found) in ["emile", "иван", "smi sa", "GROSS", "owl", "민준", "soren"].into_iter().zip(others) {
+    for (text, found) in ["emile", "иван", "smi sa", "GROSS", "owl", "민준", "soren", "o'neil"].into_iter().zip(others)
+    {
         look_up(&browser, &app, text).await;
         browser.sees("main", &format!("1 name found. {found}")).await;
     }

@@ -79,3 +79,16 @@ async fn an_event_that_does_not_count_says_why() {
         browser.sees("#events", &format!("Not counted here: {cause}")).await;
     }
 }
+
+#[tokio::test]
+async fn a_replaced_total_is_told_from_a_void() {
+    let (world, app) = World::start().await;
+    for total in ["a,40", "a,90"] {
+        let arguments = ["import", "-", "--columns", "user_id,amount", "--period", "2025-W10", "--totals"];
+        world.cli_reading(&arguments, total).await.ok();
+    }
+    let browser = signed_in(&app).await;
+    open(&browser, &app, "/boards/weekly/user?id=a&period=2025-W10").await;
+    browser.sees("#events", "Replaced by a later total. 40").await;
+    assert_eq!(browser.count("#events .failed").await, 0);
+}

@@ -182,3 +182,14 @@ async fn a_hidden_player_gets_their_points_and_no_rank() {
     screen.browser.sees("#goal", "You have 15 XP, and are not ranked").await;
     screen.browser.until("document.querySelector('#news').innerText == '+10\u{a0}XP!'").await;
 }
+
+#[tokio::test]
+async fn a_minimum_is_named_while_it_is_the_line() {
+    let (_world, app) = World::start().await;
+    let leagues = json!([{"name": "bronze", "promote": 3, "promote_min": 50}, {"name": "silver"}]);
+    app.put_board("league", json!({"group_size": 4, "groups_per_wave": 1, "close_after": 600, "leagues": leagues}))
+        .await;
+    app.send([xp("rival", 50), xp("me", 40), xp("last", 1)]).await;
+    let screen = Screen::of(&app).await;
+    screen.browser.sees("header", "The top 3 with 50 XP or more move up 10 XP to move up").await;
+}
