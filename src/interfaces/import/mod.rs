@@ -3,6 +3,7 @@
 
 mod additions;
 mod amounts;
+mod arrivals;
 mod caps;
 mod cells;
 mod columns;
