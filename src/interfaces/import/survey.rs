@@ -142,8 +142,8 @@ impl Survey {
         }
     }
 
-    /// A row without an id gets one from its content and its number among
-    /// identical rows, so that both of two twins count, and a sorted or extended file adds no repeat.
+    /// A row without an id gets one from its content and its number among identical rows, so that both of two twins
+    /// count, and a sorted or extended file adds no repeat.
     fn read_again(&self, take: Taker<'_>) -> anyhow::Result<()> {
         let mut twins = BufReader::new(&self.twins);
         let mut identify = |mut row: Row| {

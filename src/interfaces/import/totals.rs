@@ -48,11 +48,13 @@ pub async fn replacing(
         // It differs from user to user, or merging two would take their totals for one event.
         let stem = format!("{prefix}{}:", hex::encode(&repeats::key(&[&total.user_id])[..6]));
         total.event_id = id_for(&total, &stem, &earlier, stays_void);
-        // A total that has not changed cannot have taken in those that merges have brought since.
         let is_new = earlier.iter().all(|old| old.event_id != total.event_id);
-        let is_outdated =
-            |old: &StoredEvent| old.event_id != total.event_id && (is_new || old.event_id.starts_with(&stem));
-        earlier.retain(|old| old.voided_at.is_none() && is_outdated(old));
+        earlier.retain(|old| old.voided_at.is_none() && old.event_id != total.event_id);
+        // A total that has not changed cannot have taken in those that merges have brought since. One of the user's own
+        // among them shows that it has changed, in an import that was interrupted.
+        if !is_new && !earlier.iter().any(|old| old.event_id.starts_with(&stem)) {
+            earlier.clear();
+        }
         if !earlier.is_empty() && boards.iter().any(|board| board.is_in_review_at(total.occurred_at, now)) {
             held_back += 1;
         } else {

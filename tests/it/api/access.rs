@@ -70,7 +70,12 @@ async fn every_route_against_every_credential() {
     app.put_board("weekly", json!({"total_groups": 2})).await;
     app.put_board("classes", json!({"group_size": null, "segment_by": "class"})).await;
     app.send([json!({"user_id": 1, "event_id": 1})]).await;
-    world.sql("INSERT INTO weekboard.webhook_messages (id, payload, created_at) VALUES ('1', '{}', now())").await;
+    let payload = json!({"data": {"board": "weekly", "period": {"label": "2026-W51"}}});
+    world
+        .sql(&format!(
+            "INSERT INTO weekboard.webhook_messages (id, payload, created_at) VALUES ('1', '{payload}', now())"
+        ))
+        .await;
     let document = app.anonymous().get("/openapi.json").await.ok();
     let documented = document["paths"].as_object().unwrap().iter().flat_map(|(path, methods)| {
         methods.as_object().unwrap().keys().map(move |method| format!("{} {path}", method.to_uppercase()))
